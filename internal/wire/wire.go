@@ -1,0 +1,33 @@
+// Package wire is the protocol between agents and the gateway: its messages, routes and limits.
+package wire
+
+import "time"
+
+// Protocol is the version that this build speaks. A gateway refuses an agent that speaks a later one.
+const Protocol = 1
+
+// BlobPath is the route below which an enrolled host fetches artifacts by digest.
+const BlobPath = "/blobs/"
+
+// The gateway refuses what is past these limits, so the agent trims to them.
+const (
+	// MaxReportBytes bounds every message from an agent.
+	MaxReportBytes = 128 << 10
+	// MaxLogBytes bounds Report.Log.
+	MaxLogBytes = 64 << 10
+	// MaxFailureBytes bounds Work.Failure.
+	MaxFailureBytes = 4 << 10
+	// MaxTextBytes bounds every other string in a report.
+	MaxTextBytes = 512
+	// MaxListLength bounds each list in a report.
+	MaxListLength = 32
+)
+
+// MaxAssignmentBytes bounds an assignment, which has to fit in a Secret.
+const MaxAssignmentBytes = 1 << 20
+
+// Each side pings a quiet connection after PingInterval and gives it up PingTimeout later.
+const (
+	PingInterval = 10 * time.Second
+	PingTimeout  = 10 * time.Second
+)
