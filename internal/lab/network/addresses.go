@@ -1,0 +1,79 @@
+// Package network builds the lab's network: a bridge in a namespace with no other way out, and its name server.
+package network
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Domain is the DNS domain of the lab's hosts and of its own image.
+const Domain = "lab.test"
+
+// Hosts take the addresses between these last octets. Those above stay free for virtual IPs.
+const (
+	firstOctet = 11
+	lastOctet  = 199
+)
+
+// MaxHosts is how many hosts have an address.
+const MaxHosts = lastOctet - firstOctet + 1
+
+const numberedPrefix = "host-"
+
+var (
+	// Subnet holds every address of the lab.
+	Subnet = netip.MustParsePrefix("10.77.0.0/24")
+	// Gateway is the bridge's address, at which the server, the name server and the registry listen.
+	Gateway = address(1)
+	// Registry is where hosts pull images from.
+	Registry = netip.AddrPortFrom(Gateway, 5000)
+	// Server is where agents reach the server.
+	Server = netip.AddrPortFrom(Gateway, 7443)
+	// ServerAPI is the server's Kubernetes API, on the loopback of the lab's namespace.
+	ServerAPI = netip.MustParseAddrPort("127.0.0.1:7444")
+)
+
+// HostName returns the name of a numbered host, counted from 1.
+func HostName(number int) string { return numberedPrefix + strconv.Itoa(number) }
+
+// Allocate picks a host's address: .11 for host-1 and so on, and otherwise the lowest that is free.
+func Allocate(name string, taken []netip.Addr) (netip.Addr, error) {
+	number, err := strconv.Atoi(strings.TrimPrefix(name, numberedPrefix))
+	if err == nil && name == HostName(number) && number >= 1 && number <= MaxHosts {
+		if preferred := address(firstOctet + number - 1); !slices.Contains(taken, preferred) {
+			return preferred, nil
+		}
+	}
+
+	for octet := firstOctet; octet <= lastOctet; octet++ {
+		if candidate := address(octet); !slices.Contains(taken, candidate) {
+			return candidate, nil
+		}
+	}
+
+	return netip.Addr{}, fmt.Errorf("the lab is full: it has addresses for %d hosts", MaxHosts)
+}
+
+// ParseTarget accepts an address and port in the lab, and nothing else.
+func ParseTarget(target string) (netip.AddrPort, error) {
+	parsed, err := netip.ParseAddrPort(target)
+	if err != nil || parsed.Port() == 0 {
+		return netip.AddrPort{}, fmt.Errorf("%q is not an IP address with a port, such as %s:6443", target, address(firstOctet))
+	}
+
+	if !Subnet.Contains(parsed.Addr()) && parsed != ServerAPI {
+		return netip.AddrPort{}, fmt.Errorf("%s is outside the lab's network, %s", target, Subnet)
+	}
+
+	return parsed, nil
+}
+
+func address(octet int) netip.Addr {
+	octets := Subnet.Addr().As4()
+	octets[3] = byte(octet)
+
+	return netip.AddrFrom4(octets)
+}

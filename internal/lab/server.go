@@ -1,0 +1,104 @@
+package lab
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"hostler.dev/hostler/internal/home"
+	"hostler.dev/hostler/internal/lab/control"
+	"hostler.dev/hostler/internal/lab/network"
+)
+
+// stopGrace is how long a cancelled command has between SIGTERM and SIGKILL.
+const stopGrace = 10 * time.Second
+
+// buildBundle runs outside the lab's network, since it may have modules to download.
+func (l *Lab) buildBundle(ctx context.Context) error {
+	return runHostler(ctx, l.dir.LabServer(), l.progress, l.progress, "bundle", "build", "--from", "source")
+}
+
+// startServer returns when the server is ready and commands are pointed at it.
+func (l *Lab) startServer(ctx context.Context) error {
+	if _, err := l.client.Start(ctx, control.ServerName); err != nil {
+		return err
+	}
+
+	local, err := l.client.Forward(ctx, network.ServerAPI.String())
+	if err != nil {
+		return err
+	}
+
+	config, err := clientcmd.LoadFromFile(l.dir.LabServer().Kubeconfig())
+	if err != nil {
+		return fmt.Errorf("reading the server's kubeconfig: %w", err)
+	}
+
+	for _, cluster := range config.Clusters {
+		cluster.Server = "https://" + local
+	}
+
+	content, err := clientcmd.Write(*config)
+	if err != nil {
+		return fmt.Errorf("encoding the lab's kubeconfig: %w", err)
+	}
+
+	if err := renameio.WriteFile(l.dir.LabKubeconfig(), content, 0o600); err != nil {
+		return err
+	}
+
+	l.say("The server is ready at https://%s", local)
+
+	return nil
+}
+
+// ask runs a command against the lab's server as a user would, and returns its output.
+func (l *Lab) ask(ctx context.Context, arguments ...string) (string, error) {
+	var output, complaints bytes.Buffer
+
+	if err := runHostler(ctx, l.dir, &output, &complaints, arguments...); err != nil {
+		return "", fmt.Errorf("%w: %s", err, strings.TrimSpace(complaints.String()))
+	}
+
+	return strings.TrimSpace(output.String()), nil
+}
+
+func runHostler(ctx context.Context, dir home.Dir, stdout, stderr io.Writer, arguments ...string) error {
+	executable, err := os.Executable()
+	if err != nil {
+		return err
+	}
+
+	command := newCommand(ctx, executable, arguments...)
+	command.Env = append(os.Environ(), home.Variable+"="+string(dir))
+	command.Stdout, command.Stderr = stdout, stderr
+
+	if err := command.Run(); err != nil {
+		return failure("`hostler "+strings.Join(arguments, " ")+"`", err)
+	}
+
+	return nil
+}
+
+func newCommand(ctx context.Context, program string, arguments ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, program, arguments...)
+	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
+	command.WaitDelay = stopGrace
+
+	return command
+}
+
+// failure keeps only the text of a step's error. An *exec.ExitError in the chain would be taken
+// for the result of `lab exec`, which is passed on in silence.
+func failure(step string, err error) error {
+	return fmt.Errorf("%s failed (%s)", step, err.Error())
+}
