@@ -64,6 +64,16 @@ func Components() []string {
 	}
 }
 
+// IsComponent tells the name of a component from that of a file.
+func IsComponent(name string) bool {
+	return slices.Contains(Components(), name)
+}
+
+// Parts lists the programs, CNI plugins and components that every bundle holds.
+func Parts() []string {
+	return slices.Concat(Programs(), RequiredCNIPlugins(), Components())
+}
+
 // Manifest lists the content of one bundle.
 type Manifest struct {
 	FormatVersion int `json:"formatVersion"`
@@ -132,6 +142,23 @@ func (m Manifest) Image(component string) (Image, bool) {
 	}
 
 	return m.Images[index], true
+}
+
+// PartWith names the file or component that has a digest, for messages.
+func (m Manifest) PartWith(digest string) string {
+	for _, file := range m.Files {
+		if file.Digest == digest {
+			return file.Name
+		}
+	}
+
+	for _, image := range m.Images {
+		if image.Digest == digest {
+			return image.Component
+		}
+	}
+
+	return digest
 }
 
 // Blobs lists the content that the manifest refers to, each blob once.

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -12,7 +13,6 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
-	"golang.org/x/sys/unix"
 )
 
 // blobMode lets nobody write, since a blob may be linked into several stores.
@@ -48,7 +48,7 @@ func (s *Store) Add(manifest Manifest, from *Store, replace bool) (bool, error) 
 		return false, err
 	}
 
-	lock, err := s.lock()
+	lock, err := Lock(context.Background(), s.dir)
 	if err != nil {
 		return false, fmt.Errorf("locking the bundle store: %w", err)
 	}
@@ -88,27 +88,9 @@ func (s *Store) HasBlob(blob Blob) bool {
 	return err == nil && info.Size() == blob.Size
 }
 
-// lock keeps other writers out until the file is closed or the process ends.
-func (s *Store) lock() (*os.File, error) {
-	dir, err := os.Open(s.dir)
-	if err != nil {
-		return nil, err
-	}
-
-	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX); err != nil {
-		return nil, errors.Join(err, dir.Close())
-	}
-
-	return dir, nil
-}
-
 func (s *Store) takeBlobs(manifest Manifest, from *Store) error {
 	for _, blob := range manifest.Blobs() {
-		if s.HasBlob(blob) {
-			continue
-		}
-
-		if err := s.takeBlob(blob, from); err != nil {
+		if err := s.TakeBlob(blob, from); err != nil {
 			return fmt.Errorf("storing %s: %w", blob.Digest, err)
 		}
 	}
@@ -116,7 +98,12 @@ func (s *Store) takeBlobs(manifest Manifest, from *Store) error {
 	return syncPath(s.blobDir())
 }
 
-func (s *Store) takeBlob(blob Blob, from *Store) error {
+// TakeBlob links or copies a blob from another store, unless this one has it.
+func (s *Store) TakeBlob(blob Blob, from *Store) error {
+	if s.HasBlob(blob) {
+		return nil
+	}
+
 	if !from.HasBlob(blob) {
 		return fmt.Errorf("it is missing from %s", from.dir)
 	}

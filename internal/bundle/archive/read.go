@@ -1,0 +1,172 @@
+package archive
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+
+	"hostler.dev/hostler/internal/bundle"
+	"hostler.dev/hostler/internal/bundle/draft"
+)
+
+const (
+	maxManifestSize = 1 << 20
+	maxBundleSize   = 8 << 30
+	// maxWindow bounds the memory that a file can make the decompressor take. It is zstd's own default.
+	maxWindow = 128 << 20
+	// maxPadding bounds the zeros with which tar programs round an archive up.
+	maxPadding = 1 << 20
+)
+
+// Read puts the content of a bundle file into staging, checks all of it and returns its manifest.
+// The name of an entry is only ever compared with the manifest, and never becomes a path.
+func Read(ctx context.Context, file io.Reader, staging *bundle.Store) (bundle.Manifest, error) {
+	decompressor, err := zstd.NewReader(file, zstd.WithDecoderMaxWindow(maxWindow))
+	if err != nil {
+		return bundle.Manifest{}, err
+	}
+	defer decompressor.Close()
+
+	reader := tar.NewReader(decompressor)
+
+	manifest, err := readManifest(reader)
+	if err != nil {
+		return bundle.Manifest{}, err
+	}
+
+	if err := readBlobs(ctx, reader, manifest, staging); err != nil {
+		return bundle.Manifest{}, err
+	}
+
+	// The checksum of the compressed stream comes last.
+	switch padding, err := io.Copy(io.Discard, io.LimitReader(decompressor, maxPadding)); {
+	case err != nil:
+		return bundle.Manifest{}, damaged(err)
+	case padding == maxPadding:
+		return bundle.Manifest{}, errors.New("it goes on after the end of the bundle")
+	}
+
+	return manifest, draft.Verify(staging, manifest)
+}
+
+func readManifest(reader *tar.Reader) (bundle.Manifest, error) {
+	const advice = "`hostler bundle build --output FILE` makes one"
+
+	header, err := reader.Next()
+
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return bundle.Manifest{}, damaged(err)
+	case err != nil:
+		return bundle.Manifest{}, fmt.Errorf("it is not a bundle file (%w); %s", err, advice)
+	case header.Name != manifestName:
+		return bundle.Manifest{}, fmt.Errorf("it is not a bundle file, as it starts with %q; %s", header.Name, advice)
+	case header.Size > maxManifestSize:
+		return bundle.Manifest{}, fmt.Errorf("its manifest is larger than the limit of %d MiB", maxManifestSize>>20)
+	}
+
+	data, err := io.ReadAll(reader)
+	if err != nil {
+		return bundle.Manifest{}, damaged(err)
+	}
+
+	manifest, err := bundle.ParseManifest(data)
+	if err != nil {
+		return bundle.Manifest{}, fmt.Errorf("%s: %w", manifestName, err)
+	}
+
+	if manifest.Size() > maxBundleSize {
+		return bundle.Manifest{}, fmt.Errorf("its content is larger than the limit of %d GiB", maxBundleSize>>30)
+	}
+
+	return manifest, nil
+}
+
+func readBlobs(ctx context.Context, reader *tar.Reader, manifest bundle.Manifest, staging *bundle.Store) error {
+	awaited := map[string]bundle.Blob{}
+
+	for _, blob := range manifest.Blobs() {
+		if _, listed := awaited[entryName(blob)]; listed {
+			return fmt.Errorf("its manifest gives two sizes for %s", blob.Digest)
+		}
+
+		awaited[entryName(blob)] = blob
+	}
+
+	for ctx.Err() == nil {
+		header, err := reader.Next()
+		if errors.Is(err, io.EOF) {
+			return checkNoneAwaited(awaited, manifest)
+		}
+
+		if err != nil {
+			return damaged(err)
+		}
+
+		blob, listed := awaited[header.Name]
+		if !listed || header.Typeflag != tar.TypeReg {
+			return fmt.Errorf("it has an unexpected entry %q", header.Name)
+		}
+
+		if err := readBlob(reader, header, blob, staging); err != nil {
+			return fmt.Errorf("%s: %w", manifest.PartWith(blob.Digest), err)
+		}
+
+		delete(awaited, header.Name)
+	}
+
+	return ctx.Err()
+}
+
+func readBlob(reader *tar.Reader, header *tar.Header, want bundle.Blob, staging *bundle.Store) error {
+	if header.Size != want.Size {
+		return fmt.Errorf("it has %d bytes, but the manifest says %d", header.Size, want.Size)
+	}
+
+	got, err := staging.WriteBlob(streamReader{reader})
+	if err != nil || got == want {
+		return err
+	}
+
+	return fmt.Errorf("its digest is %s, but the manifest says %s", got.Digest, want.Digest)
+}
+
+func checkNoneAwaited(awaited map[string]bundle.Blob, manifest bundle.Manifest) error {
+	if len(awaited) == 0 {
+		return nil
+	}
+
+	var parts []string
+	for blob := range maps.Values(awaited) {
+		parts = append(parts, manifest.PartWith(blob.Digest))
+	}
+
+	slices.Sort(parts)
+
+	return fmt.Errorf("it ends without %s", strings.Join(parts, ", "))
+}
+
+// streamReader blames the file for read errors, which tells them apart from a full disk.
+type streamReader struct {
+	io.Reader
+}
+
+func (s streamReader) Read(buffer []byte) (int, error) {
+	count, err := s.Reader.Read(buffer)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = damaged(err)
+	}
+
+	return count, err
+}
+
+func damaged(cause error) error {
+	return fmt.Errorf("the file is cut short or damaged (%w); copy it again", cause)
+}
