@@ -1,0 +1,103 @@
+// Package agent is what runs on a host. It joins the parts, each of which has a package below this one.
+package agent
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"hostler.dev/hostler/internal/agent/attach"
+	"hostler.dev/hostler/internal/agent/cache"
+	"hostler.dev/hostler/internal/agent/disk"
+	"hostler.dev/hostler/internal/agent/identity"
+	"hostler.dev/hostler/internal/agent/inspect"
+	"hostler.dev/hostler/internal/agent/journal"
+	"hostler.dev/hostler/internal/agent/node"
+	"hostler.dev/hostler/internal/agent/state"
+	"hostler.dev/hostler/internal/agent/work"
+	"hostler.dev/hostler/internal/agent/worklog"
+)
+
+// Agent serves one enrolled host.
+type Agent struct {
+	Disk   disk.Disk
+	System node.System
+	Logger *slog.Logger
+}
+
+// Run serves until ctx ends. Stopping it leaves the node running.
+func (a Agent) Run(ctx context.Context) error {
+	folder, err := state.Open(a.Disk.Path(state.Path))
+	if err != nil {
+		return err
+	}
+
+	lock, err := folder.Lock("run")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = lock.Close() }()
+
+	keeper, err := identity.NewKeeper(folder, a.Logger)
+	if err != nil {
+		return err
+	}
+
+	changed := make(chan struct{}, 1)
+
+	reporter, err := a.assemble(folder, keeper, func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	})
+	if err != nil {
+		return err
+	}
+
+	connection := &attach.Connection{
+		Identity: keeper, Reporter: reporter, Changed: changed, Offer: reporter.worker.Offer, Logger: a.Logger,
+	}
+
+	var parts sync.WaitGroup
+
+	parts.Go(func() { reporter.worker.Run(ctx) })
+	parts.Go(func() { connection.Run(ctx) })
+	parts.Go(func() { keeper.Run(ctx) })
+	parts.Wait()
+
+	return nil
+}
+
+// assemble builds the worker and the reporter that watches it.
+func (a Agent) assemble(folder state.Folder, keeper *identity.Keeper, changed func()) (*reporter, error) {
+	inspector := inspect.Inspector{Disk: a.Disk, Network: a.System}
+
+	bootID := inspector.BootID()
+	if bootID == "" {
+		return nil, errors.New("cannot read the boot ID: mount /proc")
+	}
+
+	store, err := journal.Open(folder, changed)
+	if err != nil {
+		return nil, err
+	}
+
+	log, err := worklog.Open(folder, a.Logger, time.Now, changed)
+	if err != nil {
+		return nil, err
+	}
+
+	enrolled := keeper.Current()
+	host := &node.Node{
+		Journal: store, Files: a.Disk, System: a.System, Inspector: inspector, Log: log,
+		Cache: &cache.Cache{Folder: folder.Path("cache"), Server: enrolled.Server, Client: keeper.Client()},
+	}
+	worker := work.New(work.Config{
+		HostID: enrolled.HostID, BootID: bootID, Journal: store, Host: host, Log: log, Now: time.Now,
+	})
+
+	return &reporter{journal: store, worker: worker, inspector: inspector, log: log}, nil
+}

@@ -1,0 +1,100 @@
+package attach
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"hostler.dev/hostler/internal/wire"
+)
+
+const (
+	// progressInterval spaces reports of mere progress, since each costs the server API writes.
+	progressInterval = time.Second
+	inspectInterval  = 10 * time.Second
+	// maxSilence is checked once per inspectInterval, and so keeps the gap between reports under a minute.
+	maxSilence = time.Minute - inspectInterval - time.Second
+	clockJump  = 2 * time.Second
+)
+
+// sendReports sends the whole state, and then again whenever it is worth it, until sending fails or ctx ends.
+func (c *Connection) sendReports(ctx context.Context, send func(*wire.Report) error) error {
+	inspections := time.NewTicker(inspectInterval)
+	defer inspections.Stop()
+
+	var (
+		last   *wire.Report
+		sentAt time.Time
+	)
+
+	for fresh := true; ; {
+		report, now := c.Reporter.Report(fresh), time.Now()
+		trim(report)
+
+		var held <-chan time.Time
+
+		elapsed := now.Sub(sentAt)
+		wallElapsed := now.Round(0).Sub(sentAt.Round(0))
+
+		if due, wait := pace(last, report, elapsed, wallElapsed); due {
+			if err := send(message(last, report, now)); err != nil {
+				return err
+			}
+
+			last, sentAt = report, now
+		} else if wait > 0 {
+			held = time.After(wait)
+		}
+
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-inspections.C:
+			fresh = true
+		case <-c.Changed:
+			fresh = false
+		case <-held:
+			fresh = false
+		}
+	}
+}
+
+// pace says whether to send next now, or else how long to hold it back. No wait means that there is no news.
+func pace(last, next *wire.Report, elapsed, wallElapsed time.Duration) (due bool, wait time.Duration) {
+	switch {
+	case last == nil || urgent(last, next) || elapsed >= maxSilence || (wallElapsed-elapsed).Abs() >= clockJump:
+		return true, 0
+	case proto.Equal(last, next):
+		return false, 0
+	case elapsed >= progressInterval:
+		return true, 0
+	default:
+		return false, progressInterval - elapsed
+	}
+}
+
+// urgent reports whether something changed on which the server acts.
+func urgent(last, next *wire.Report) bool {
+	before, after := last.GetWork(), next.GetWork()
+
+	return before.GetClaimId() != after.GetClaimId() ||
+		before.GetPhase() != after.GetPhase() ||
+		before.GetFailedAttempts() != after.GetFailedAttempts() ||
+		last.GetReleasedClaimId() != next.GetReleasedClaimId() ||
+		!slices.EqualFunc(last.GetProblems(), next.GetProblems(), func(a, b *wire.Problem) bool { return proto.Equal(a, b) })
+}
+
+// message stamps a report, and leaves out a log that the gateway already has.
+func message(last, report *wire.Report, now time.Time) *wire.Report {
+	stamped := proto.CloneOf(report)
+	stamped.SentAt = timestamppb.New(now)
+
+	if last != nil && last.GetLog() == report.GetLog() {
+		stamped.Log = nil
+	}
+
+	return stamped
+}

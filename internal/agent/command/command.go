@@ -1,0 +1,140 @@
+// Package command is the command line of hostler-agent.
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"hostler.dev/hostler/internal/agent"
+	"hostler.dev/hostler/internal/agent/disk"
+	"hostler.dev/hostler/internal/agent/enrol"
+	"hostler.dev/hostler/internal/agent/system"
+	"hostler.dev/hostler/internal/version"
+	"hostler.dev/hostler/internal/wire"
+)
+
+// memoryLimit makes the collector work harder before the agent outgrows its share of a small host.
+const memoryLimit = 16 << 20
+
+// Main runs the command line and returns the exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+
+	// Folders get the same modes under any shell.
+	syscall.Umask(0o022)
+
+	root := &cobra.Command{
+		Use:               "hostler-agent",
+		Short:             "Make this host a Kubernetes node when a Hostler server asks",
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.AddCommand(enrolCommand(), runCommand(), versionCommand())
+
+	if err := root.ExecuteContext(ctx); err != nil {
+		root.PrintErrln("hostler-agent:", err)
+
+		return 1
+	}
+
+	return 0
+}
+
+func enrolCommand() *cobra.Command {
+	var caFile string
+
+	enrolment := enrol.Enrolment{Executable: "/proc/self/exe", Disk: disk.Disk{Root: "/"}, System: system.Linux{}}
+
+	command := &cobra.Command{
+		Use:     "enrol --server URL --ca-file FILE [--name NAME]",
+		Short:   "Enrol this host with the token on standard input, and start the agent as a service",
+		Args:    cobra.NoArgs,
+		PreRunE: requireRoot,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if enrolment.Server == "" || caFile == "" {
+				return errors.New("--server and --ca-file are required: run the line that `hostler token create` prints")
+			}
+
+			token, err := io.ReadAll(io.LimitReader(command.InOrStdin(), wire.MaxTextBytes))
+			if err != nil {
+				return fmt.Errorf("read the token: %w", err)
+			}
+
+			enrolment.Token = strings.TrimSpace(string(token))
+
+			if enrolment.CA, err = os.ReadFile(caFile); err != nil {
+				return fmt.Errorf("read the CA: %w", err)
+			}
+
+			result, err := enrolment.Run(command.Context())
+			if err != nil {
+				return err
+			}
+
+			outcome := "is now enrolled"
+			if result.Already {
+				outcome = "is already enrolled"
+			}
+
+			_, err = fmt.Fprintf(command.OutOrStdout(), "This host %s as %s in the namespace %s, and its agent is running.\n",
+				outcome, result.Name, result.Namespace)
+
+			return err
+		},
+	}
+
+	command.Flags().StringVar(&enrolment.Server, "server", "", "the gateway's URL")
+	command.Flags().StringVar(&caFile, "ca-file", "", "a PEM file with the only authority to trust for the gateway")
+	command.Flags().StringVar(&enrolment.Name, "name", "", "the name to ask for (default: the hostname)")
+
+	return command
+}
+
+func runCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "run",
+		Short:   "Serve this enrolled host, as hostler-agent.service does",
+		Args:    cobra.NoArgs,
+		PreRunE: requireRoot,
+		RunE: func(command *cobra.Command, _ []string) error {
+			debug.SetMemoryLimit(memoryLimit)
+
+			logger := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
+
+			return agent.Agent{Disk: disk.Disk{Root: "/"}, System: system.Linux{}, Logger: logger}.Run(command.Context())
+		},
+	}
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the agent's version",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintln(command.OutOrStdout(), version.String())
+
+			return err
+		},
+	}
+}
+
+func requireRoot(command *cobra.Command, _ []string) error {
+	if os.Geteuid() != 0 {
+		return fmt.Errorf("%s needs root, since the agent installs system services: run it with sudo", command.Name())
+	}
+
+	return nil
+}

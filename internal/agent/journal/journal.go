@@ -1,0 +1,126 @@
+// Package journal is the record, on the host's own disk, of what the agent accepted and what it changed.
+// It never holds a token or a key.
+package journal
+
+import (
+	"slices"
+	"time"
+
+	"hostler.dev/hostler/internal/wire"
+)
+
+// Version is the newest format that this agent reads, and the one that it writes.
+const Version = 1
+
+// Journal is all that the agent remembers about its work.
+type Journal struct {
+	Version int `json:"version"`
+	// Assignment is the position of the newest assignment that was accepted.
+	Assignment Position `json:"assignment"`
+	Claim      *Claim   `json:"claim,omitempty"`
+	// Released lists the claims of which nothing is left, the last one confirmed at the end.
+	Released []string `json:"released,omitempty"`
+}
+
+// Position orders the assignments of one Host.
+type Position struct {
+	HostID  string `json:"hostID,omitempty"`
+	Epoch   uint64 `json:"epoch"`
+	Counter uint64 `json:"counter"`
+}
+
+// Phase is how far a claim has come.
+type Phase string
+
+// The phases, in order. A claim can go to Releasing from any other, and never leaves it.
+const (
+	Installing    Phase = "Installing"
+	Installed     Phase = "Installed"
+	Bootstrapping Phase = "Bootstrapping"
+	Bootstrapped  Phase = "Bootstrapped"
+	Releasing     Phase = "Releasing"
+)
+
+// Claim is the work done for the one claim that holds the host.
+type Claim struct {
+	ID           string `json:"id"`
+	ControlPlane bool   `json:"controlPlane,omitempty"`
+	Phase        Phase  `json:"phase"`
+	// Install is the first one that was given for this claim.
+	Install *Install `json:"install,omitempty"`
+	// PreparedBoot is the boot in which the installation was last found complete. Large files are flushed
+	// only when kubeadm has run, so until then no other boot can trust them.
+	PreparedBoot string `json:"preparedBoot,omitempty"`
+	// Attempt is a run of kubeadm that has neither succeeded nor been cleaned up.
+	Attempt *Attempt `json:"attempt,omitempty"`
+	Failure Failure  `json:"failure,omitzero"`
+	Changes Changes  `json:"changes,omitzero"`
+}
+
+// Attempt is one run of kubeadm.
+type Attempt struct {
+	Init bool `json:"init,omitempty"`
+	// Failed says that the attempt has been counted in the claim's Failure.
+	Failed bool `json:"failed,omitempty"`
+	// CleanUpFailed says that the latest failure was that of cleaning up.
+	CleanUpFailed bool `json:"cleanUpFailed,omitempty"`
+}
+
+// Failure describes the failed attempts at the current phase.
+type Failure struct {
+	Reason   string    `json:"reason"`
+	Attempts uint32    `json:"attempts"`
+	At       time.Time `json:"at"`
+}
+
+// Install is what a node is made of.
+type Install struct {
+	KubernetesVersion string     `json:"kubernetesVersion"`
+	Programs          []Artifact `json:"programs"`
+	CNIPlugins        []Artifact `json:"cniPlugins"`
+	Images            []Artifact `json:"images"`
+	SandboxImage      string     `json:"sandboxImage"`
+	Flannel           bool       `json:"flannel,omitempty"`
+}
+
+// Artifact is a file that the gateway serves by its digest.
+type Artifact struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
+	Size   int64  `json:"size"`
+}
+
+// NewInstall converts an order to its stored form.
+func NewInstall(order *wire.Install) *Install {
+	return &Install{
+		KubernetesVersion: order.GetKubernetesVersion(),
+		Programs:          newArtifacts(order.GetPrograms()),
+		CNIPlugins:        newArtifacts(order.GetCniPlugins()),
+		Images:            newArtifacts(order.GetImages()),
+		SandboxImage:      order.GetSandboxImage(),
+		Flannel:           order.GetFlannel(),
+	}
+}
+
+// Artifacts lists every file of the installation.
+func (i *Install) Artifacts() []Artifact {
+	return slices.Concat(i.Programs, i.CNIPlugins, i.Images)
+}
+
+// LastReleased returns the claim whose release was confirmed last, or "".
+func (j Journal) LastReleased() string {
+	if len(j.Released) == 0 {
+		return ""
+	}
+
+	return j.Released[len(j.Released)-1]
+}
+
+func newArtifacts(ordered []*wire.Artifact) []Artifact {
+	artifacts := make([]Artifact, len(ordered))
+	for index, artifact := range ordered {
+		artifacts[index] = Artifact{Name: artifact.GetName(), Digest: artifact.GetDigest(), Size: artifact.GetSize()}
+	}
+
+	return artifacts
+}

@@ -1,0 +1,100 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+
+	"hostler.dev/hostler/internal/agent/state"
+)
+
+const fileName = "journal.json"
+
+// Storage holds files across restarts. Write must be atomic and durable.
+type Storage interface {
+	Read(name string) ([]byte, error)
+	Write(name string, content []byte) error
+}
+
+// Store serialises changes to the journal. A change is visible only once it is stored.
+type Store struct {
+	storage Storage
+	changed func()
+
+	mutex    sync.Mutex
+	journal  Journal
+	encoded  []byte
+	revision uint64
+}
+
+// Open loads the journal, or starts an empty one. It calls changed, which must not block, after each write.
+func Open(storage Storage, changed func()) (*Store, error) {
+	content, err := storage.Read(fileName)
+	if errors.Is(err, fs.ErrNotExist) {
+		content, err = encode(Journal{})
+	}
+
+	if err != nil {
+		return nil, err
+	}
+
+	journal, err := state.Decode[Journal](fileName, content, Version)
+	if err != nil {
+		return nil, err
+	}
+
+	return &Store{storage: storage, changed: changed, journal: journal, encoded: content}, nil
+}
+
+// Read returns the journal. It is shared with other readers, and never changes.
+func (s *Store) Read() Journal {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+
+	return s.journal
+}
+
+// Revision counts the writes since the store was opened.
+func (s *Store) Revision() uint64 {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+
+	return s.revision
+}
+
+// Update lets change edit a copy of the journal, and stores the copy if it differs.
+func (s *Store) Update(change func(*Journal)) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+
+	next, err := state.Decode[Journal](fileName, s.encoded, Version)
+	if err != nil {
+		return err
+	}
+
+	change(&next)
+
+	encoded, err := encode(next)
+	if err != nil || bytes.Equal(encoded, s.encoded) {
+		return err
+	}
+
+	if err := s.storage.Write(fileName, encoded); err != nil {
+		return fmt.Errorf("write the journal: %w", err)
+	}
+
+	s.journal, s.encoded = next, encoded
+	s.revision++
+	s.changed()
+
+	return nil
+}
+
+func encode(journal Journal) ([]byte, error) {
+	journal.Version = Version
+
+	return json.MarshalIndent(journal, "", "  ")
+}

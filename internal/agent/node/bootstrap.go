@@ -1,0 +1,185 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"hostler.dev/hostler/internal/agent/disk"
+	"hostler.dev/hostler/internal/agent/journal"
+	"hostler.dev/hostler/internal/wire"
+)
+
+var kubeadmCommands = map[wire.Bootstrap_Action][]string{
+	wire.Bootstrap_ACTION_INIT: {"init", "--config", kubeadmConfig, "--skip-token-print"},
+	wire.Bootstrap_ACTION_JOIN: {"join", "--config", kubeadmConfig},
+}
+
+// Bootstrap runs kubeadm. When it returns nil, the node survives a power cut.
+func (n *Node) Bootstrap(ctx context.Context, order *wire.Bootstrap) error {
+	arguments, known := kubeadmCommands[order.GetAction()]
+	if !known {
+		return fmt.Errorf("this agent does not know the bootstrap action %s: install a newer hostler-agent", order.GetAction())
+	}
+
+	return n.perform(ctx,
+		step{"writing kubeadm's files", func(context.Context) error { return n.writeFiles(order) }},
+		step{"running kubeadm " + arguments[0], func(ctx context.Context) error { return n.runKubeadm(ctx, arguments) }},
+	)
+}
+
+// CleanUp takes away what a failed run of kubeadm left, down to containerd's data. Install prepares the next.
+func (n *Node) CleanUp(ctx context.Context) error {
+	return n.perform(ctx, step{"cleaning up after kubeadm", func(ctx context.Context) error {
+		// Before this is recorded, no file has been written and kubeadm has not run.
+		if n.claim().Changes.Network == nil {
+			return nil
+		}
+
+		for _, undo := range []func(context.Context) error{n.stopContainers, n.unmount, n.cleanNetwork, n.removeAttempt} {
+			if err := undo(ctx); err != nil {
+				return err
+			}
+		}
+
+		return n.flush()
+	}})
+}
+
+func (n *Node) writeFiles(order *wire.Bootstrap) error {
+	planned := intent{
+		folders:    kubeletFolders,
+		byproducts: byproducts,
+		// The bridge plugin turns on IPv6 forwarding when pods have such addresses.
+		settings: slices.Concat(nodeSettings, n.forwardingSettings(ipv6Forwarding, "ipv6")),
+	}
+
+	for _, file := range order.GetFiles() {
+		if err := n.checkPath(file.GetPath()); err != nil {
+			return err
+		}
+
+		planned.files = append(planned.files, file.GetPath())
+	}
+
+	if err := n.record(planned); err != nil {
+		return err
+	}
+
+	if err := n.recordNetwork(); err != nil {
+		return err
+	}
+
+	for _, file := range order.GetFiles() {
+		mode := fs.FileMode(file.GetMode()).Perm()
+		if mode == 0 {
+			mode = 0o600
+		}
+
+		if err := n.Files.Write(n.location(file.GetPath()), file.GetContent(), mode); err != nil {
+			return err
+		}
+	}
+
+	return n.Files.Write(kubeadmConfig, order.GetKubeadmConfig(), 0o600)
+}
+
+func (n *Node) checkPath(path string) error {
+	if path != filepath.Clean(path) || !disk.Within(filepath.Dir(path), kubernetesFolder) {
+		return fmt.Errorf("refusing to write %q, which is not a plain path below %s", path, kubernetesFolder)
+	}
+
+	top, topErr := n.Files.Resolve(kubernetesFolder)
+	parent, parentErr := n.Files.Resolve(filepath.Dir(path))
+
+	if err := errors.Join(topErr, parentErr); err != nil {
+		return err
+	}
+
+	if !disk.Within(parent, top) {
+		return fmt.Errorf("refusing to write %s, since a symbolic link leads it out of %s", path, kubernetesFolder)
+	}
+
+	return nil
+}
+
+func (n *Node) recordNetwork() error {
+	if n.claim().Changes.Network != nil {
+		return nil
+	}
+
+	baseline, err := n.System.SurveyFirewall()
+	if err != nil {
+		return err
+	}
+
+	original := &journal.Network{Namespaces: n.Files.List(namespaceFolder), Firewall: baseline}
+
+	return n.change(func(changes *journal.Changes) { changes.Network = original })
+}
+
+func (n *Node) runKubeadm(ctx context.Context, arguments []string) error {
+	// Programs and images reach the disk while kubeadm waits for pods, which leaves little for the last flush.
+	var flushing errgroup.Group
+
+	flushing.Go(n.flush)
+
+	err := n.run(ctx, programFolder+"/kubeadm", arguments...)
+	if err != nil {
+		err = n.withUnitLog(ctx, err, kubeletUnit)
+	}
+
+	if err := errors.Join(err, flushing.Wait(), n.removeCredentials()); err != nil {
+		return err
+	}
+
+	return n.flush()
+}
+
+// removeCredentials removes the files that hold the join token.
+func (n *Node) removeCredentials() error {
+	if file, given := n.claim().Changes.File(discoveryFile); given {
+		if err := n.Files.Restore(file); err != nil {
+			return err
+		}
+	}
+
+	return n.removeOwn(kubeadmConfig)
+}
+
+// removeAttempt spares what the user put in /etc/kubernetes meanwhile, which may be the cure for the failure.
+func (n *Node) removeAttempt(context.Context) error {
+	claim := n.claim()
+	folder, _ := claim.Changes.Folder(kubernetesFolder)
+
+	for _, name := range kubeadmFiles {
+		if err := n.Files.Clear(folder.Part(name)); err != nil {
+			return err
+		}
+	}
+
+	for _, file := range claim.Changes.Files {
+		if disk.Within(file.Path, kubernetesFolder) {
+			if err := n.Files.Restore(file); err != nil {
+				return err
+			}
+		}
+	}
+
+	folders := []string{kubeletFolder, containerdRoot, containerdState, "/var/lib/cni", "/run/flannel", spareNetworkFolder}
+	if claim.Install.Flannel {
+		folders = append(folders, networkFolder)
+	}
+
+	// A member that joined may already be a voter. The data of a failed init never served anyone.
+	if claim.Attempt.Init {
+		folders = append(folders, etcdFolder)
+	}
+
+	return errors.Join(n.clear(folders...), n.removeCredentials())
+}

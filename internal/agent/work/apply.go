@@ -1,0 +1,128 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"hostler.dev/hostler/internal/agent/journal"
+	"hostler.dev/hostler/internal/agent/worklog"
+	"hostler.dev/hostler/internal/wire"
+)
+
+var errInterrupted = errors.New("the agent stopped while kubeadm was running")
+
+func (w *Worker) apply(ctx context.Context, snapshot Snapshot, action Action) error {
+	var err error
+
+	switch action {
+	case Install:
+		err = w.install(ctx)
+	case Bootstrap:
+		err = w.bootstrap(ctx, bootstrapFor(snapshot.Claim, snapshot.Assignment))
+	case Abandon:
+		err = errInterrupted
+	case CleanUp:
+		err = w.cleanUp(ctx)
+	case Release:
+		err = w.release(ctx, snapshot.Claim.ID)
+	case Wait:
+	}
+
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		w.config.Log.Print(fmt.Sprintf("%s interrupted", action))
+
+		return nil
+	default:
+		return w.fail(action, err)
+	}
+}
+
+func (w *Worker) install(ctx context.Context) error {
+	if err := w.config.Host.Install(ctx); err != nil {
+		return err
+	}
+
+	w.config.Log.Print("installed")
+
+	return w.updateClaim(func(claim *journal.Claim) {
+		claim.PreparedBoot = w.config.BootID
+
+		// While bootstrapping, the reason for the retry stays on show until kubeadm succeeds.
+		if claim.Phase == journal.Installing || claim.Phase == journal.Installed {
+			claim.Phase, claim.Failure = journal.Installed, journal.Failure{}
+		}
+	})
+}
+
+func (w *Worker) bootstrap(ctx context.Context, order *wire.Bootstrap) error {
+	err := w.updateClaim(func(claim *journal.Claim) {
+		advance(claim, journal.Bootstrapping)
+		claim.Attempt = &journal.Attempt{Init: order.GetAction() == wire.Bootstrap_ACTION_INIT}
+	})
+	if err != nil {
+		return err
+	}
+
+	if err := w.config.Host.Bootstrap(ctx, order); err != nil {
+		return err
+	}
+
+	w.config.Log.Print("bootstrapped")
+
+	return w.updateClaim(func(claim *journal.Claim) {
+		advance(claim, journal.Bootstrapped)
+		claim.Attempt = nil
+	})
+}
+
+func (w *Worker) cleanUp(ctx context.Context) error {
+	if err := w.config.Host.CleanUp(ctx); err != nil {
+		return err
+	}
+
+	return w.updateClaim(func(claim *journal.Claim) { claim.Attempt, claim.PreparedBoot = nil, "" })
+}
+
+func (w *Worker) release(ctx context.Context, claimID string) error {
+	if err := w.config.Host.Release(ctx); err != nil {
+		return err
+	}
+
+	w.config.Log.Print("released claim " + claimID)
+
+	return w.config.Journal.Update(func(record *journal.Journal) {
+		record.Claim = nil
+		confirmRelease(record, claimID)
+	})
+}
+
+func (w *Worker) fail(action Action, cause error) error {
+	reason := worklog.Redact(cause.Error())
+
+	// The lines after the first are a command's output, which the log already has.
+	summary, _, _ := strings.Cut(reason, "\n")
+	w.config.Log.Print("failed: " + summary)
+
+	return w.updateClaim(func(claim *journal.Claim) {
+		// A release accepted a moment ago starts with a clean record.
+		if claim.Phase == journal.Releasing && action != Release {
+			return
+		}
+
+		claim.Failure = journal.Failure{Reason: reason, Attempts: claim.Failure.Attempts + 1, At: w.config.Now()}
+
+		if claim.Attempt != nil {
+			claim.Attempt.Failed, claim.Attempt.CleanUpFailed = true, action == CleanUp
+		}
+	})
+}
+
+// updateClaim may assume a claim, since only the worker's own release takes one away.
+func (w *Worker) updateClaim(change func(*journal.Claim)) error {
+	return w.config.Journal.Update(func(record *journal.Journal) { change(record.Claim) })
+}

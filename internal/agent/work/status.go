@@ -1,0 +1,41 @@
+package work
+
+import (
+	"hostler.dev/hostler/internal/agent/journal"
+	"hostler.dev/hostler/internal/wire"
+)
+
+var reportedPhases = map[journal.Phase]wire.Work_Phase{
+	journal.Installing:    wire.Work_PHASE_INSTALLING,
+	journal.Installed:     wire.Work_PHASE_INSTALLED,
+	journal.Bootstrapping: wire.Work_PHASE_BOOTSTRAPPING,
+	journal.Bootstrapped:  wire.Work_PHASE_BOOTSTRAPPED,
+	journal.Releasing:     wire.Work_PHASE_RELEASING,
+}
+
+// Status describes a claim for a report. It is nil for no claim.
+func (w *Worker) Status(claim *journal.Claim) *wire.Work {
+	if claim == nil {
+		return nil
+	}
+
+	w.mutex.Lock()
+	snapshot := Snapshot{Claim: claim, Assignment: w.assignment, BootID: w.config.BootID}
+	w.mutex.Unlock()
+
+	// The decision comes first: the log still names the last step for a moment after the phase has ended.
+	decision := Decide(snapshot, w.config.Now())
+
+	step := decision.Reason
+	if decision.Action != Wait {
+		step = w.config.Log.Step()
+	}
+
+	return &wire.Work{
+		ClaimId:        claim.ID,
+		Phase:          reportedPhases[claim.Phase],
+		Step:           step,
+		Failure:        claim.Failure.Reason,
+		FailedAttempts: claim.Failure.Attempts,
+	}
+}

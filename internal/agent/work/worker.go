@@ -1,0 +1,160 @@
+// Package work takes a host from its journal to its assignment.
+//
+// Accept and Decide are pure. A Worker applies their decisions, one at a time, to a Host. It reaches the
+// outside only through that Host, the journal's storage, its Log and its clock, so all of them can be models.
+package work
+
+import (
+	"context"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"hostler.dev/hostler/internal/agent/journal"
+	"hostler.dev/hostler/internal/wire"
+)
+
+// Host carries out the actions for the journal's claim. Each can be repeated after it was cut off at any point.
+type Host interface {
+	Install(ctx context.Context) error
+	Bootstrap(ctx context.Context, order *wire.Bootstrap) error
+	CleanUp(ctx context.Context) error
+	Release(ctx context.Context) error
+}
+
+// Log tells people what is being done.
+type Log interface {
+	Print(text string)
+	// Step returns the step that the Host is at.
+	Step() string
+	// End is called after each action.
+	End()
+}
+
+// Config is what a Worker works with.
+type Config struct {
+	HostID  string
+	BootID  string
+	Journal *journal.Store
+	Host    Host
+	Log     Log
+	Now     func() time.Time
+}
+
+// Worker is the only one to change the host.
+type Worker struct {
+	config Config
+	wake   chan struct{}
+
+	mutex      sync.Mutex
+	assignment *wire.Assignment
+	// interrupt stops the running action, unless that is a release.
+	interrupt context.CancelFunc
+}
+
+// New returns a Worker that has no assignment yet.
+func New(config Config) *Worker {
+	return &Worker{config: config, wake: make(chan struct{}, 1)}
+}
+
+// Offer hands over an assignment. When it returns nil, what the assignment commits the host to is stored.
+func (w *Worker) Offer(assignment *wire.Assignment) error {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+
+	if Outdated(w.config.Journal.Read(), w.config.HostID, assignment) {
+		return nil
+	}
+
+	if err := w.accept(assignment); err != nil {
+		return err
+	}
+
+	w.assignment = assignment
+
+	if claim := w.config.Journal.Read().Claim; claim != nil && claim.Phase == journal.Releasing && w.interrupt != nil {
+		w.interrupt()
+	}
+
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+
+	return nil
+}
+
+// Run works until ctx ends.
+func (w *Worker) Run(ctx context.Context) {
+	for worked := false; ctx.Err() == nil; {
+		decision, err := w.Step(ctx)
+		if err != nil {
+			// The back-off lives in the journal, which is what could not be written.
+			w.config.Log.Print(err.Error())
+			decision = Decision{After: 10 * time.Second}
+		}
+
+		if decision.Action != Wait {
+			worked = true
+
+			continue
+		}
+
+		if worked {
+			debug.FreeOSMemory()
+
+			worked = false
+		}
+
+		var due <-chan time.Time
+		if decision.After > 0 {
+			due = time.After(decision.After)
+		}
+
+		select {
+		case <-ctx.Done():
+		case <-w.wake:
+		case <-due:
+		}
+	}
+}
+
+// Step makes one decision and applies it. A failed action goes into the journal: the error is the journal's own.
+func (w *Worker) Step(ctx context.Context) (Decision, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	snapshot, decision, err := w.decide(cancel)
+	if err != nil || decision.Action == Wait {
+		return decision, err
+	}
+
+	defer w.config.Log.End()
+
+	return decision, w.apply(ctx, snapshot, decision.Action)
+}
+
+// decide holds the lock until cancel is in place, so that a release cannot slip in between and go unnoticed.
+func (w *Worker) decide(cancel context.CancelFunc) (Snapshot, Decision, error) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+
+	// A new claim that arrived while the last one was being released can be taken now.
+	if err := w.accept(w.assignment); err != nil {
+		return Snapshot{}, Decision{}, err
+	}
+
+	snapshot := Snapshot{Claim: w.config.Journal.Read().Claim, Assignment: w.assignment, BootID: w.config.BootID}
+	decision := Decide(snapshot, w.config.Now())
+
+	w.interrupt = cancel
+	if decision.Action == Release {
+		w.interrupt = nil
+	}
+
+	return snapshot, decision, nil
+}
+
+func (w *Worker) accept(assignment *wire.Assignment) error {
+	return w.config.Journal.Update(func(record *journal.Journal) { Accept(record, w.config.HostID, assignment) })
+}

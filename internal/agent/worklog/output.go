@@ -1,0 +1,82 @@
+package worklog
+
+import (
+	"regexp"
+	"strings"
+)
+
+const (
+	maxLineBytes = 2 << 10
+	maxTailBytes = 3 << 10
+	redacted     = "[redacted]"
+)
+
+var (
+	bootstrapToken = regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b`)
+	privateKey     = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
+	namedSecret    = regexp.MustCompile(`(?i)(--token[ =]|token"?: |certificate-?key"?[ =:]+|key-data"?: ?|bearer )\S{16,}`)
+)
+
+// Redact hides bootstrap tokens, private keys and the values of settings that hold secrets.
+func Redact(text string) string {
+	text = privateKey.ReplaceAllString(text, redacted)
+	text = namedSecret.ReplaceAllString(text, "${1}"+redacted)
+
+	return bootstrapToken.ReplaceAllString(text, redacted)
+}
+
+// Output passes what one command prints to the log, by whole lines so that no secret is split.
+type Output struct {
+	log       *Log
+	line      []byte
+	tail      string
+	insideKey bool
+}
+
+// Command notes that a command starts, and returns the writer for its output.
+func (l *Log) Command(words ...string) *Output {
+	l.Print("$ " + strings.Join(words, " "))
+
+	return &Output{log: l}
+}
+
+// Write implements io.Writer. It drops the end of a very long line.
+func (o *Output) Write(content []byte) (int, error) {
+	for _, character := range content {
+		if character == '\n' || character == '\r' {
+			o.endLine()
+		} else if len(o.line) < 2*maxLineBytes {
+			o.line = append(o.line, character)
+		}
+	}
+
+	return len(content), nil
+}
+
+// Finish logs what is left, and returns the last lines.
+func (o *Output) Finish() string {
+	o.endLine()
+
+	return strings.TrimSpace(o.tail)
+}
+
+func (o *Output) endLine() {
+	line := string(o.line)
+	o.line = o.line[:0]
+
+	hidden := o.insideKey
+	if strings.Contains(line, "PRIVATE KEY-----") {
+		o.insideKey = strings.LastIndex(line, "-----BEGIN") > strings.LastIndex(line, "-----END")
+	}
+
+	if hidden || strings.TrimSpace(line) == "" {
+		return
+	}
+
+	// Cutting first could leave the start of a secret that no pattern matches.
+	line = Redact(line)
+	line = line[:min(len(line), maxLineBytes)]
+
+	o.tail = Tail(o.tail+line+"\n", maxTailBytes)
+	o.log.Print("  " + line)
+}
