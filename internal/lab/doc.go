@@ -5,6 +5,6 @@
 //
 // Two invariants make tearing down safe after any crash:
 //
-//   - Every process is born inside the lab's cgroup, whose name follows from the lab's folder alone.
+//   - Every lasting process is born inside the lab's cgroup, whose name follows from the lab's folder alone.
 //   - Nothing is mounted or plugged into the machine's own namespaces, so mounts and interfaces end with the processes.
 package lab

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"hostler.dev/hostler/internal/home"
+	"hostler.dev/hostler/internal/lab/cgroup"
 	"hostler.dev/hostler/internal/lab/control"
 	"hostler.dev/hostler/internal/lab/network"
 )
@@ -23,8 +23,19 @@ import (
 const stopGrace = 10 * time.Second
 
 // buildBundle runs outside the lab's network, since it may have modules to download.
-func (l *Lab) buildBundle(ctx context.Context) error {
-	return runHostler(ctx, l.dir.LabServer(), l.progress, l.progress, "bundle", "build", "--from", "source")
+func (l *Lab) buildBundle(ctx context.Context, group cgroup.Group) error {
+	command, err := hostlerCommand(ctx, l.dir.LabServer(), "bundle", "build", "--from", "source")
+	if err != nil {
+		return err
+	}
+
+	command.Stdout, command.Stderr = l.progress, l.progress
+
+	if err := group.Run(command); err != nil {
+		return failure("building the lab's bundle", err)
+	}
+
+	return nil
 }
 
 // startServer returns when the server is ready and commands are pointed at it.
@@ -63,30 +74,34 @@ func (l *Lab) startServer(ctx context.Context) error {
 
 // ask runs a command against the lab's server as a user would, and returns its output.
 func (l *Lab) ask(ctx context.Context, arguments ...string) (string, error) {
+	command, err := hostlerCommand(ctx, l.dir, arguments...)
+	if err != nil {
+		return "", err
+	}
+
 	var output, complaints bytes.Buffer
 
-	if err := runHostler(ctx, l.dir, &output, &complaints, arguments...); err != nil {
-		return "", fmt.Errorf("%w: %s", err, strings.TrimSpace(complaints.String()))
+	command.Stdout, command.Stderr = &output, &complaints
+
+	if err := command.Run(); err != nil {
+		step := "`hostler " + strings.Join(arguments, " ") + "`"
+
+		return "", fmt.Errorf("%w: %s", failure(step, err), strings.TrimSpace(complaints.String()))
 	}
 
 	return strings.TrimSpace(output.String()), nil
 }
 
-func runHostler(ctx context.Context, dir home.Dir, stdout, stderr io.Writer, arguments ...string) error {
+func hostlerCommand(ctx context.Context, dir home.Dir, arguments ...string) (*exec.Cmd, error) {
 	executable, err := os.Executable()
 	if err != nil {
-		return err
+		return nil, err
 	}
 
 	command := newCommand(ctx, executable, arguments...)
 	command.Env = append(os.Environ(), home.Variable+"="+string(dir))
-	command.Stdout, command.Stderr = stdout, stderr
 
-	if err := command.Run(); err != nil {
-		return failure("`hostler "+strings.Join(arguments, " ")+"`", err)
-	}
-
-	return nil
+	return command, nil
 }
 
 func newCommand(ctx context.Context, program string, arguments ...string) *exec.Cmd {

@@ -41,30 +41,12 @@ func (l *Lab) Up(ctx context.Context, options UpOptions) error {
 	}
 	defer func() { _ = lock.Close() }()
 
-	_, err = l.client.Status(ctx)
-
-	fresh := errors.Is(err, control.ErrNotRunning)
-	if fresh {
-		err = l.reset(ctx)
-	}
-
-	if err != nil {
-		return err
-	}
-
 	names := make([]string, options.Hosts)
 	for index := range names {
 		names[index] = network.HostName(index + 1)
 	}
 
-	steps, stepContext := errgroup.WithContext(ctx)
-	steps.Go(func() error { return l.startHosts(stepContext, fresh, names) })
-
-	if !options.NoServer && !l.dir.HasLab() {
-		steps.Go(func() error { return l.buildBundle(stepContext) })
-	}
-
-	if err := steps.Wait(); err != nil || options.NoServer {
+	if err := l.prepare(ctx, names, !options.NoServer && !l.dir.HasLab()); err != nil || options.NoServer {
 		return err
 	}
 
@@ -75,54 +57,92 @@ func (l *Lab) Up(ctx context.Context, options UpOptions) error {
 	return l.enrolNew(ctx, names)
 }
 
-// reset leaves an empty folder, and no process from an earlier lab.
-func (l *Lab) reset(ctx context.Context) error {
-	found, err := l.tearDown(ctx)
+// prepare makes the hosts and the bundle side by side, since each is slow the first time.
+func (l *Lab) prepare(ctx context.Context, names []string, withBundle bool) error {
+	group, running, err := l.adoptOrReset(ctx)
 	if err != nil {
 		return err
+	}
+
+	builders, err := group.Child("build")
+	if err != nil {
+		return err
+	}
+
+	steps, ctx := errgroup.WithContext(ctx)
+
+	if withBundle {
+		steps.Go(func() error { return l.buildBundle(ctx, builders) })
+	}
+
+	steps.Go(func() error {
+		if err := rootfs.Ensure(ctx, builders, l.progress); err != nil {
+			return err
+		}
+
+		if !running {
+			if err := l.startSupervisor(ctx, group); err != nil {
+				return err
+			}
+		}
+
+		return l.startHosts(ctx, names)
+	})
+
+	return steps.Wait()
+}
+
+// adoptOrReset returns the cgroup of the running lab. If none runs, it clears away any remains and makes a new one.
+func (l *Lab) adoptOrReset(ctx context.Context) (group cgroup.Group, running bool, err error) {
+	status, err := l.client.Status(ctx)
+	if err == nil {
+		group, err = cgroup.Of(status.SupervisorPID)
+
+		return group.Parent(), true, err
+	}
+
+	if !errors.Is(err, control.ErrNotRunning) {
+		return nil, false, err
+	}
+
+	found, err := l.tearDown(ctx)
+	if err != nil {
+		return nil, false, err
 	}
 
 	if found {
 		l.say("Removed the remains of a lab that had stopped")
 	}
 
-	return os.Mkdir(l.dir.Lab(), 0o700)
-}
-
-func (l *Lab) startSupervisor(ctx context.Context) error {
-	if err := rootfs.Ensure(ctx, l.progress); err != nil {
-		return err
+	if err := os.Mkdir(l.dir.Lab(), 0o700); err != nil {
+		return nil, false, err
 	}
 
 	name, err := l.cgroupName()
 	if err != nil {
-		return err
+		return nil, false, err
 	}
 
-	group, err := cgroup.New(name)
-	if err != nil {
-		return err
-	}
+	group, err = cgroup.New(name)
 
+	return group, false, err
+}
+
+func (l *Lab) startSupervisor(ctx context.Context, group cgroup.Group) error {
 	if err := supervisor.Launch(l.dir, group); err != nil {
 		return err
 	}
 
-	if _, err := l.client.Status(ctx); err != nil {
+	_, err := l.client.Status(ctx)
+	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("the lab's supervisor did not start; %s", folder.Tail(supervisor.LogPath(l.dir)))
 	}
 
-	return nil
+	return err
 }
 
 // startHosts makes the hosts that are missing. One that has been killed stays off.
-func (l *Lab) startHosts(ctx context.Context, fresh bool, names []string) error {
-	if fresh {
-		if err := l.startSupervisor(ctx); err != nil {
-			return err
-		}
-	}
-
+func (l *Lab) startHosts(ctx context.Context, names []string) error {
 	members, err := l.List(ctx)
 	if err != nil {
 		return err

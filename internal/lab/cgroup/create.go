@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"hostler.dev/hostler/internal/lab/confine"
 )
 
 // delegated are the v2 controllers that kubelet uses.
@@ -50,7 +52,7 @@ func (g Group) Child(name string) (Group, error) {
 		switch {
 		case parent.Mountpoint == Root:
 			err = delegate(parent.Path)
-		case slices.Contains(strings.Split(parent.Controllers, ","), "cpuset"):
+		case parent.has("cpuset"):
 			err = inheritProcessors(parent.Path, path)
 		}
 
@@ -129,6 +131,15 @@ func (g Group) Start(command *exec.Cmd) error {
 	}
 
 	return command.Start()
+}
+
+// Run runs a command in the group and waits for it.
+func (g Group) Run(command *exec.Cmd) error {
+	if err := confine.OnThread(func() error { return g.Start(command) }); err != nil {
+		return err
+	}
+
+	return command.Wait()
 }
 
 func write(path, name, value string) error {

@@ -48,6 +48,8 @@ func (g Group) Destroy(ctx context.Context) error {
 	err := wait.PollUntilContextTimeout(ctx, destroyInterval, destroyTimeout, true, func(context.Context) (bool, error) {
 		obstacle = nil
 
+		g.Thaw()
+
 		for _, node := range g {
 			for _, path := range slices.Backward(subtree(node.Path)) {
 				if err := remove(path); err != nil && obstacle == nil {
@@ -63,6 +65,19 @@ func (g Group) Destroy(ctx context.Context) error {
 	}
 
 	return nil
+}
+
+// Thaw resumes what v1 has frozen in and below the group. Until then, such a process does not even die.
+func (g Group) Thaw() {
+	for _, node := range g {
+		if !node.has("freezer") {
+			continue
+		}
+
+		for _, path := range subtree(node.Path) {
+			_ = write(path, "freezer.state", "THAWED") // The cgroup may have gone.
+		}
+	}
 }
 
 // subtree lists a cgroup and those below it, parents first. Cgroups come and go during the walk.
@@ -91,9 +106,6 @@ func remove(path string) error {
 	}
 
 	kill(path)
-
-	// A process that v1 has frozen does not die until it is thawed. Other hierarchies lack the file.
-	_ = write(path, "freezer.state", "THAWED")
 
 	return err
 }

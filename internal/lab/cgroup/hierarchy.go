@@ -26,6 +26,10 @@ type Hierarchy struct {
 // Unified reports whether this is the v2 hierarchy.
 func (h Hierarchy) Unified() bool { return h.Controllers == "" }
 
+func (h Hierarchy) has(controller string) bool {
+	return slices.Contains(strings.Split(h.Controllers, ","), controller)
+}
+
 // Node is one cgroup in one hierarchy.
 type Node struct {
 	Hierarchy

@@ -51,19 +51,24 @@ growpart: {mode: "off"}
 resize_rootfs: false
 `
 
+// registrySettings name the lab's registry as the mirror of every other, and as the last resort too.
+const registrySettings = `server = %[1]q
+
+[host.%[1]q]
+capabilities = ["pull", "resolve"]
+`
+
 type file struct{ path, content string }
 
 type link struct{ path, target string }
 
 func (h Host) files() []file {
-	registry := "http://" + network.Registry.String()
-
 	files := []file{
 		{"/etc/machine-id", strings.ReplaceAll(uuid.NewString(), "-", "") + "\n"},
 		{"/etc/hostname", h.Hostname + "\n"},
 		{"/etc/hosts", fmt.Sprintf("127.0.0.1 localhost\n::1 localhost\n%s %s\n", h.Address, h.Hostname)},
 		{"/etc/resolv.conf", fmt.Sprintf("nameserver %s\n", network.Gateway)},
-		{"/etc/containerd/certs.d/_default/hosts.toml", fmt.Sprintf("server = %q\n", registry)},
+		{"/etc/containerd/certs.d/_default/hosts.toml", fmt.Sprintf(registrySettings, "http://"+network.Registry.String())},
 		{"/etc/cloud/cloud.cfg.d/99-lab.cfg", cloudInitSettings},
 		{"/etc/systemd/system.conf.d/lab.conf", "[Manager]\nDefaultTimeoutStopSec=5s\n"},
 		{"/etc/systemd/journald.conf.d/lab.conf", "[Journal]\nReadKMsg=no\nAudit=\nSystemMaxUse=256M\n"},

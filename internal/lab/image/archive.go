@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
@@ -18,6 +19,7 @@ import (
 var (
 	gzipMagic = []byte{0x1f, 0x8b}
 
+	errNoIndex = errors.New("it has neither manifest.json nor index.json; make an archive with `docker save`")
 	errUnnamed = errors.New("it holds an image with no name; save the image by name, as in `docker save NAME:TAG`")
 )
 
@@ -26,8 +28,11 @@ var (
 func ReadArchive(path, scratch string) ([]Named, error) {
 	open := func() (io.ReadCloser, error) { return openArchive(path) }
 
-	// Recent Docker writes both formats into one archive. Its own lists only what the archive really holds.
-	if manifest, err := tarball.LoadManifest(open); err == nil {
+	// An archive may be in both formats. Docker's lists only what the archive really holds, but may lack the names.
+	manifest, err := tarball.LoadManifest(open)
+
+	isDocker := err == nil
+	if isDocker && !slices.ContainsFunc(manifest, untagged) {
 		return dockerImages(open, manifest)
 	}
 
@@ -41,17 +46,20 @@ func ReadArchive(path, scratch string) ([]Named, error) {
 		return nil, fmt.Errorf("it is not a whole tar archive (%w); make one with `docker save`", err)
 	}
 
-	return layoutImages(scratch)
+	images, err := layoutImages(scratch)
+	if isDocker && errors.Is(err, errNoIndex) {
+		return nil, errUnnamed
+	}
+
+	return images, err
 }
+
+func untagged(descriptor tarball.Descriptor) bool { return len(descriptor.RepoTags) == 0 }
 
 func dockerImages(open tarball.Opener, manifest tarball.Manifest) ([]Named, error) {
 	var images []Named
 
 	for _, descriptor := range manifest {
-		if len(descriptor.RepoTags) == 0 {
-			return nil, errUnnamed
-		}
-
 		for _, imageName := range descriptor.RepoTags {
 			tag, err := name.NewTag(imageName)
 			if err != nil {

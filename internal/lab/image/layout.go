@@ -2,7 +2,6 @@ package image
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"runtime"
 	"strings"
@@ -22,7 +21,7 @@ var platform = v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
 func layoutImages(folder string) ([]Named, error) {
 	index, err := layout.ImageIndexFromPath(folder)
 	if err != nil {
-		return nil, errors.New("it has neither manifest.json nor index.json; make an archive with `docker save`")
+		return nil, errNoIndex
 	}
 
 	manifest, err := index.IndexManifest()

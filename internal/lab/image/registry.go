@@ -36,10 +36,14 @@ func NewRegistry(folder string) (http.Handler, error) {
 		registry.Logger(log.New(io.Discard, "", 0)))
 
 	return http.HandlerFunc(func(writer http.ResponseWriter, request *http.Request) {
+		request = request.Clone(request.Context())
+
+		// The handler refuses the open-ended ranges that containerd asks for. A server may ignore a range instead.
+		request.Header.Del("Range")
+
 		// containerd tells a mirror in "ns" which registry it meant.
 		path, isAPI := strings.CutPrefix(request.URL.Path, "/v2/")
 		if domain := request.URL.Query().Get("ns"); isAPI && path != "" && domain != "" {
-			request = request.Clone(request.Context())
 			request.URL.Path = "/v2/" + qualify(domain, path)
 		}
 

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"hostler.dev/hostler/internal/home"
+	"hostler.dev/hostler/internal/lab/cgroup"
 	"hostler.dev/hostler/internal/lab/folder"
 )
 
@@ -54,8 +55,8 @@ func Path() (string, error) {
 	return filepath.Join(cache, "lab", fmt.Sprintf("rootfs-%s-%x", runtime.GOARCH, digest[:6])), nil
 }
 
-// Ensure builds the root filesystem unless it is cached.
-func Ensure(ctx context.Context, progress io.Writer) error {
+// Ensure builds the root filesystem, with its processes in group, unless it is cached.
+func Ensure(ctx context.Context, group cgroup.Group, progress io.Writer) error {
 	path, err := Path()
 	if err != nil || exists(path) {
 		return err
@@ -66,7 +67,7 @@ func Ensure(ctx context.Context, progress io.Writer) error {
 			"run: apt-get install mmdebstrap debian-archive-keyring")
 	}
 
-	_, _ = fmt.Fprintln(progress, "Building the hosts' root filesystem (about two minutes, the first time only)")
+	_, _ = fmt.Fprintln(progress, "Building the hosts' root filesystem (a minute or two, the first time only)")
 
 	lock, err := awaitLock(ctx, filepath.Dir(path))
 	if err != nil {
@@ -83,7 +84,7 @@ func Ensure(ctx context.Context, progress io.Writer) error {
 		return err
 	}
 
-	if err := build(ctx, partial, lock); err != nil {
+	if err := build(ctx, group, partial, lock); err != nil {
 		return errors.Join(err, folder.Remove(partial))
 	}
 
@@ -94,7 +95,7 @@ func Ensure(ctx context.Context, progress io.Writer) error {
 	return os.Rename(partial, path)
 }
 
-func build(ctx context.Context, target string, lock *os.File) error {
+func build(ctx context.Context, group cgroup.Group, target string, lock *os.File) error {
 	log, err := os.Create(filepath.Join(filepath.Dir(target), "mmdebstrap.log"))
 	if err != nil {
 		return err
@@ -110,7 +111,7 @@ func build(ctx context.Context, target string, lock *os.File) error {
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Unshareflags: syscall.CLONE_NEWNS}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 
-	if err := command.Run(); err != nil {
+	if err := group.Run(command); err != nil {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}

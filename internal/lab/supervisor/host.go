@@ -76,6 +76,12 @@ func (s *supervisor) boot(name string, machine host.Host) (process, error) {
 	return started, nil
 }
 
+// Kill reaches paused containers too, for which the host's first process would otherwise wait for ever.
+func (p hostProcess) Kill() {
+	p.Boot.Kill()
+	p.group.Thaw()
+}
+
 func (p hostProcess) Wait() bool {
 	reboot := p.Boot.Wait()
 

@@ -12,8 +12,9 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"hostler.dev/hostler/internal/home"
 	"hostler.dev/hostler/internal/lab/cgroup"
@@ -36,13 +37,13 @@ type supervisor struct {
 // Run is the process that Launch starts. It returns only on failure; `lab down` kills it.
 func Run(ctx context.Context, dir home.Dir) error {
 	// Only Launch gives this process a network namespace that is its to rearrange.
-	if _, err := syscall.Getsockname(controlDescriptor); err != nil {
+	if kind, err := unix.IoctlRetInt(machineNetworkDescriptor, unix.NS_GET_NSTYPE); err != nil || kind != unix.CLONE_NEWNET {
 		return errors.New("only the lab runs this command; use `hostler lab up`")
 	}
 
-	syscall.CloseOnExec(controlDescriptor)
-	syscall.CloseOnExec(machineNetworkDescriptor)
-	syscall.Umask(0o022)
+	unix.CloseOnExec(controlDescriptor)
+	unix.CloseOnExec(machineNetworkDescriptor)
+	unix.Umask(0o022)
 
 	commands, err := net.FileListener(os.NewFile(controlDescriptor, "control socket"))
 	if err != nil {
