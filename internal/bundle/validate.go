@@ -152,11 +152,14 @@ func (m Manifest) validateImages() error {
 }
 
 func validateBlob(digest string, size int64) error {
-	if size <= 0 || size > MaxBlobSize {
-		return fmt.Errorf("its size of %d bytes is not between 1 byte and %d GiB", size, MaxBlobSize>>30)
+	switch {
+	case size <= 0:
+		return errors.New("it is empty")
+	case size > MaxBlobSize:
+		return fmt.Errorf("it is larger than the limit of %d GiB", MaxBlobSize>>30)
+	default:
+		return validateDigest(digest)
 	}
-
-	return validateDigest(digest)
 }
 
 func validateDigest(digest string) error {

@@ -14,8 +14,7 @@ import (
 
 // Executable is a parsed ELF file.
 type Executable struct {
-	content io.ReaderAt
-	file    *elf.File
+	file *elf.File
 }
 
 // Parse reads an executable or a shared library, and refuses one for another architecture than arch.
@@ -29,6 +28,11 @@ func Parse(content io.ReaderAt, arch string) (*Executable, error) {
 		return nil, fmt.Errorf("it is built for %s, not %s", actual, arch)
 	}
 
+	// The first section is a placeholder. Programs that patchelf has edited, as conda's are, have garbage there.
+	if len(file.Sections) > 0 {
+		file.Sections[0].Type = elf.SHT_NULL
+	}
+
 	for _, segment := range file.Progs {
 		if segment.Filesz == 0 {
 			continue
@@ -39,7 +43,7 @@ func Parse(content io.ReaderAt, arch string) (*Executable, error) {
 		}
 	}
 
-	return &Executable{content: content, file: file}, nil
+	return &Executable{file: file}, nil
 }
 
 // Interpreter returns the path of the dynamic loader, or "" for a static executable.

@@ -2,11 +2,11 @@ package executable
 
 import (
 	"bytes"
-	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"path"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -69,7 +69,7 @@ func (e *Executable) versions(name string) ([]string, error) {
 		return e.pauseVersions()
 	}
 
-	info, err := buildinfo.Read(e.content)
+	info, err := e.buildInfo()
 	if err != nil {
 		return nil, fmt.Errorf("it is not %s: %w", name, err)
 	}
@@ -137,7 +137,7 @@ func (e *Executable) pauseVersions() ([]string, error) {
 }
 
 // stampIn returns the version that the recorded linker flags set, if any. The last setting wins.
-func (p project) stampIn(info *buildinfo.BuildInfo) string {
+func (p project) stampIn(info *debug.BuildInfo) string {
 	version := ""
 
 	for _, setting := range info.Settings {
@@ -157,7 +157,7 @@ func (p project) stampIn(info *buildinfo.BuildInfo) string {
 }
 
 // moduleVersionIn returns the release of the project's module that was compiled in, if it is recorded.
-func (p project) moduleVersionIn(info *buildinfo.BuildInfo) string {
+func (p project) moduleVersionIn(info *debug.BuildInfo) string {
 	for _, module := range append(slices.Clone(info.Deps), &info.Main) {
 		if module.Path != p.module {
 			continue
