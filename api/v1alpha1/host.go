@@ -1,0 +1,269 @@
+package v1alpha1
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Host is an enrolled machine. Its name is also its node name. Deleting it revokes its agent.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=hostler;cluster-api
+// +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta2=v1alpha1"
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.state`
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.spec.claim.clusterName`
+// +kubebuilder:printcolumn:name="Machine",type=string,JSONPath=`.spec.claim.machineName`
+// +kubebuilder:printcolumn:name="Address",type=string,JSONPath=`.status.facts.addresses[0]`
+// +kubebuilder:printcolumn:name="OS",type=string,JSONPath=`.status.facts.os`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Host struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec HostSpec `json:"spec"`
+	// +optional
+	Status HostStatus `json:"status,omitzero"`
+}
+
+// HostList is a list of Hosts.
+//
+// +kubebuilder:object:root=true
+type HostList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Host `json:"items"`
+}
+
+// HostSpec is a host's identity and who holds it. Hostler writes it; people set labels.
+type HostSpec struct {
+	// ID is minted at enrolment. A host that is removed and enrolled again gets another.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is fixed at enrolment"
+	ID string `json:"id"`
+
+	// KeyFingerprint is the SHA-256 of the agent's public key, in hex.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="is fixed at enrolment"
+	KeyFingerprint string `json:"keyFingerprint"`
+
+	// Hardware tells this machine from a copy of its disk. After a change of mainboard, remove the
+	// field: the next machine to connect with this identity fills it in again.
+	// +optional
+	Hardware *Hardware `json:"hardware,omitempty"`
+
+	// Claim is the one record of who holds the host.
+	// +optional
+	Claim *Claim `json:"claim,omitempty"`
+
+	// Assignment is the version of what the agent is told.
+	// +optional
+	Assignment AssignmentVersion `json:"assignment,omitzero"`
+}
+
+// Hardware identifies a physical or virtual machine.
+type Hardware struct {
+	// +optional
+	SystemUUID string `json:"systemUUID,omitempty"`
+	// +optional
+	// +listType=atomic
+	MACAddresses []string `json:"macAddresses,omitempty"`
+}
+
+// Claim says which machine holds a host. It ends only by a release that the agent confirms.
+//
+// +kubebuilder:validation:XValidation:rule="self.id == oldSelf.id",message="a claim must be released before the host takes another"
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?release.orValue(false) || self.?release.orValue(false)",message="a release cannot be taken back"
+type Claim struct {
+	// ID is new for every claim.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	ID string `json:"id"`
+
+	// Holder is the infrastructure machine that made the claim.
+	// +optional
+	Holder ClaimHolder `json:"holder,omitzero"`
+
+	// +optional
+	ClusterName string `json:"clusterName,omitempty"`
+
+	// MachineName names the Cluster API Machine.
+	// +optional
+	MachineName string `json:"machineName,omitempty"`
+
+	// ProviderID is what the Machine and the Node carry under this claim.
+	// +optional
+	ProviderID string `json:"providerID,omitempty"`
+
+	// Release orders the agent to undo this claim.
+	// +optional
+	Release bool `json:"release,omitempty"`
+}
+
+// ClaimHolder points at an infrastructure machine.
+type ClaimHolder struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// ID is the holder's spec.id, which tells it from a later object of the same name.
+	ID string `json:"id"`
+}
+
+// AssignmentVersion orders a host's assignments by epoch, then counter.
+type AssignmentVersion struct {
+	// +kubebuilder:validation:Minimum=0
+	Epoch int64 `json:"epoch"`
+	// +kubebuilder:validation:Minimum=0
+	Counter int64 `json:"counter"`
+	// Hash is that of the content. It is empty when the host is asked for nothing.
+	// +optional
+	Hash string `json:"hash,omitempty"`
+}
+
+// HostState sums a host up in one word.
+type HostState string
+
+// The states of a host.
+const (
+	HostFree        HostState = "Free"
+	HostClaimed     HostState = "Claimed"
+	HostReleasing   HostState = "Releasing"
+	HostUnfit       HostState = "Unfit"
+	HostLost        HostState = "Lost"
+	HostQuarantined HostState = "Quarantined"
+)
+
+// HostStatus is what the agent last reported, and what follows from it.
+type HostStatus struct {
+	// +optional
+	State HostState `json:"state,omitempty"`
+
+	// Connection is set while the agent is attached.
+	// +optional
+	Connection *Connection `json:"connection,omitempty"`
+
+	// +optional
+	Facts Facts `json:"facts,omitzero"`
+
+	// Problems keep the host from being claimed.
+	// +optional
+	// +listType=atomic
+	Problems []Problem `json:"problems,omitempty"`
+
+	// Work is the claim that the agent's journal holds.
+	// +optional
+	Work *Work `json:"work,omitempty"`
+
+	// ReleasedClaimID is the last claim of which the agent confirmed that nothing is left.
+	// +optional
+	ReleasedClaimID string `json:"releasedClaimID,omitempty"`
+
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=32
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Connection names one attachment of an agent to a gateway.
+type Connection struct {
+	// Gateway is the holder of a gateway's Lease. The connection counts only while that Lease does.
+	Gateway string `json:"gateway"`
+	Session string `json:"session"`
+}
+
+// Facts describe a host.
+type Facts struct {
+	// +optional
+	AgentVersion string `json:"agentVersion,omitempty"`
+	// +optional
+	Hostname string `json:"hostname,omitempty"`
+	// +optional
+	Architecture string `json:"architecture,omitempty"`
+	// +optional
+	CPUs int64 `json:"cpus,omitempty"`
+	// +optional
+	Memory resource.Quantity `json:"memory,omitzero"`
+	// +optional
+	OS string `json:"os,omitempty"`
+	// +optional
+	Kernel string `json:"kernel,omitempty"`
+	// +optional
+	BootID string `json:"bootID,omitempty"`
+	// Addresses start with the one that the node uses.
+	// +optional
+	// +listType=atomic
+	Addresses []string `json:"addresses,omitempty"`
+	// +optional
+	CgroupVersion int64 `json:"cgroupVersion,omitempty"`
+	// Container is true for a host that shares its kernel and disk with others.
+	// +optional
+	Container bool `json:"container,omitempty"`
+}
+
+// Problem is a failed preflight check.
+type Problem struct {
+	Reason string `json:"reason"`
+	// Message gives the cause and the remedy.
+	Message string `json:"message"`
+	// ControlPlaneOnly is true when the host can still be a worker.
+	// +optional
+	ControlPlaneOnly bool `json:"controlPlaneOnly,omitempty"`
+}
+
+// WorkPhase is how far an agent has come with a claim.
+type WorkPhase string
+
+// The phases of work, in order.
+const (
+	WorkInstalling    WorkPhase = "Installing"
+	WorkInstalled     WorkPhase = "Installed"
+	WorkBootstrapping WorkPhase = "Bootstrapping"
+	WorkBootstrapped  WorkPhase = "Bootstrapped"
+	WorkReleasing     WorkPhase = "Releasing"
+)
+
+// Work is an agent's progress on one claim.
+type Work struct {
+	ClaimID string    `json:"claimID"`
+	Phase   WorkPhase `json:"phase"`
+	// +optional
+	Step string `json:"step,omitempty"`
+	// Failure is why the last attempt failed, with the end of its output.
+	// +optional
+	Failure string `json:"failure,omitempty"`
+	// +optional
+	FailedAttempts int64 `json:"failedAttempts,omitempty"`
+}
+
+// ClaimPhase returns how far the agent has come with the host's current claim. It is empty when
+// the host has no claim, or when the agent's last report is about another.
+func (h *Host) ClaimPhase() WorkPhase {
+	if h.Spec.Claim == nil || h.Status.Work == nil || h.Status.Work.ClaimID != h.Spec.Claim.ID {
+		return ""
+	}
+
+	return h.Status.Work.Phase
+}
+
+// Address returns the address that the host's node uses, or nothing before the first report.
+func (h *Host) Address() string {
+	if len(h.Status.Facts.Addresses) == 0 {
+		return ""
+	}
+
+	return h.Status.Facts.Addresses[0]
+}
+
+// LogName names the ConfigMap that holds the end of the agent's log, under the key "log".
+func (h *Host) LogName() string { return "host-log-" + h.Spec.ID }
+
+// AssignmentName names the Secret that holds the assignment of the Host's current version.
+func (h *Host) AssignmentName() string {
+	version := h.Spec.Assignment
+
+	return fmt.Sprintf("assignment-%s-%d-%d-%s", h.Spec.ID, version.Epoch, version.Counter, version.Hash)
+}

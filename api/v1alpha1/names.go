@@ -1,0 +1,81 @@
+package v1alpha1
+
+// SystemNamespace holds what belongs to the installation: its keys, its Bundles and its gateways' Leases.
+const SystemNamespace = "hostler-system"
+
+// Kinds that other objects refer to by name.
+const (
+	ControlPlaneKind          = "ControlPlane"
+	HostClusterKind           = "HostCluster"
+	HostMachineKind           = "HostMachine"
+	HostMachineTemplateKind   = "HostMachineTemplate"
+	NodeBootstrapKind         = "NodeBootstrap"
+	NodeBootstrapTemplateKind = "NodeBootstrapTemplate"
+)
+
+// Labels, annotations and finalizers.
+const (
+	// Finalizer holds an object until what it stands for has been undone.
+	Finalizer = "hostler.dev/cleanup"
+
+	// PoolLabel names the pool of a Machine, and of the objects that make up the pool.
+	PoolLabel = "hostler.dev/pool"
+
+	// PurposeLabel marks the Secrets that Hostler watches, and says what each is for.
+	PurposeLabel = "hostler.dev/purpose"
+
+	// HostIDLabel ties a Secret or ConfigMap to one Host.
+	HostIDLabel = "hostler.dev/host-id"
+
+	// InitIDAnnotation on a Machine matches ControlPlane.spec.init.id when that Machine was chosen to init.
+	InitIDAnnotation = "hostler.dev/init-id"
+)
+
+// ControlPlanePool is the name of the pool that a cluster's control plane forms.
+const ControlPlanePool = "control-plane"
+
+// Subnets of a Cluster that names none.
+const (
+	DefaultPodSubnet     = "10.244.0.0/16"
+	DefaultServiceSubnet = "10.96.0.0/12"
+)
+
+// Condition types.
+const (
+	// ReadyCondition says whether an object has reached its spec, and if not, what it waits for.
+	ReadyCondition = "Ready"
+
+	// ConnectedCondition says whether a Host's agent is attached to a gateway.
+	ConnectedCondition = "Connected"
+
+	// FitCondition says whether a Host passed its preflight checks.
+	FitCondition = "Fit"
+
+	// UniqueCondition turns false when another machine has presented a Host's identity.
+	UniqueCondition = "Unique"
+
+	// FreeCondition says whether a Host can be claimed, and if not, why.
+	FreeCondition = "Free"
+
+	// AvailableCondition says whether a ControlPlane's API answers the server.
+	AvailableCondition = "Available"
+)
+
+// Values of PurposeLabel.
+const (
+	PurposeAssignment = "assignment"
+	PurposeBootstrap  = "bootstrap"
+	PurposeGateway    = "gateway"
+	PurposeKubeconfig = "kubeconfig"
+	PurposeToken      = "token"
+)
+
+// Keys of the Secrets that hold an assignment or bootstrap data, and of the ConfigMap that holds a log.
+const (
+	ValueKey  = "value"
+	FormatKey = "format"
+	LogKey    = "log"
+)
+
+// BootstrapFormat is the format of the bootstrap data that a NodeBootstrap makes.
+const BootstrapFormat = "hostler.dev/v1"

@@ -1,0 +1,337 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha1
+  name: hosts.hostler.dev
+spec:
+  group: hostler.dev
+  names:
+    categories:
+    - hostler
+    - cluster-api
+    kind: Host
+    listKind: HostList
+    plural: hosts
+    singular: host
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .spec.claim.clusterName
+      name: Cluster
+      type: string
+    - jsonPath: .spec.claim.machineName
+      name: Machine
+      type: string
+    - jsonPath: .status.facts.addresses[0]
+      name: Address
+      type: string
+    - jsonPath: .status.facts.os
+      name: OS
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Host is an enrolled machine. Its name is also its node name.
+          Deleting it revokes its agent.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: HostSpec is a host's identity and who holds it. Hostler writes
+              it; people set labels.
+            properties:
+              assignment:
+                description: Assignment is the version of what the agent is told.
+                properties:
+                  counter:
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  epoch:
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  hash:
+                    description: Hash is that of the content. It is empty when the
+                      host is asked for nothing.
+                    type: string
+                required:
+                - counter
+                - epoch
+                type: object
+              claim:
+                description: Claim is the one record of who holds the host.
+                properties:
+                  clusterName:
+                    type: string
+                  holder:
+                    description: Holder is the infrastructure machine that made the
+                      claim.
+                    properties:
+                      id:
+                        description: ID is the holder's spec.id, which tells it from
+                          a later object of the same name.
+                        type: string
+                      kind:
+                        type: string
+                      name:
+                        type: string
+                    required:
+                    - id
+                    - kind
+                    - name
+                    type: object
+                  id:
+                    description: ID is new for every claim.
+                    maxLength: 63
+                    minLength: 1
+                    type: string
+                  machineName:
+                    description: MachineName names the Cluster API Machine.
+                    type: string
+                  providerID:
+                    description: ProviderID is what the Machine and the Node carry
+                      under this claim.
+                    type: string
+                  release:
+                    description: Release orders the agent to undo this claim.
+                    type: boolean
+                required:
+                - id
+                type: object
+                x-kubernetes-validations:
+                - message: a claim must be released before the host takes another
+                  rule: self.id == oldSelf.id
+                - message: a release cannot be taken back
+                  rule: '!oldSelf.?release.orValue(false) || self.?release.orValue(false)'
+              hardware:
+                description: |-
+                  Hardware tells this machine from a copy of its disk. After a change of mainboard, remove the
+                  field: the next machine to connect with this identity fills it in again.
+                properties:
+                  macAddresses:
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  systemUUID:
+                    type: string
+                type: object
+              id:
+                description: ID is minted at enrolment. A host that is removed and
+                  enrolled again gets another.
+                maxLength: 63
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: is fixed at enrolment
+                  rule: self == oldSelf
+              keyFingerprint:
+                description: KeyFingerprint is the SHA-256 of the agent's public key,
+                  in hex.
+                maxLength: 64
+                type: string
+                x-kubernetes-validations:
+                - message: is fixed at enrolment
+                  rule: self == oldSelf
+            required:
+            - id
+            - keyFingerprint
+            type: object
+          status:
+            description: HostStatus is what the agent last reported, and what follows
+              from it.
+            properties:
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              connection:
+                description: Connection is set while the agent is attached.
+                properties:
+                  gateway:
+                    description: Gateway is the holder of a gateway's Lease. The connection
+                      counts only while that Lease does.
+                    type: string
+                  session:
+                    type: string
+                required:
+                - gateway
+                - session
+                type: object
+              facts:
+                description: Facts describe a host.
+                properties:
+                  addresses:
+                    description: Addresses start with the one that the node uses.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  agentVersion:
+                    type: string
+                  architecture:
+                    type: string
+                  bootID:
+                    type: string
+                  cgroupVersion:
+                    format: int64
+                    type: integer
+                  container:
+                    description: Container is true for a host that shares its kernel
+                      and disk with others.
+                    type: boolean
+                  cpus:
+                    format: int64
+                    type: integer
+                  hostname:
+                    type: string
+                  kernel:
+                    type: string
+                  memory:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  os:
+                    type: string
+                type: object
+              problems:
+                description: Problems keep the host from being claimed.
+                items:
+                  description: Problem is a failed preflight check.
+                  properties:
+                    controlPlaneOnly:
+                      description: ControlPlaneOnly is true when the host can still
+                        be a worker.
+                      type: boolean
+                    message:
+                      description: Message gives the cause and the remedy.
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              releasedClaimID:
+                description: ReleasedClaimID is the last claim of which the agent
+                  confirmed that nothing is left.
+                type: string
+              state:
+                description: HostState sums a host up in one word.
+                type: string
+              work:
+                description: Work is the claim that the agent's journal holds.
+                properties:
+                  claimID:
+                    type: string
+                  failedAttempts:
+                    format: int64
+                    type: integer
+                  failure:
+                    description: Failure is why the last attempt failed, with the
+                      end of its output.
+                    type: string
+                  phase:
+                    description: WorkPhase is how far an agent has come with a claim.
+                    type: string
+                  step:
+                    type: string
+                required:
+                - claimID
+                - phase
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
