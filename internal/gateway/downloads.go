@@ -1,0 +1,92 @@
+package gateway
+
+import (
+	_ "embed"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"text/template"
+	"time"
+
+	"connectrpc.com/connect"
+
+	"hostler.dev/hostler/internal/installation"
+)
+
+const (
+	agentPath = "/agent/"
+	agentName = "hostler-agent"
+)
+
+//go:embed join.sh.tmpl
+var joinSource string
+
+var joinScript = template.Must(template.New("join").Funcs(template.FuncMap{"quote": installation.ShellQuote}).Parse(joinSource))
+
+func (g *Gateway) serveJoinScript(response http.ResponseWriter, _ *http.Request) {
+	response.Header().Set("Content-Type", "text/x-shellscript")
+
+	_ = joinScript.Execute(response, struct{ URL, Pin, Authority, AgentPath string }{
+		g.Address.URL, g.Address.Pin, string(g.Installation.Authority.PEM()), agentPath,
+	})
+}
+
+// OpenAgent opens the agent's binary for an architecture: hostler-agent-linux-<architecture> in the
+// folder, or plain hostler-agent for the server's own.
+func OpenAgent(folder, architecture string) (*os.File, error) {
+	file, err := os.Open(filepath.Join(folder, agentName+"-linux-"+architecture))
+	if err != nil && architecture == runtime.GOARCH {
+		return os.Open(filepath.Join(folder, agentName))
+	}
+
+	return file, err
+}
+
+func (g *Gateway) serveAgent(response http.ResponseWriter, request *http.Request) {
+	architecture := request.PathValue("architecture")
+	if architecture != "amd64" && architecture != "arm64" {
+		http.Error(response, "there are agents for amd64 and arm64 only", http.StatusNotFound)
+
+		return
+	}
+
+	file, err := OpenAgent(g.AgentFolder, architecture)
+	if err != nil {
+		http.Error(response, "the server has no agent for "+architecture+"; put "+agentName+"-linux-"+architecture+
+			" beside the hostler binary, or name its folder with --agent-dir", http.StatusNotFound)
+
+		return
+	}
+
+	serveFile(response, request, file)
+}
+
+func (g *Gateway) serveBlob(response http.ResponseWriter, request *http.Request) {
+	if _, _, err := g.authenticate(request.Context()); err != nil {
+		status := http.StatusServiceUnavailable
+		if connect.CodeOf(err) == connect.CodeUnauthenticated {
+			status = http.StatusUnauthorized
+		}
+
+		http.Error(response, err.Error(), status)
+
+		return
+	}
+
+	file, err := g.OpenBlob(request.PathValue("digest"))
+	if err != nil {
+		http.Error(response, "the server's bundle store lacks this file; build or import the bundle again", http.StatusNotFound)
+
+		return
+	}
+
+	serveFile(response, request, file)
+}
+
+func serveFile(response http.ResponseWriter, request *http.Request, file *os.File) {
+	defer func() { _ = file.Close() }()
+
+	response.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(response, request, "", time.Time{}, file)
+}

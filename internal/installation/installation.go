@@ -1,0 +1,131 @@
+// Package installation keeps what identifies one Hostler: its ID, its epoch and the gateway's keys.
+// They live in the API, so that every replica of the server shares them.
+package installation
+
+import (
+	"context"
+	"crypto"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/pki"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+const (
+	secretName  = "installation"
+	addressName = "gateway"
+
+	formatVersion = "1"
+)
+
+// Installation is one Hostler.
+type Installation struct {
+	ID string
+	// Epoch is the first part of every assignment's version.
+	Epoch int64
+	// Authority signs the gateway's certificate and the hosts'.
+	Authority *pki.Authority
+	// GatewayKey never changes, since join lines pin it.
+	GatewayKey crypto.Signer
+}
+
+// Ensure reads the installation, and makes it first if this is a new one. The client must not cache.
+func Ensure(ctx context.Context, live client.Client, now time.Time) (*Installation, error) {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.SystemNamespace}}
+	if err := client.IgnoreAlreadyExists(live.Create(ctx, namespace)); err != nil {
+		return nil, err
+	}
+
+	secret, err := generate(now)
+	if err != nil {
+		return nil, err
+	}
+
+	if err := client.IgnoreAlreadyExists(live.Create(ctx, secret)); err != nil {
+		return nil, err
+	}
+
+	var stored corev1.Secret
+	if err := live.Get(ctx, client.ObjectKeyFromObject(secret), &stored); err != nil {
+		return nil, err
+	}
+
+	installation, err := parse(stored.Data)
+	if err != nil {
+		return nil, fmt.Errorf("reading the Secret %s/%s: %w", stored.Namespace, stored.Name, err)
+	}
+
+	return installation, nil
+}
+
+func generate(now time.Time) (*corev1.Secret, error) {
+	certificate, key, authorityErr := pki.NewAuthority("hostler-gateway", now)
+	_, gatewayKey, keyErr := pki.NewKey()
+
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: secretName},
+		Data: map[string][]byte{
+			"format": []byte(formatVersion), "id": []byte(reconcile.NewID()), "epoch": []byte("1"),
+			"ca.crt": certificate, "ca.key": key, "gateway.key": gatewayKey,
+		},
+	}, errors.Join(authorityErr, keyErr)
+}
+
+func parse(data map[string][]byte) (*Installation, error) {
+	if format := string(data["format"]); format != formatVersion {
+		return nil, fmt.Errorf("it has format %q, and this build reads %s", format, formatVersion)
+	}
+
+	epoch, epochErr := strconv.ParseInt(string(data["epoch"]), 10, 64)
+	authority, authorityErr := pki.ParseAuthority(data["ca.crt"], data["ca.key"])
+	key, keyErr := pki.ParseKey(data["gateway.key"])
+
+	return &Installation{ID: string(data["id"]), Epoch: epoch, Authority: authority, GatewayKey: key},
+		errors.Join(epochErr, authorityErr, keyErr)
+}
+
+// Address tells a new host where the gateway is and how to recognise it. It holds no secret.
+type Address struct {
+	URL string
+	// Pin is the gateway's key, in the form of curl's --pinnedpubkey.
+	Pin string
+}
+
+// AddressAt returns the address of this installation's gateway at a URL.
+func (i *Installation) AddressAt(url string) (Address, error) {
+	fingerprint, err := pki.Fingerprint(i.GatewayKey.Public())
+
+	return Address{URL: url, Pin: "sha256//" + base64.StdEncoding.EncodeToString(fingerprint)}, err
+}
+
+// Publish stores the address for ReadAddress.
+func (a Address) Publish(ctx context.Context, live client.Client) error {
+	published := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: addressName}}
+
+	_, err := controllerutil.CreateOrPatch(ctx, live, published, func() error {
+		published.Data = map[string]string{"url": a.URL, "pin": a.Pin}
+
+		return nil
+	})
+
+	return err
+}
+
+// ReadAddress returns the address that the server last published.
+func ReadAddress(ctx context.Context, reader client.Reader) (Address, error) {
+	var published corev1.ConfigMap
+
+	err := reader.Get(ctx, client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: addressName}, &published)
+
+	return Address{URL: published.Data["url"], Pin: published.Data["pin"]}, err
+}

@@ -1,0 +1,35 @@
+package reconcile
+
+import (
+	"context"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/api/v1alpha1"
+)
+
+// LiveGateways returns the gateways whose Lease has not run out. A Host's connection counts only
+// while its gateway is among them, since a gateway that dies cannot say that it lost its hosts.
+func LiveGateways(ctx context.Context, reader client.Reader, now time.Time) (sets.Set[string], error) {
+	var leases coordinationv1.LeaseList
+
+	err := reader.List(ctx, &leases, client.InNamespace(v1alpha1.SystemNamespace), client.MatchingLabels{v1alpha1.PurposeLabel: v1alpha1.PurposeGateway})
+	if err != nil {
+		return nil, err
+	}
+
+	live := sets.New[string]()
+
+	for _, lease := range leases.Items {
+		duration := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
+		if lease.Spec.RenewTime != nil && lease.Spec.HolderIdentity != nil && now.Before(lease.Spec.RenewTime.Add(duration)) {
+			live.Insert(*lease.Spec.HolderIdentity)
+		}
+	}
+
+	return live, nil
+}

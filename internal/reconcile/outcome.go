@@ -1,0 +1,85 @@
+package reconcile
+
+import (
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// staleBackstop covers a newer version whose event a predicate dropped. Usually the event comes first.
+const staleBackstop = time.Second
+
+// maxMessageLength keeps a message that quotes others well within a condition's limit.
+const maxMessageLength = 8 << 10
+
+// Wait is why an object has not reached its spec. The zero value means that it has.
+type Wait struct {
+	Reason string
+	// Message tells the user what is happening, and what to do if anything.
+	Message string
+}
+
+// Waitf returns a Wait with a formatted message.
+func Waitf(reason, format string, arguments ...any) Wait {
+	return Wait{Reason: reason, Message: fmt.Sprintf(format, arguments...)}
+}
+
+// Done reports whether there is nothing to wait for.
+func (w Wait) Done() bool { return w.Reason == "" }
+
+// SetCondition records the wait as a condition, which is true when there is nothing to wait for.
+func SetCondition(conditions *[]metav1.Condition, conditionType string, wait Wait, generation int64) {
+	condition := metav1.Condition{Type: conditionType, Status: metav1.ConditionTrue, Reason: conditionType, ObservedGeneration: generation}
+
+	if !wait.Done() {
+		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, wait.Reason, wait.Message
+	}
+
+	if runes := []rune(condition.Message); len(runes) > maxMessageLength {
+		condition.Message = string(runes[:maxMessageLength]) + "…"
+	}
+
+	meta.SetStatusCondition(conditions, condition)
+}
+
+// WaitOf reads back a condition that is false. It is done for any other.
+func WaitOf(conditions []metav1.Condition, conditionType string) Wait {
+	condition := meta.FindStatusCondition(conditions, conditionType)
+	if condition == nil || condition.Status != metav1.ConditionFalse {
+		return Wait{}
+	}
+
+	return Wait{Reason: condition.Reason, Message: condition.Message}
+}
+
+// SetPaused records Cluster API's Paused condition.
+func SetPaused(conditions *[]metav1.Condition, object client.Object, paused bool) {
+	condition := metav1.Condition{
+		Type: clusterv1.PausedCondition, Status: metav1.ConditionFalse, Reason: clusterv1.NotPausedReason,
+		ObservedGeneration: object.GetGeneration(),
+	}
+
+	if paused {
+		condition.Status, condition.Reason = metav1.ConditionTrue, clusterv1.PausedReason
+	}
+
+	meta.SetStatusCondition(conditions, condition)
+}
+
+// Finish turns the end of a pass into a result. A stale view is retried quietly; any other error is
+// logged and retried with back-off. A deadline of zero means that only an event wakes the object.
+func Finish(deadline time.Duration, err error) (ctrlreconcile.Result, error) {
+	switch {
+	case err == nil:
+		return ctrlreconcile.Result{RequeueAfter: deadline}, nil
+	case IsStale(err):
+		return ctrlreconcile.Result{RequeueAfter: staleBackstop}, nil
+	default:
+		return ctrlreconcile.Result{}, err
+	}
+}

@@ -1,0 +1,109 @@
+package reconcile
+
+import (
+	"context"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/providerid"
+)
+
+// Object is a pointer to the API type T.
+type Object[T any] interface {
+	*T
+	client.Object
+}
+
+// Find reads an object, and returns nil if there is none.
+func Find[T any, P Object[T]](ctx context.Context, reader client.Reader, namespace, name string) (P, error) {
+	if name == "" {
+		return nil, nil
+	}
+
+	object := P(new(T))
+
+	err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object)
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+
+	if err != nil {
+		return nil, err
+	}
+
+	return object, nil
+}
+
+// OwnerName returns the name of the object's owner of a Cluster API kind, or nothing.
+func OwnerName(object client.Object, kind string) string {
+	for _, owner := range object.GetOwnerReferences() {
+		if owner.Kind == kind && groupOf(owner.APIVersion) == clusterv1.GroupVersion.Group {
+			return owner.Name
+		}
+	}
+
+	return ""
+}
+
+// Deleting reports whether the object has been asked to go.
+func Deleting(object client.Object) bool { return !object.GetDeletionTimestamp().IsZero() }
+
+// Paused reports whether the object or its cluster is paused. The cluster may be nil.
+func Paused(cluster *clusterv1.Cluster, object client.Object) bool {
+	if cluster == nil {
+		return annotations.HasPaused(object)
+	}
+
+	return annotations.IsPaused(cluster, object)
+}
+
+// HostOf returns the Host whose claim carries the provider ID, or nil. It needs the cache's indexes.
+func HostOf(ctx context.Context, cache client.Reader, namespace, providerID string) (*v1alpha1.Host, error) {
+	if providerID == "" {
+		return nil, nil
+	}
+
+	var hosts v1alpha1.HostList
+
+	err := cache.List(ctx, &hosts, client.InNamespace(namespace), client.MatchingFields{HostsByProviderID: providerid.Key(providerID)})
+	if err != nil || len(hosts.Items) != 1 {
+		return nil, err
+	}
+
+	return &hosts.Items[0], nil
+}
+
+// ControlPlaneOf returns the cluster's ControlPlane, or nil if it is missing or another provider's.
+func ControlPlaneOf(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster) (*v1alpha1.ControlPlane, error) {
+	if cluster == nil || !RefersTo(cluster.Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind) {
+		return nil, nil
+	}
+
+	return Find[v1alpha1.ControlPlane](ctx, reader, cluster.Namespace, cluster.Spec.ControlPlaneRef.Name)
+}
+
+// RefersTo reports whether the reference is to one of Hostler's kinds.
+func RefersTo(reference clusterv1.ContractVersionedObjectReference, kind string) bool {
+	return reference.APIGroup == v1alpha1.GroupVersion.Group && reference.Kind == kind
+}
+
+// Reference points at an object of one of Hostler's kinds.
+func Reference(kind, name string) clusterv1.ContractVersionedObjectReference {
+	return clusterv1.ContractVersionedObjectReference{APIGroup: v1alpha1.GroupVersion.Group, Kind: kind, Name: name}
+}
+
+// InCluster selects the objects that carry a cluster's label.
+func InCluster(namespace, name string) []client.ListOption {
+	return []client.ListOption{client.InNamespace(namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: name}}
+}
+
+func groupOf(apiVersion string) string {
+	group, _, _ := strings.Cut(apiVersion, "/")
+
+	return group
+}

@@ -1,0 +1,59 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// ErrStale ends a pass that found its view out of date by other means than a refused write.
+var ErrStale = errors.New("the cache is behind")
+
+// Patch stores what change does to the object's spec and metadata. It is a compare-and-swap: it
+// fails with a conflict unless the stored object is still the copy that was read. It writes nothing
+// if nothing changed. The object takes the new state only if the write succeeded.
+func Patch[T any, P Object[T]](ctx context.Context, writer client.Writer, object P, change func(P)) error {
+	return swap(object, change, func(changed P, patch client.Patch) error { return writer.Patch(ctx, changed, patch) })
+}
+
+// PatchStatus is Patch for the status.
+func PatchStatus[T any, P Object[T]](ctx context.Context, writer client.StatusClient, object P, change func(P)) error {
+	return swap(object, change, func(changed P, patch client.Patch) error { return writer.Status().Patch(ctx, changed, patch) })
+}
+
+func swap[T any, P Object[T]](object P, change func(P), write func(P, client.Patch) error) error {
+	changed, _ := object.DeepCopyObject().(P)
+	change(changed)
+
+	if equality.Semantic.DeepEqual(object, changed) {
+		return nil
+	}
+
+	if err := write(changed, client.MergeFromWithOptions(object, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+
+	*object = *changed
+
+	return nil
+}
+
+// Delete deletes the very object that was read, never a later one of the same name.
+// One that is already going or gone is no error.
+func Delete(ctx context.Context, writer client.Writer, object client.Object) error {
+	if Deleting(object) {
+		return nil
+	}
+
+	uid := object.GetUID()
+
+	return client.IgnoreNotFound(writer.Delete(ctx, object, client.Preconditions{UID: &uid}))
+}
+
+// IsStale reports whether an error only means that the pass has to start again from a newer view.
+func IsStale(err error) bool {
+	return errors.Is(err, ErrStale) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err)
+}

@@ -1,0 +1,117 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
+)
+
+const (
+	readyPoll    = 50 * time.Millisecond
+	readyTimeout = 2 * time.Minute
+)
+
+func apiServerFlags(folder *folder) []string {
+	etcd := folder.etcdURL()
+
+	return []string{
+		"--etcd-servers=" + etcd.String(),
+		"--client-ca-file=" + folder.path(clientTrustFile),
+		"--tls-cert-file=" + folder.path(servingFile),
+		"--tls-private-key-file=" + folder.path(servingFile),
+		"--service-account-issuer=https://hostler.invalid",
+		"--service-account-key-file=" + folder.path(serviceAccountFile),
+		"--service-account-signing-key-file=" + folder.path(serviceAccountFile),
+		"--anonymous-auth=false",
+		"--authorization-mode=RBAC",
+		"--profiling=false",
+		"--shutdown-watch-termination-grace-period=1s",
+		"--shutdown-send-retry-after=true",
+
+		// No pod runs here, so nothing needs the kubernetes Service or the APIs for workloads.
+		"--advertise-address=127.0.0.1",
+		"--endpoint-reconciler-type=none",
+		"--service-cluster-ip-range=10.0.0.0/24",
+		"--runtime-config=autoscaling/v1=false,autoscaling/v2=false,batch/v1=false",
+		"--enable-priority-and-fairness=false",
+	}
+}
+
+func (p *Plane) startAPIServer(ctx context.Context, folder *folder, listener net.Listener) error {
+	settings := options.NewServerRunOptions()
+	flags := pflag.NewFlagSet("kube-apiserver", pflag.ContinueOnError)
+
+	for _, set := range settings.Flags().FlagSets {
+		flags.AddFlagSet(set)
+	}
+
+	if err := flags.Parse(apiServerFlags(folder)); err != nil {
+		return err
+	}
+
+	if err := settings.GenericServerRunOptions.ComponentGlobalsRegistry.Set(); err != nil {
+		return err
+	}
+
+	settings.SecureServing.Listener = listener
+
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	p.stops = append(p.stops, stop)
+
+	completed, err := settings.Complete(running)
+	if err != nil {
+		return err
+	}
+
+	if err := errors.Join(completed.Validate()...); err != nil {
+		return err
+	}
+
+	stopped := make(chan struct{})
+	p.stops = append(p.stops, func() { stop(); <-stopped })
+
+	go func() {
+		defer close(stopped)
+
+		err := app.Run(running, completed)
+		p.failed <- errors.Join(errors.New("the Kubernetes API stopped"), err)
+	}()
+
+	// Stopping it before it is ready makes its start-up hooks end the process, so ctx has to wait.
+	return p.awaitReady(running)
+}
+
+func (p *Plane) awaitReady(ctx context.Context) error {
+	clientset, err := kubernetes.NewForConfig(p.Config)
+	if err != nil {
+		return err
+	}
+
+	var last error
+
+	err = wait.PollUntilContextTimeout(ctx, readyPoll, readyTimeout, true, func(ctx context.Context) (bool, error) {
+		select {
+		case err := <-p.failed:
+			return false, err
+		default:
+		}
+
+		// The listener is open before anything serves it, so a request can hang.
+		last = clientset.RESTClient().Get().AbsPath("/readyz").Timeout(time.Second).MaxRetries(0).Do(ctx).Error()
+
+		return last == nil, nil
+	})
+	if wait.Interrupted(err) {
+		return fmt.Errorf("not ready after %s: %w", readyTimeout, last)
+	}
+
+	return err
+}

@@ -1,0 +1,93 @@
+package embedded
+
+import (
+	"crypto/x509/pkix"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"hostler.dev/hostler/internal/pki"
+)
+
+// A certificate shares a file with its key, so that no crash leaves one without the other.
+const (
+	authorityFile      = "ca.pem"
+	clientTrustFile    = "ca.crt"
+	servingFile        = "apiserver.pem"
+	serviceAccountFile = "service-account.key"
+)
+
+// leafLifetime outlasts any run of the process; leaves are made again at every start.
+const leafLifetime = 5 * pki.Year
+
+func (p *Plane) prepareCredentials(folder *folder, listening net.Addr, names []string, now time.Time) error {
+	stored, err := folder.readOrMake(authorityFile, func() ([]byte, error) {
+		certificate, key, err := pki.NewAuthority("hostler-management", now)
+
+		return append(certificate, key...), err
+	})
+	if err != nil {
+		return err
+	}
+
+	if p.Authority, err = pki.ParseAuthority(stored, stored); err != nil {
+		return fmt.Errorf("reading %s: %w", folder.path(authorityFile), err)
+	}
+
+	host, port, err := net.SplitHostPort(listening.String())
+	if err != nil {
+		return err
+	}
+
+	if net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+
+	certificate, key, err := p.Authority.Issue(pki.Leaf{
+		Subject:  pkix.Name{CommonName: "hostler-apiserver"},
+		Hosts:    append([]string{host, "localhost", "127.0.0.1", "::1"}, names...),
+		Lifetime: leafLifetime,
+	}, now)
+	if err != nil {
+		return err
+	}
+
+	_, keyErr := folder.readOrMake(serviceAccountFile, func() ([]byte, error) {
+		_, key, err := pki.NewKey()
+
+		return key, err
+	})
+
+	err = errors.Join(keyErr, folder.write(servingFile, append(certificate, key...)), folder.write(clientTrustFile, p.Authority.PEM()))
+	if err != nil {
+		return err
+	}
+
+	p.Kubeconfig, err = adminKubeconfig(p.Authority, "https://"+net.JoinHostPort(host, port), now)
+
+	return err
+}
+
+func adminKubeconfig(authority *pki.Authority, server string, now time.Time) ([]byte, error) {
+	const name = "hostler"
+
+	certificate, key, err := authority.Issue(pki.Leaf{
+		Subject:  pkix.Name{CommonName: "hostler-admin", Organization: []string{user.SystemPrivilegedGroup}},
+		Lifetime: leafLifetime,
+	}, now)
+	if err != nil {
+		return nil, err
+	}
+
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: authority.PEM()}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: certificate, ClientKeyData: key}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	})
+}
