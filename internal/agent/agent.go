@@ -93,7 +93,7 @@ func (a Agent) assemble(folder state.Folder, keeper *identity.Keeper, changed fu
 	enrolled := keeper.Current()
 	host := &node.Node{
 		Journal: store, Files: a.Disk, System: a.System, Inspector: inspector, Log: log,
-		Cache: &cache.Cache{Folder: folder.Path("cache"), Server: enrolled.Server, Client: keeper.Client()},
+		Cache: &cache.Cache{Folder: folder.Path("cache"), Server: enrolled.Server, Client: keeper},
 	}
 	worker := work.New(work.Config{
 		HostID: enrolled.HostID, BootID: bootID, Journal: store, Host: host, Log: log, Now: time.Now,

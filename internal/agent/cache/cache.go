@@ -29,11 +29,16 @@ const stallTimeout = time.Minute
 
 var digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
+// Client sends requests to the gateway.
+type Client interface {
+	Do(request *http.Request) (*http.Response, error)
+}
+
 // Cache is a folder of artifacts and the gateway that fills it.
 type Cache struct {
 	Folder string
 	Server string
-	Client *http.Client
+	Client Client
 
 	flights singleflight.Group
 }

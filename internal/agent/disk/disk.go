@@ -65,7 +65,12 @@ func (d Disk) Resolve(name string) (string, error) {
 		return "", err
 	}
 
-	return filepath.Join("/", strings.TrimPrefix(path, filepath.Clean(d.Root))), nil
+	return d.name(path), nil
+}
+
+// name is the reverse of Path.
+func (d Disk) name(path string) string {
+	return filepath.Join("/", strings.TrimPrefix(path, filepath.Clean(d.Root)))
 }
 
 // Missing returns name and those of its parents that do not exist.

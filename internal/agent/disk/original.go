@@ -114,12 +114,12 @@ func (d Disk) Survey(name string) (Folder, error) {
 
 	folder.Mode, folder.Mounted = info.Mode()&^fs.ModeType, own != outer
 
-	err = fs.WalkDir(os.DirFS(d.Root), location[1:], func(path string, entry fs.DirEntry, err error) error {
+	err = filepath.WalkDir(d.Path(location), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
 
-		if folder.Entries = append(folder.Entries, "/"+path); len(folder.Entries) > maxEntries {
+		if folder.Entries = append(folder.Entries, storable(d.name(path))); len(folder.Entries) > maxEntries {
 			return fmt.Errorf("%s already holds more than %d files: move them elsewhere", name, maxEntries)
 		}
 
@@ -127,7 +127,7 @@ func (d Disk) Survey(name string) (Folder, error) {
 			return nil
 		}
 
-		mount, err := mountOfPath(d.Path(path))
+		mount, err := mountOfPath(path)
 		if err == nil && mount != own {
 			return fs.SkipDir
 		}
@@ -136,6 +136,11 @@ func (d Disk) Survey(name string) (Folder, error) {
 	})
 
 	return folder, err
+}
+
+// storable spells a name as it comes back from JSON, which replaces each byte that is not UTF-8.
+func storable(name string) string {
+	return string([]rune(name))
 }
 
 // Clear removes from a folder all that it did not hold when it was surveyed, and the folder too if it is new.

@@ -78,7 +78,7 @@ func (s *sweep) adopt(top *os.File, folder Folder) error {
 }
 
 func (s *sweep) remove(parent *os.File, location string) error {
-	_, keep := slices.BinarySearch(s.kept, location)
+	_, keep := slices.BinarySearch(s.kept, storable(location))
 
 	folder, err := openFolder(parent, filepath.Base(location))
 
@@ -139,10 +139,10 @@ func unlinkAt(parent *os.File, location string, flags int) error {
 }
 
 // removalError drops the errors which say that a path is gone, or is one that must stay:
-// a link on the way, a mount point, or a folder that still holds something.
+// a link on the way, a mount point, a folder that still holds something, or one that took a file's place.
 func removalError(location string, err error) error {
-	if err == nil || absent(err) ||
-		errors.Is(err, unix.ELOOP) || errors.Is(err, unix.EBUSY) || errors.Is(err, unix.ENOTEMPTY) {
+	if err == nil || absent(err) || errors.Is(err, unix.ELOOP) || errors.Is(err, unix.EBUSY) ||
+		errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.EISDIR) {
 		return nil
 	}
 

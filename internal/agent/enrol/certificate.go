@@ -13,6 +13,8 @@ import (
 	"hostler.dev/hostler/internal/agent/attach"
 	"hostler.dev/hostler/internal/agent/identity"
 	"hostler.dev/hostler/internal/agent/inspect"
+	"hostler.dev/hostler/internal/agent/journal"
+	"hostler.dev/hostler/internal/agent/state"
 	"hostler.dev/hostler/internal/wire"
 )
 
@@ -24,7 +26,9 @@ const (
 )
 
 // obtain renews the stored certificate if the gateway still takes it, and else spends the token.
-func (e Enrolment) obtain(ctx context.Context, target, stored identity.Identity) (issued identity.Identity, already bool, err error) {
+func (e Enrolment) obtain(
+	ctx context.Context, folder state.Folder, target, stored identity.Identity,
+) (issued identity.Identity, already bool, err error) {
 	if stored.Certificate != "" {
 		holder := target
 		holder.Certificate = stored.Certificate
@@ -45,19 +49,39 @@ func (e Enrolment) obtain(ctx context.Context, target, stored identity.Identity)
 	}
 
 	inspector := inspect.Inspector{Disk: e.Disk, Network: e.System}
+
+	name, err := e.chooseName(folder, stored.Name)
+	if err != nil {
+		return issued, false, err
+	}
+
 	request := &wire.EnrolRequest{
 		Protocol:           wire.Protocol,
 		Token:              e.Token,
 		CertificateRequest: proof,
-		// The stored name wins: a node that runs under it cannot follow the hostname.
-		Name:     cmp.Or(stored.Name, e.Name, inspector.Hostname()),
-		Hardware: inspector.Hardware(),
+		Name:               cmp.Or(name, inspector.Hostname()),
+		Hardware:           inspector.Hardware(),
 	}
 	attach.TrimHardware(request.GetHardware())
 
 	issued, err = persist(ctx, func(ctx context.Context) (identity.Identity, error) { return call(ctx, target, request) })
 
 	return issued, false, e.explain(err)
+}
+
+// chooseName keeps the name that the host had, whatever its hostname is now, unless the user gave another.
+func (e Enrolment) chooseName(folder state.Folder, stored string) (string, error) {
+	store, err := journal.Open(folder, func() {})
+	if err != nil {
+		return "", err
+	}
+
+	// A node cannot change the name under which it runs.
+	if store.Read().Claim != nil {
+		return cmp.Or(stored, e.Name), nil
+	}
+
+	return cmp.Or(e.Name, stored), nil
 }
 
 func call(ctx context.Context, target identity.Identity, request *wire.EnrolRequest) (identity.Identity, error) {
@@ -94,10 +118,12 @@ func persist(ctx context.Context, call func(context.Context) (identity.Identity,
 }
 
 func passing(err error) bool {
-	code := connect.CodeOf(err)
-
-	return (code == connect.CodeUnavailable || code == connect.CodeResourceExhausted || code == connect.CodeDeadlineExceeded) &&
-		!untrusted(err) && !identity.Rejected(err)
+	switch connect.CodeOf(err) {
+	case connect.CodeUnavailable, connect.CodeResourceExhausted, connect.CodeDeadlineExceeded:
+		return !untrusted(err) && !identity.Rejected(err)
+	default:
+		return false
+	}
 }
 
 // explain words a failed call for the person who ran the join line.
@@ -108,10 +134,12 @@ func (e Enrolment) explain(err error) error {
 	case !errors.As(err, &answer):
 		return err
 	case untrusted(err):
-		return fmt.Errorf("%s is not trusted; check this host's clock, the address and any proxy on the way: %w", e.Server, answer.Unwrap())
+		return fmt.Errorf("%s is not trusted; check this host's clock, the address and any proxy on the way: %w",
+			e.Server, answer.Unwrap())
 	case connect.IsWireError(err):
 		return fmt.Errorf("the server refused this host: %w", answer.Unwrap())
 	default:
-		return fmt.Errorf("cannot reach %s; check that the server runs and that this host has a route to it: %w", e.Server, answer.Unwrap())
+		return fmt.Errorf("cannot reach %s; check that the server runs and that this host has a route to it: %w",
+			e.Server, answer.Unwrap())
 	}
 }

@@ -87,7 +87,7 @@ func (e Enrolment) Run(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 
-	issued, already, err := e.obtain(ctx, target, stored)
+	issued, already, err := e.obtain(ctx, folder, target, stored)
 	if err != nil {
 		return Result{}, err
 	}

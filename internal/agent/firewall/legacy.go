@@ -174,7 +174,9 @@ func replaceTable(socket int, table legacyTable, oldEntries uint32) error {
 		return os.NewSyscallError("setsockopt", err)
 	}
 
-	return os.NewSyscallError("setsockopt", unix.SetsockoptString(socket, table.family.level, optionAddCounters, string(counters)))
+	err := unix.SetsockoptString(socket, table.family.level, optionAddCounters, string(counters))
+
+	return os.NewSyscallError("setsockopt", err)
 }
 
 // getOption calls getsockopt with a buffer that holds the question and receives the answer.

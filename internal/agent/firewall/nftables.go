@@ -112,7 +112,9 @@ func cleanSharedTable(connection *nftables.Conn, table *nftables.Table, chains [
 }
 
 // removeChains takes away every reference first, since the kernel keeps a chain that is still jumped to.
-func removeChains(connection *nftables.Conn, table *nftables.Table, jumps []rule, chains []*nftables.Chain, baseline Baseline) error {
+func removeChains(
+	connection *nftables.Conn, table *nftables.Table, jumps []rule, chains []*nftables.Chain, baseline Baseline,
+) error {
 	err := inBatches(connection, jumps, func(jump rule) error {
 		return connection.DelRule(&nftables.Rule{Table: table, Chain: &nftables.Chain{Name: jump.chain}, Handle: jump.handle})
 	})

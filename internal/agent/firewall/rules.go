@@ -25,7 +25,9 @@ func listRules(table *nftables.Table) ([]rule, error) {
 	}
 	defer func() { _ = connection.Close() }()
 
-	filter, err := netlink.MarshalAttributes([]netlink.Attribute{{Type: unix.NFTA_RULE_TABLE, Data: []byte(table.Name + "\x00")}})
+	filter, err := netlink.MarshalAttributes([]netlink.Attribute{
+		{Type: unix.NFTA_RULE_TABLE, Data: []byte(table.Name + "\x00")},
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -16,11 +16,6 @@ import (
 
 const dialTimeout = 10 * time.Second
 
-// Client returns a client with connections of its own. It shows the certificate if there is one.
-func (i Identity) Client() *http.Client {
-	return newClient(i, func() Identity { return i })
-}
-
 // Gateway speaks the agent protocol over client.
 func (i Identity) Gateway(client *http.Client) wire.GatewayClient {
 	return wire.NewGatewayClient(client, i.Server, connect.WithReadMaxBytes(wire.MaxAssignmentBytes))
@@ -30,20 +25,22 @@ func (i Identity) Gateway(client *http.Client) wire.GatewayClient {
 func Rejected(err error) bool {
 	var failure *net.OpError
 
-	return connect.CodeOf(err) == connect.CodeUnauthenticated || (errors.As(err, &failure) && failure.Op == "remote error")
+	return connect.CodeOf(err) == connect.CodeUnauthenticated ||
+		(errors.As(err, &failure) && failure.Op == "remote error")
 }
 
-func newClient(identity Identity, current func() Identity) *http.Client {
+// Client returns a client with connections of its own. It shows the certificate if there is one.
+func (i Identity) Client() *http.Client {
 	// With no certificate in it the pool trusts nobody, where a nil one would trust the system's.
 	authorities := x509.NewCertPool()
-	authorities.AppendCertsFromPEM([]byte(identity.CA))
+	authorities.AppendCertsFromPEM([]byte(i.CA))
 
 	var protocols http.Protocols
 
 	protocols.SetHTTP2(true)
 
 	transport := &http.Transport{
-		Proxy:               identity.proxy,
+		Proxy:               i.proxy,
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSHandshakeTimeout: dialTimeout,
 		IdleConnTimeout:     wire.PingInterval,
@@ -60,8 +57,8 @@ func newClient(identity Identity, current func() Identity) *http.Client {
 			MinVersion: tls.VersionTLS13,
 			RootCAs:    authorities,
 			GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-				if latest := current(); latest.Certificate != "" {
-					return latest.keyPair()
+				if i.Certificate != "" {
+					return i.keyPair()
 				}
 
 				return &tls.Certificate{}, nil

@@ -57,6 +57,7 @@ type Keeper struct {
 	folder  state.Folder
 	logger  *slog.Logger
 	current atomic.Pointer[Identity]
+	client  atomic.Pointer[http.Client]
 }
 
 // NewKeeper loads the stored identity.
@@ -72,6 +73,7 @@ func NewKeeper(folder state.Folder, logger *slog.Logger) (*Keeper, error) {
 
 	keeper := &Keeper{folder: folder, logger: logger}
 	keeper.current.Store(&identity)
+	keeper.client.Store(identity.Client())
 
 	return keeper, nil
 }
@@ -81,9 +83,20 @@ func (k *Keeper) Current() Identity {
 	return *k.current.Load()
 }
 
-// Client returns a client that shows the newest certificate on each new connection.
-func (k *Keeper) Client() *http.Client {
-	return newClient(k.Current(), k.Current)
+// Do sends a request with the newest certificate.
+func (k *Keeper) Do(request *http.Request) (*http.Response, error) {
+	response, err := k.client.Load().Do(request)
+	if err == nil && response.StatusCode == http.StatusUnauthorized {
+		k.redial()
+	}
+
+	return response, err
+}
+
+// redial retires the open connections, since each shows for good the certificate of its handshake.
+// Requests that are under way finish on them.
+func (k *Keeper) redial() {
+	k.client.Swap(k.Current().Client()).CloseIdleConnections()
 }
 
 // Run renews the certificate whenever it is due, until ctx ends.
@@ -119,6 +132,7 @@ func (k *Keeper) renew(ctx context.Context) error {
 	}
 
 	k.current.Store(&renewed)
+	k.redial()
 	k.logger.Info("Renewed the certificate")
 
 	return nil

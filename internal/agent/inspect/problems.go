@@ -66,7 +66,8 @@ func (i Inspector) swap() []*wire.Problem {
 		return nil
 	}
 
-	return problem("SwapOn", "swap is on, and kubelet refuses to start with it: run `swapoff -a` and take swap out of /etc/fstab")
+	return problem("SwapOn",
+		"swap is on, and kubelet refuses to start with it: run `swapoff -a` and take swap out of /etc/fstab")
 }
 
 func (i Inspector) kubelet(own journal.Changes) []*wire.Problem {
@@ -76,7 +77,8 @@ func (i Inspector) kubelet(own journal.Changes) []*wire.Problem {
 		return nil
 	}
 
-	return problem("KubeletPresent", "Kubernetes is already installed ("+found[0]+"): uninstall it, since Hostler brings its own")
+	return problem("KubeletPresent",
+		"Kubernetes is already installed ("+found[0]+"): uninstall it, since Hostler brings its own")
 }
 
 func (i Inspector) leftovers(own journal.Changes) []*wire.Problem {
@@ -133,7 +135,8 @@ func (i Inspector) address() []*wire.Problem {
 		return nil
 	}
 
-	return problem("NoAddress", "no interface has an address that other nodes could reach: give one an address and bring it up")
+	return problem("NoAddress",
+		"no interface has an address that other nodes could reach: give one an address and bring it up")
 }
 
 func (i Inspector) ports() []*wire.Problem {
@@ -144,8 +147,9 @@ func (i Inspector) ports() []*wire.Problem {
 	for _, port := range ports {
 		if slices.Contains(listening, port.number) {
 			problems = append(problems, &wire.Problem{
-				Reason:           "PortInUse",
-				Message:          fmt.Sprintf("%s needs port %d, which is in use: stop the program that `ss -ltnp` shows on it", port.user, port.number),
+				Reason: "PortInUse",
+				Message: fmt.Sprintf("%s needs port %d, which is in use: stop the program that `ss -ltnp` shows on it",
+					port.user, port.number),
 				ControlPlaneOnly: port.controlPlane,
 			})
 		}

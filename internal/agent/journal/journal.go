@@ -46,7 +46,7 @@ type Claim struct {
 	ID           string `json:"id"`
 	ControlPlane bool   `json:"controlPlane,omitempty"`
 	Phase        Phase  `json:"phase"`
-	// Install is the first one that was given for this claim.
+	// Install follows the order until the phase Installing ends, and is fixed from then on.
 	Install *Install `json:"install,omitempty"`
 	// PreparedBoot is the boot in which the installation was last found complete. Large files are flushed
 	// only when kubeadm has run, so until then no other boot can trust them.

@@ -84,8 +84,9 @@ func (n *Node) unmount(context.Context) error {
 	var places []string
 
 	for _, path := range []string{containerdRoot, containerdState} {
-		folder, _ := changes.Folder(path)
-		places = append(places, folder.Location)
+		if folder, recorded := changes.Folder(path); recorded {
+			places = append(places, folder.Location)
+		}
 	}
 
 	if kubeletRan {
@@ -109,8 +110,10 @@ func (n *Node) unmount(context.Context) error {
 		}
 
 		// kubelet binds its folder onto itself where that is not on a shared mount.
-		selfBound := kubeletRan && mount.Point == kubelet.Location && mount.SameDevice
-		if selfBound || slices.ContainsFunc(places, func(place string) bool { return disk.Within(filepath.Dir(mount.Point), place) }) {
+		selfBound := kubeletRan && mount.Point == kubelet.Location && mount.SelfBound
+		holds := func(place string) bool { return disk.Within(filepath.Dir(mount.Point), place) }
+
+		if selfBound || slices.ContainsFunc(places, holds) {
 			added = append(added, mount.Point)
 		}
 	}

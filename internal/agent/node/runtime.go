@@ -21,7 +21,8 @@ var (
 	//go:embed templates
 	templateFiles embed.FS
 	// templates are named like the files that they become.
-	templates = template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.Quote}).ParseFS(templateFiles, "templates/*"))
+	templates = template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.Quote}).
+			ParseFS(templateFiles, "templates/*"))
 )
 
 // runtimeSettings fills the templates.
@@ -48,7 +49,9 @@ func (n *Node) startRuntime(ctx context.Context) error {
 		files = append(files, networkTemplate)
 	}
 
-	planned := intent{files: slices.Concat(files, []string{wantedBy(containerdUnit), wantedBy(kubeletUnit)}), folders: runtimeFolders}
+	links := []string{wantedBy(containerdUnit), wantedBy(kubeletUnit)}
+
+	planned := intent{files: slices.Concat(files, links), folders: runtimeFolders}
 	if err := n.record(planned); err != nil {
 		return err
 	}

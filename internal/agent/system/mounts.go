@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
+	"strings"
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
@@ -12,8 +14,8 @@ import (
 // Mount is one entry of the mount table.
 type Mount struct {
 	Point string
-	// SameDevice says that it shows the file system on which it sits, as a folder bound onto itself does.
-	SameDevice bool
+	// SelfBound says that it shows the very folder that it covers.
+	SelfBound bool
 }
 
 // Mounts lists the mount table.
@@ -23,17 +25,22 @@ func (Linux) Mounts() ([]Mount, error) {
 		return nil, fmt.Errorf("read the mount table: %w", err)
 	}
 
-	devices := map[int][2]int{}
+	byID := map[int]*mountinfo.Info{}
 	for _, entry := range table {
-		devices[entry.ID] = [2]int{entry.Major, entry.Minor}
+		byID[entry.ID] = entry
 	}
 
 	mounts := make([]Mount, len(table))
 	for index, entry := range table {
-		mounts[index] = Mount{Point: entry.Mountpoint, SameDevice: devices[entry.ID] == devices[entry.Parent]}
+		mounts[index] = Mount{Point: entry.Mountpoint, SelfBound: selfBound(entry, byID[entry.Parent])}
 	}
 
 	return mounts, nil
+}
+
+func selfBound(mount, parent *mountinfo.Info) bool {
+	return parent != nil && mount.Major == parent.Major && mount.Minor == parent.Minor &&
+		mount.Root == filepath.Join(parent.Root, strings.TrimPrefix(mount.Mountpoint, parent.Mountpoint))
 }
 
 // Unmount detaches the top mount at a path, with all below it. A path that is no mount point is left alone.

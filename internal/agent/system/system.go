@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
@@ -25,7 +26,7 @@ func SearchPath() []string {
 
 // Run runs a program to its end. The program does not outlive ctx or the agent.
 func (Linux) Run(ctx context.Context, output io.Writer, program string, arguments ...string) error {
-	command := exec.CommandContext(ctx, program, arguments...)
+	command := exec.CommandContext(ctx, locate(program), arguments...)
 	command.Stdout, command.Stderr = output, output
 	command.Dir = "/"
 	// The agent's proxy leads to the gateway. kubeadm must not take it to the cluster.
@@ -39,6 +40,21 @@ func (Linux) Run(ctx context.Context, output io.Writer, program string, argument
 	defer runtime.UnlockOSThread()
 
 	return command.Run()
+}
+
+// locate does not depend on the caller's PATH, which under su or cloud-init may lack folders, or be unset.
+func locate(program string) string {
+	if filepath.IsAbs(program) {
+		return program
+	}
+
+	for _, folder := range SearchPath() {
+		if path, err := exec.LookPath(filepath.Join(folder, program)); err == nil {
+			return path
+		}
+	}
+
+	return program
 }
 
 // UnitMissing reports whether err is systemctl's way of saying that there is no such unit.

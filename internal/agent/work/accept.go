@@ -51,6 +51,14 @@ func acceptNode(record *journal.Journal, node *wire.Node) {
 	}
 }
 
+// revise lets a claim that is not installed yet follow its order: the bundle may have been built again,
+// and the first one's files be gone for good. It must not be called while an action runs.
+func revise(claim *journal.Claim, node *wire.Node) {
+	if claim != nil && claim.ID == node.GetClaimId() && claim.Phase == journal.Installing && node.GetInstall() != nil {
+		claim.Install = journal.NewInstall(node.GetInstall())
+	}
+}
+
 func acceptRelease(record *journal.Journal, claimID string) {
 	if record.Claim != nil && record.Claim.ID == claimID {
 		advance(record.Claim, journal.Releasing)

@@ -66,7 +66,8 @@ func (w *Worker) Offer(assignment *wire.Assignment) error {
 		return nil
 	}
 
-	if err := w.accept(assignment); err != nil {
+	err := w.config.Journal.Update(func(record *journal.Journal) { Accept(record, w.config.HostID, assignment) })
+	if err != nil {
 		return err
 	}
 
@@ -139,8 +140,12 @@ func (w *Worker) decide(cancel context.CancelFunc) (Snapshot, Decision, error) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 
-	// A new claim that arrived while the last one was being released can be taken now.
-	if err := w.accept(w.assignment); err != nil {
+	err := w.config.Journal.Update(func(record *journal.Journal) {
+		// A new claim that arrived while the last one was being released can be taken now.
+		Accept(record, w.config.HostID, w.assignment)
+		revise(record.Claim, w.assignment.GetNode())
+	})
+	if err != nil {
 		return Snapshot{}, Decision{}, err
 	}
 
@@ -153,8 +158,4 @@ func (w *Worker) decide(cancel context.CancelFunc) (Snapshot, Decision, error) {
 	}
 
 	return snapshot, decision, nil
-}
-
-func (w *Worker) accept(assignment *wire.Assignment) error {
-	return w.config.Journal.Update(func(record *journal.Journal) { Accept(record, w.config.HostID, assignment) })
 }

@@ -12,17 +12,19 @@ const (
 )
 
 var (
-	bootstrapToken = regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b`)
-	privateKey     = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
-	namedSecret    = regexp.MustCompile(`(?i)(--token[ =]|token"?: |certificate-?key"?[ =:]+|key-data"?: ?|bearer )\S{16,}`)
+	// A token need not start a word: in quoted output it can follow the n of an escaped newline.
+	token       = regexp.MustCompile(`hostler1(\.[a-z0-9-]+){3}|[a-z0-9]{6}\.[a-z0-9]{16}\b`)
+	privateKey  = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
+	namedSecret = regexp.MustCompile(
+		`(?i)(--token[ =]|token(?:-secret)?"?(?:: |:")|certificate[- ]?key"?[ =:]+|key-data"?: ?|bearer )\S{16,}`)
 )
 
-// Redact hides bootstrap tokens, private keys and the values of settings that hold secrets.
+// Redact hides enrolment and bootstrap tokens, private keys and the values of settings that hold secrets.
 func Redact(text string) string {
 	text = privateKey.ReplaceAllString(text, redacted)
 	text = namedSecret.ReplaceAllString(text, "${1}"+redacted)
 
-	return bootstrapToken.ReplaceAllString(text, redacted)
+	return token.ReplaceAllString(text, redacted)
 }
 
 // Output passes what one command prints to the log, by whole lines so that no secret is split.
