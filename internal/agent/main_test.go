@@ -17,7 +17,7 @@ const outsideVariable = "HOSTLER_TEST_OUTSIDE"
 // and interfaces are real and still change nothing on the machine.
 func TestMain(m *testing.M) {
 	if err := isolate(); err != nil {
-		fmt.Fprintln(os.Stderr, "in private namespaces, which need root or user namespaces:", err)
+		fmt.Fprintln(os.Stderr, "cannot enter private namespaces, which needs root or user namespaces:", err)
 		os.Exit(1)
 	}
 
@@ -48,11 +48,9 @@ func isolate() error {
 		command.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
 	}
 
-	if err := command.Run(); err != nil {
-		return err
+	if err = command.Run(); command.ProcessState != nil {
+		os.Exit(command.ProcessState.ExitCode())
 	}
 
-	os.Exit(0)
-
-	return nil
+	return err
 }
