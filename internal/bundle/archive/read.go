@@ -2,6 +2,7 @@ package archive
 
 import (
 	"archive/tar"
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -28,11 +29,11 @@ const (
 // Read puts the content of a bundle file into staging, checks all of it and returns its manifest.
 // The name of an entry is only ever compared with the manifest, and never becomes a path.
 func Read(ctx context.Context, file io.Reader, staging *bundle.Store) (bundle.Manifest, error) {
-	decompressor, err := zstd.NewReader(file, zstd.WithDecoderMaxWindow(maxWindow))
+	decompressor, err := decompress(file)
 	if err != nil {
 		return bundle.Manifest{}, err
 	}
-	defer decompressor.Close()
+	defer func() { _ = decompressor.Close() }()
 
 	reader := tar.NewReader(decompressor)
 
@@ -56,6 +57,23 @@ func Read(ctx context.Context, file io.Reader, staging *bundle.Store) (bundle.Ma
 	return manifest, draft.Verify(staging, manifest)
 }
 
+// decompress lets a plain tar archive through, which is what `zstd -d` and some download tools leave.
+func decompress(file io.Reader) (io.ReadCloser, error) {
+	buffered := bufio.NewReader(file)
+
+	// A tar archive starts with the name of its first entry.
+	if start, _ := buffered.Peek(len(manifestName)); string(start) == manifestName {
+		return io.NopCloser(buffered), nil
+	}
+
+	decompressor, err := zstd.NewReader(buffered, zstd.WithDecoderMaxWindow(maxWindow))
+	if err != nil {
+		return nil, err
+	}
+
+	return decompressor.IOReadCloser(), nil
+}
+
 func readManifest(reader *tar.Reader) (bundle.Manifest, error) {
 	const advice = "`hostler bundle build --output FILE` makes one"
 
@@ -64,6 +82,8 @@ func readManifest(reader *tar.Reader) (bundle.Manifest, error) {
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return bundle.Manifest{}, damaged(err)
+	case errors.Is(err, zstd.ErrWindowSizeExceeded):
+		return bundle.Manifest{}, fmt.Errorf("it is compressed with a window larger than the limit of %d MiB", maxWindow>>20)
 	case err != nil:
 		return bundle.Manifest{}, fmt.Errorf("it is not a bundle file (%w); %s", err, advice)
 	case header.Name != manifestName:

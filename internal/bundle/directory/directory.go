@@ -9,7 +9,6 @@ import (
 	"log"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -40,7 +39,15 @@ type Lender struct {
 
 // Build puts the content of the bundle into staging and returns its manifest.
 func Build(ctx context.Context, staging *bundle.Store, options Options) (bundle.Manifest, error) {
-	paths := locate(options.Dir)
+	paths, err := locate(options.Dir, options.System.Arch)
+	if err != nil {
+		return bundle.Manifest{}, err
+	}
+
+	if len(paths) == 0 && options.Lender != nil {
+		return bundle.Manifest{}, fmt.Errorf("%s has no part of a bundle, such as kubeadm, runc or etcd.tar, "+
+			"in itself or in bin/", options.Dir)
+	}
 
 	if kubeadm, found := paths[bundle.ProgramKubeadm]; found && options.Version == "" {
 		version, err := versionOf(bundle.ProgramKubeadm, kubeadm, options.System.Arch)
@@ -64,34 +71,12 @@ func Build(ctx context.Context, staging *bundle.Store, options Options) (bundle.
 			return bundle.Manifest{}, err
 		}
 
-		if err := options.add(pieces, part, paths[part]); err != nil {
+		if err := options.add(pieces, staging, part, paths[part]); err != nil {
 			return bundle.Manifest{}, err
 		}
 	}
 
 	return pieces.Finish()
-}
-
-// locate finds the file for each part. An image archive goes before a program.
-func locate(dir string) map[string]string {
-	paths := map[string]string{}
-
-	for _, part := range bundle.Parts() {
-		names := []string{part}
-		if bundle.IsComponent(part) {
-			names = []string{part + ".tar", path.Base(images.ProgramPath(part))}
-		}
-
-		for _, fileName := range names {
-			for _, candidate := range []string{filepath.Join(dir, fileName), filepath.Join(dir, "bin", fileName)} {
-				if info, err := os.Stat(candidate); err == nil && info.Mode().IsRegular() && paths[part] == "" {
-					paths[part] = candidate
-				}
-			}
-		}
-	}
-
-	return paths
 }
 
 // checkComplete names all that is missing before any work is done.
@@ -122,7 +107,7 @@ func (o Options) checkComplete(paths map[string]string) error {
 	return fmt.Errorf("%s lacks %s; %s", o.Dir, strings.Join(missing, ", "), advice)
 }
 
-func (o Options) add(pieces *draft.Draft, part, file string) error {
+func (o Options) add(pieces *draft.Draft, staging *bundle.Store, part, file string) error {
 	origin := file
 	if file == "" {
 		origin = fmt.Sprintf("%s from bundle %s", part, o.Lender.Manifest.Name())
@@ -135,8 +120,8 @@ func (o Options) add(pieces *draft.Draft, part, file string) error {
 	switch {
 	case file == "":
 		err = pieces.Borrow(part, o.Lender.Manifest, o.Lender.Store)
-	case filepath.Ext(file) == ".tar":
-		err = o.addArchive(pieces, part, file)
+	case isArchive(file):
+		err = o.addArchive(pieces, staging, part, file)
 	default:
 		err = o.addProgram(pieces, part, file)
 	}
@@ -162,8 +147,13 @@ func (o Options) addProgram(pieces *draft.Draft, part, file string) error {
 }
 
 // addArchive renames an image to the official repository. Its version is its tag's, or else its program's.
-func (o Options) addArchive(pieces *draft.Draft, component, file string) error {
-	archive, err := images.OpenArchive(func() (io.ReadCloser, error) { return os.Open(file) })
+func (o Options) addArchive(pieces *draft.Draft, staging *bundle.Store, component, file string) error {
+	open, err := plainOpener(file, staging)
+	if err != nil {
+		return err
+	}
+
+	archive, err := images.OpenArchive(open)
 	if err != nil {
 		return err
 	}

@@ -11,12 +11,17 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"hostler.dev/hostler/internal/bundle"
 )
 
-// failureLines is how much of a failed command's output its error repeats.
-const failureLines = 20
+const (
+	// failureLines is how much of a failed command's output its error repeats.
+	failureLines = 20
+	// interruptGrace is how long Go gets to stop before it is killed.
+	interruptGrace = 30 * time.Second
+)
 
 // workspace is a folder with the pinned modules and the programs built from them.
 type workspace struct {
@@ -102,6 +107,10 @@ func (w workspace) goCommand(ctx context.Context, target target, arguments ...st
 	command := exec.CommandContext(ctx, "go", arguments...)
 	command.Dir = filepath.Join(w.dir, target.Module)
 	command.Env = append(command.Environ(), "GOWORK=off", "GOOS=linux", "GOARCH="+w.arch, cgo)
+
+	// Killed outright, Go would leave its compilers running and its temporary folder behind.
+	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) }
+	command.WaitDelay = interruptGrace
 
 	return command
 }

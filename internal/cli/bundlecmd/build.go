@@ -103,8 +103,11 @@ func (o buildOptions) validateOrigin(command *cobra.Command) error {
 	isUpstream := o.from == bundle.SourceUpstream
 	isFolder := !isUpstream && o.from != bundle.SourceSource
 
-	if info, err := os.Stat(o.from); isFolder && (err != nil || !info.IsDir()) {
+	switch info, err := os.Stat(o.from); {
+	case isFolder && err != nil:
 		return fmt.Errorf("--from takes upstream, source or a folder, and %q is none of these", o.from)
+	case isFolder && !info.IsDir():
+		return fmt.Errorf("--from takes a folder, and %s is a file; if it is a bundle, use `hostler bundle import`", o.from)
 	}
 
 	if isUpstream && o.version == "" {

@@ -54,6 +54,8 @@ func TestBadArgumentsAreRefusedBeforeAnyWork(t *testing.T) {
 		"build --from source --output DIR/absent/bundle.zst": "there is no folder",
 		"build --from DIR --fill-from 1.36.3":                "no bundle 1.36.3 is stored",
 		"build --from DIR":                                   "lacks kubeadm, kubelet",
+		"build --from bundle_test.go":                        "use `hostler bundle import`",
+		"import DIR":                                         "is a directory",
 		"import DIR/absent":                                  "no such file",
 		"list -o wide":                                       `unknown output format "wide"`,
 		"lst":                                                `unknown command "lst"`,

@@ -227,6 +227,68 @@ func TestWhatAFolderLacksIsNamedOrFilledOnRequest(t *testing.T) {
 	assert.ErrorContains(t, err, "lacks kubelet; Kubernetes itself cannot come from a bundle of another version")
 }
 
+func TestAVersionThatTheFolderDoesNotHaveIsRefused(t *testing.T) {
+	dir := useNewHome(t)
+
+	_, err := buildFrom(t, folderOf(t, release("v1.36.3", "amd64")), "--version", "1.36.4")
+	require.ErrorContains(t, err, "kubeadm: it is version v1.36.3, not v1.36.4")
+	requireNothingKept(t, dir)
+}
+
+func TestPartsAreFoundUnderTheNamesThatDownloadsHave(t *testing.T) {
+	useNewHome(t)
+
+	programs := release("v1.36.3", "amd64")
+	folder := folderOf(t, programs)
+
+	for from, to := range map[string]string{"runc": "runc.amd64", "flanneld": "flanneld-amd64", "kubelet": "bin/kubelet"} {
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(folder, to)), 0o755))
+		require.NoError(t, os.Rename(filepath.Join(folder, from), filepath.Join(folder, to)))
+	}
+
+	for component, fileName := range map[string]string{"etcd": "etcd.tar.gz", "pause": "pause.tgz", "coredns": "coredns.tar"} {
+		file := filepath.Join(folder, fileName)
+		saveImage(t, file, "own.test/image:latest", component, programs[component])
+
+		plain, err := os.ReadFile(file)
+		require.NoError(t, err)
+
+		writeFile(t, file, gzipped(t, plain))
+		require.NoError(t, os.Remove(filepath.Join(folder, component)))
+	}
+
+	_, err := buildFrom(t, folder)
+	require.NoError(t, err)
+	assert.Equal(t, officialRefs, refsOf(stored(t)[0]))
+}
+
+func TestFillingDoesNotHideAMistakeInTheFolder(t *testing.T) {
+	useNewHome(t)
+
+	_, err := buildFrom(t, folderOf(t, release("v1.36.3", "amd64")))
+	require.NoError(t, err)
+
+	for want, spoil := range map[string]func(t *testing.T, folder string){
+		"has no part of a bundle": func(t *testing.T, folder string) {
+			writeFile(t, filepath.Join(folder, "server", "bin", "kubelet"), nil)
+		},
+		"kubelet is a link to moved, which does not exist": func(t *testing.T, folder string) {
+			require.NoError(t, os.Symlink("moved", filepath.Join(folder, "kubelet")))
+		},
+		"etcd.tar.gz: decompressing it: unexpected EOF": func(t *testing.T, folder string) {
+			writeFile(t, filepath.Join(folder, "etcd.tar.gz"), gzipped(t, pack(t))[:16])
+		},
+	} {
+		t.Run(want, func(t *testing.T) {
+			folder := t.TempDir()
+			spoil(t, folder)
+
+			_, err := buildFrom(t, folder, "--version", "1.36.3", "--fill-from", "1.36.3")
+			assert.ErrorContains(t, err, want)
+		})
+	}
+}
+
 func TestImagesThatNeedIPTablesSayWhenThereIsNone(t *testing.T) {
 	useNewHome(t)
 

@@ -3,6 +3,7 @@ package bundlecmd_test
 import (
 	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"io"
@@ -233,6 +234,19 @@ func pack(t *testing.T, entries ...tarEntry) []byte {
 	require.NoError(t, writer.Close())
 
 	return packed.Bytes()
+}
+
+func gzipped(t *testing.T, content []byte) []byte {
+	t.Helper()
+
+	var compressed bytes.Buffer
+
+	writer := gzip.NewWriter(&compressed)
+	_, err := writer.Write(content)
+	require.NoError(t, err)
+	require.NoError(t, writer.Close())
+
+	return compressed.Bytes()
 }
 
 // unpack returns the entries of a tar archive, without its folders.

@@ -46,6 +46,58 @@ func TestABundleFileCarriesABundleToAnotherMachine(t *testing.T) {
 	assert.Contains(t, output, "is already stored")
 }
 
+func TestADecompressedBundleFileIsImportedToo(t *testing.T) {
+	file, want := exported(t)
+	useNewHome(t)
+
+	compressed, err := os.ReadFile(file)
+	require.NoError(t, err)
+
+	plain, err := zstd.DecodeTo(nil, compressed)
+	require.NoError(t, err)
+	writeFile(t, file, plain)
+
+	_, err = run(t, "import", file)
+	require.NoError(t, err)
+	assert.Equal(t, []bundle.Manifest{want}, stored(t))
+}
+
+func TestAnImportedBundleSitsBesideThatOfAnotherArchitecture(t *testing.T) {
+	useNewHome(t)
+
+	file := filepath.Join(t.TempDir(), "arm64.tar.zst")
+
+	_, err := buildFrom(t, folderOf(t, release("v1.36.3", "arm64")),
+		"--arch", "arm64", "--sysroot", sysrootOf(t, "arm64"), "--output", file)
+	require.NoError(t, err)
+
+	arm64 := stored(t)[0]
+	_, amd64 := exported(t)
+
+	_, err = run(t, "import", file)
+	require.NoError(t, err)
+	assert.Equal(t, []bundle.Manifest{amd64, arm64}, stored(t))
+}
+
+func TestAnImportOverwritesOtherContentOnlyWithReplace(t *testing.T) {
+	file, want := exported(t)
+
+	programs := release("v1.36.3", "amd64")
+	patched := programs["kubelet"]
+	patched.constants = "a fix"
+	programs["kubelet"] = patched
+
+	_, err := buildFrom(t, folderOf(t, programs), "--replace")
+	require.NoError(t, err)
+
+	_, err = run(t, "import", file)
+	require.ErrorIs(t, err, bundle.ErrConflict)
+
+	_, err = run(t, "import", file, "--replace")
+	require.NoError(t, err)
+	assert.Equal(t, []bundle.Manifest{want}, stored(t))
+}
+
 func TestABadFileIsRefusedAndLeavesNothing(t *testing.T) {
 	file, manifest := exported(t)
 
@@ -81,6 +133,9 @@ func TestABadFileIsRefusedAndLeavesNothing(t *testing.T) {
 		return withIndex(text)
 	}
 
+	// The header of a zstd frame that asks for a window of 1 GiB, and an empty last block.
+	hugeWindow := []byte{0x28, 0xb5, 0x2f, 0xfd, 0, 20 << 3, 1, 0, 0}
+
 	for name, test := range map[string]struct {
 		content []byte
 		want    string
@@ -90,6 +145,9 @@ func TestABadFileIsRefusedAndLeavesNothing(t *testing.T) {
 		"another archive":      {fileOf(rest), "it is not a bundle file"},
 		"cut in half":          {sound[:len(sound)/2], "cut short or damaged"},
 		"cut by one byte":      {sound[:len(sound)-1], "cut short or damaged"},
+		"a wrong checksum":     {append(slices.Clone(sound[:len(sound)-1]), ^sound[len(sound)-1]), "cut short or damaged"},
+		"plain and cut short":  {pack(t, entries...)[:len(index[0].content)], "cut short or damaged"},
+		"a huge window":        {hugeWindow, "window larger than the limit of 128 MiB"},
 		"a blob missing":       {fileOf(index, rest), "it ends without " + manifest.PartWith(manifest.Blobs()[0].Digest)},
 		"a blob twice":         {fileOf(entries, rest), "unexpected entry"},
 		"a blob altered":       {withFirst(first.name, make([]byte, len(first.content))), "its digest is"},
@@ -105,6 +163,9 @@ func TestABadFileIsRefusedAndLeavesNothing(t *testing.T) {
 		"an image renamed":     {edited("ghcr.io", "own.test"), "it must be named ghcr.io/flannel-io/flannel:v0.28.11"},
 		"only the bundle relabelled": {
 			changed(func(m *bundle.Manifest) { m.Version = "v1.37.0" }), "kubeadm: it is version v1.36.3, not v1.37.0",
+		},
+		"one huge part": {
+			changed(func(m *bundle.Manifest) { m.Files[0].Size = bundle.MaxBlobSize + 1 }), "kubeadm: it is larger than the limit of 2 GiB",
 		},
 		"huge content": {
 			changed(func(m *bundle.Manifest) {

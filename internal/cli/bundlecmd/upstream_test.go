@@ -1,8 +1,6 @@
 package bundlecmd_test
 
 import (
-	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -29,6 +27,7 @@ import (
 
 const (
 	kubeletPath = "k8s/release/v1.36.3/bin/linux/amd64/kubelet"
+	pluginsPath = "github/containernetworking/plugins/releases/download/v1.10.0/cni-plugins-linux-amd64-v1.10.0.tgz"
 	runcDir     = "github/opencontainers/runc/releases/download/v1.5.3/"
 )
 
@@ -102,15 +101,10 @@ func (m mirror) publishPacked(t *testing.T, path, suffix string, programs map[st
 		entries = append(entries, tarEntry{entry, programs[filepath.Base(entry)].bytes(t)})
 	}
 
-	var compressed bytes.Buffer
+	compressed := gzipped(t, pack(t, entries...))
 
-	writer := gzip.NewWriter(&compressed)
-	_, err := writer.Write(pack(t, entries...))
-	require.NoError(t, err)
-	require.NoError(t, writer.Close())
-
-	m.put(t, path, compressed.Bytes())
-	m.put(t, path+suffix, fmt.Appendf(nil, "%x  %s\n", sha256.Sum256(compressed.Bytes()), filepath.Base(path)))
+	m.put(t, path, compressed)
+	m.put(t, path+suffix, fmt.Appendf(nil, "%x  %s\n", sha256.Sum256(compressed), filepath.Base(path)))
 }
 
 // push publishes a component of one Kubernetes version for both architectures.
@@ -180,6 +174,15 @@ func TestAMirrorThatServesTheWrongThingIsRefused(t *testing.T) {
 		"kubelet: its digest is": func(t *testing.T, m mirror) {
 			m.put(t, kubeletPath, []byte("tampered"))
 		},
+		"v1.10.0.tgz: its digest is": func(t *testing.T, m mirror) {
+			m.put(t, pluginsPath, gzipped(t, pack(t)))
+		},
+		"v1.10.0.tgz: it lacks host-local, portmap": func(t *testing.T, m mirror) {
+			m.publishPacked(t, pluginsPath, ".sha256", release("v1.36.3", "amd64"), "./bridge", "./loopback")
+		},
+		"kubelet: it is built for arm64, not amd64": func(t *testing.T, m mirror) {
+			m.publishBare(t, kubeletPath, release("v1.36.3", "arm64")["kubelet"].bytes(t))
+		},
 		"kubelet: reading its digest from kubelet.sha256: 404": func(t *testing.T, m mirror) {
 			require.NoError(t, os.Remove(filepath.Join(m.files, kubeletPath+".sha256")))
 		},
@@ -211,6 +214,19 @@ func TestAMirrorThatServesTheWrongThingIsRefused(t *testing.T) {
 			requireNothingKept(t, dir)
 		})
 	}
+}
+
+func TestTheTimeoutEndsAStalledDownload(t *testing.T) {
+	dir := useNewHome(t)
+
+	stalled := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		<-request.Context().Done()
+	}))
+	t.Cleanup(stalled.Close)
+
+	err := newMirror(t).build(t, "--kubernetes-mirror", stalled.URL, "--timeout", "50ms")
+	require.ErrorContains(t, err, "gave up after 50ms; pass a longer --timeout")
+	requireNothingKept(t, dir)
 }
 
 func TestBadUpstreamArgumentsNameTheFix(t *testing.T) {
