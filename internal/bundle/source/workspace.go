@@ -11,17 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"hostler.dev/hostler/internal/bundle"
 )
 
-const (
-	// failureLines is how much of a failed command's output its error repeats.
-	failureLines = 20
-	// interruptGrace is how long Go gets to stop before it is killed.
-	interruptGrace = 30 * time.Second
-)
+// failureLines is how much of a failed command's output its error repeats.
+const failureLines = 20
 
 // workspace is a folder with the pinned modules and the programs built from them.
 type workspace struct {
@@ -108,9 +103,8 @@ func (w workspace) goCommand(ctx context.Context, target target, arguments ...st
 	command.Dir = filepath.Join(w.dir, target.Module)
 	command.Env = append(command.Environ(), "GOWORK=off", "GOOS=linux", "GOARCH="+w.arch, cgo)
 
-	// Killed outright, Go would leave its compilers running and its temporary folder behind.
-	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) }
-	command.WaitDelay = interruptGrace
+	// An interrupted Go leaves its temporary folder behind. Here, that goes with the workspace.
+	command.Env = append(command.Env, "GOTMPDIR="+w.dir)
 
 	return command
 }
@@ -124,8 +118,9 @@ func run(command *exec.Cmd) (string, error) {
 	output, err := command.Output()
 	if err != nil {
 		lines := strings.Split(strings.TrimSpace(complaints.String()), "\n")
+		tail := strings.Join(lines[max(0, len(lines)-failureLines):], "\n")
 
-		return "", fmt.Errorf("%s: %w\n%s", command.Args[0], err, strings.Join(lines[max(0, len(lines)-failureLines):], "\n"))
+		return "", fmt.Errorf("%s: %w%s", command.Args[0], err, strings.TrimSuffix("\n"+tail, "\n"))
 	}
 
 	return strings.TrimSpace(string(output)), nil
