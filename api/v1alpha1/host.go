@@ -249,6 +249,13 @@ func (h *Host) ClaimPhase() WorkPhase {
 	return h.Status.Work.Phase
 }
 
+// Released reports whether the agent has confirmed that nothing is left of the host's current claim.
+func (h *Host) Released() bool {
+	claim := h.Spec.Claim
+
+	return claim != nil && claim.Release && h.Status.ReleasedClaimID == claim.ID && h.ClaimPhase() == ""
+}
+
 // Address returns the address that the host's node uses, or nothing before the first report.
 func (h *Host) Address() string {
 	if len(h.Status.Facts.Addresses) == 0 {

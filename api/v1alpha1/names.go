@@ -29,6 +29,19 @@ const (
 
 	// InitIDAnnotation on a Machine matches ControlPlane.spec.init.id when that Machine was chosen to init.
 	InitIDAnnotation = "hostler.dev/init-id"
+
+	// SettingsHashAnnotation on a control plane Machine is the hash of the settings that it was made from.
+	SettingsHashAnnotation = "hostler.dev/settings-hash"
+
+	// NetworkInstalledAnnotation on a ControlPlane says that the pod network was installed. It is then the user's to change.
+	NetworkInstalledAnnotation = "hostler.dev/network-installed"
+
+	// FenceAnnotation on a Host names a claim that was given up. Writing it moves the Host's version,
+	// so that the claim cannot land late.
+	FenceAnnotation = "hostler.dev/abandoned-claim"
+
+	// MemberHook holds a control plane Machine that is being deleted until its etcd data may go.
+	MemberHook = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/hostler"
 )
 
 // ControlPlanePool is the name of the pool that a cluster's control plane forms.
@@ -57,6 +70,9 @@ const (
 	// FreeCondition says whether a Host can be claimed, and if not, why.
 	FreeCondition = "Free"
 
+	// HostsClaimedCondition says whether each machine of a HostCluster has a host, and if not, why the others do not fit.
+	HostsClaimedCondition = "HostsClaimed"
+
 	// AvailableCondition says whether a ControlPlane's API answers the server.
 	AvailableCondition = "Available"
 )
@@ -79,3 +95,6 @@ const (
 
 // BootstrapFormat is the format of the bootstrap data that a NodeBootstrap makes.
 const BootstrapFormat = "hostler.dev/v1"
+
+// WaitingForHostReason is the reason of a HostMachine that no free host fits, and of its HostCluster.
+const WaitingForHostReason = "WaitingForHost"

@@ -125,6 +125,9 @@ type BootstrapInitialization struct {
 	DataSecretCreated bool `json:"dataSecretCreated,omitempty"`
 }
 
+// BootstrapDataName names the Secret that holds the data of the NodeBootstrap with this name.
+func BootstrapDataName(nodeBootstrap string) string { return nodeBootstrap + "-bootstrap" }
+
 // NodeBootstrapTemplate makes the NodeBootstraps of a pool.
 //
 // +kubebuilder:object:root=true

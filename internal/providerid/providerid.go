@@ -9,6 +9,11 @@ func ForClaim(namespace, hostName, claimID string) string {
 	return "hostler://" + namespace + "/" + hostName + "/" + claimID
 }
 
+// OfHost reports whether the ID is that of some claim, past or present, on an own host.
+func OfHost(id, namespace, hostName string) bool {
+	return strings.HasPrefix(Key(id), Key(ForClaim(namespace, hostName, ""))+"/")
+}
+
 // Key returns the same string for every spelling of one provider ID. Case and the number of
 // slashes do not count; every segment does.
 func Key(id string) string {

@@ -7,7 +7,10 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"hostler.dev/hostler/api/v1alpha1"
 )
@@ -25,11 +28,27 @@ func LiveGateways(ctx context.Context, reader client.Reader, now time.Time) (set
 	live := sets.New[string]()
 
 	for _, lease := range leases.Items {
-		duration := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
-		if lease.Spec.RenewTime != nil && lease.Spec.HolderIdentity != nil && now.Before(lease.Spec.RenewTime.Add(duration)) {
+		if heldAt(&lease, now) {
 			live.Insert(*lease.Spec.HolderIdentity)
 		}
 	}
 
 	return live, nil
+}
+
+// GatewayChanges passes the events of a Lease that may change which gateways are alive, and not routine renewals.
+func GatewayChanges() builder.Predicates {
+	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
+		before, _ := update.ObjectOld.(*coordinationv1.Lease)
+		after, _ := update.ObjectNew.(*coordinationv1.Lease)
+
+		return !ptr.Equal(before.Spec.HolderIdentity, after.Spec.HolderIdentity) ||
+			after.Spec.RenewTime == nil || !heldAt(before, after.Spec.RenewTime.Time)
+	}})
+}
+
+func heldAt(lease *coordinationv1.Lease, now time.Time) bool {
+	duration := time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second
+
+	return lease.Spec.RenewTime != nil && lease.Spec.HolderIdentity != nil && now.Before(lease.Spec.RenewTime.Add(duration))
 }

@@ -9,6 +9,8 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"hostler.dev/hostler/api/v1alpha1"
 )
 
 // staleBackstop covers a newer version whose event a predicate dropped. Usually the event comes first.
@@ -27,6 +29,18 @@ type Wait struct {
 // Waitf returns a Wait with a formatted message.
 func Waitf(reason, format string, arguments ...any) Wait {
 	return Wait{Reason: reason, Message: fmt.Sprintf(format, arguments...)}
+}
+
+// Pause is the wait of an object that is paused, or whose cluster is.
+var Pause = Wait{Reason: clusterv1.PausedReason, Message: "This object or its Cluster is paused."}
+
+// Failure is the wait of a pass that an error ended. It is done if the error is none, or only a stale view.
+func Failure(err error) Wait {
+	if err == nil || IsStale(err) {
+		return Wait{}
+	}
+
+	return Waitf("Retrying", "%v", err)
 }
 
 // Done reports whether there is nothing to wait for.
@@ -57,18 +71,20 @@ func WaitOf(conditions []metav1.Condition, conditionType string) Wait {
 	return Wait{Reason: condition.Reason, Message: condition.Message}
 }
 
-// SetPaused records Cluster API's Paused condition.
-func SetPaused(conditions *[]metav1.Condition, object client.Object, paused bool) {
-	condition := metav1.Condition{
+// SetOutcome records the end of a pass in the conditions Ready and Paused. A pause leaves Ready as it was.
+func SetOutcome(conditions *[]metav1.Condition, object client.Object, wait Wait) {
+	paused := metav1.Condition{
 		Type: clusterv1.PausedCondition, Status: metav1.ConditionFalse, Reason: clusterv1.NotPausedReason,
 		ObservedGeneration: object.GetGeneration(),
 	}
 
-	if paused {
-		condition.Status, condition.Reason = metav1.ConditionTrue, clusterv1.PausedReason
+	if wait == Pause {
+		paused.Status, paused.Reason = metav1.ConditionTrue, clusterv1.PausedReason
+	} else {
+		SetCondition(conditions, v1alpha1.ReadyCondition, wait, object.GetGeneration())
 	}
 
-	meta.SetStatusCondition(conditions, condition)
+	meta.SetStatusCondition(conditions, paused)
 }
 
 // Finish turns the end of a pass into a result. A stale view is retried quietly; any other error is

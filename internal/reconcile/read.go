@@ -39,6 +39,16 @@ func Find[T any, P Object[T]](ctx context.Context, reader client.Reader, namespa
 	return object, nil
 }
 
+// Confirm reads an object from the cache, and asks the API server before it says that there is none.
+func Confirm[T any, P Object[T]](ctx context.Context, cache, live client.Reader, namespace, name string) (P, error) {
+	object, err := Find[T, P](ctx, cache, namespace, name)
+	if object != nil || err != nil {
+		return object, err
+	}
+
+	return Find[T, P](ctx, live, namespace, name)
+}
+
 // OwnerName returns the name of the object's owner of a Cluster API kind, or nothing.
 func OwnerName(object client.Object, kind string) string {
 	for _, owner := range object.GetOwnerReferences() {
@@ -87,9 +97,37 @@ func ControlPlaneOf(ctx context.Context, reader client.Reader, cluster *clusterv
 	return Find[v1alpha1.ControlPlane](ctx, reader, cluster.Namespace, cluster.Spec.ControlPlaneRef.Name)
 }
 
+// BundleFor returns the Bundle that a machine needs on a host, or nil.
+func BundleFor(ctx context.Context, reader client.Reader, machine *clusterv1.Machine, host *v1alpha1.Host) (*v1alpha1.Bundle, error) {
+	if machine == nil || host == nil {
+		return nil, nil
+	}
+
+	return Find[v1alpha1.Bundle](ctx, reader, v1alpha1.SystemNamespace, v1alpha1.BundleName(machine.Spec.Version, host.Status.Facts.Architecture))
+}
+
+// IsControlPlane reports whether a Machine, or an object that was made for one, belongs to a control plane.
+func IsControlPlane(object client.Object) bool {
+	_, found := object.GetLabels()[clusterv1.MachineControlPlaneLabel]
+
+	return found
+}
+
+// ClusterName returns the name of the cluster whose label the object carries.
+func ClusterName(object client.Object) string { return object.GetLabels()[clusterv1.ClusterNameLabel] }
+
 // RefersTo reports whether the reference is to one of Hostler's kinds.
 func RefersTo(reference clusterv1.ContractVersionedObjectReference, kind string) bool {
 	return reference.APIGroup == v1alpha1.GroupVersion.Group && reference.Kind == kind
+}
+
+// NameIn returns the name that a reference gives, or nothing if it is to another kind.
+func NameIn(reference clusterv1.ContractVersionedObjectReference, kind string) string {
+	if !RefersTo(reference, kind) {
+		return ""
+	}
+
+	return reference.Name
 }
 
 // Reference points at an object of one of Hostler's kinds.

@@ -3,87 +3,21 @@ package reconcile
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/labels"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/selection"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/providerid"
 )
-
-// Indexes of Hosts.
-const (
-	HostsByProviderID = "claim.providerID"
-	HostsByCluster    = "claim.clusterName"
-	HostsByMachine    = "claim.machineName"
-	HostsByID         = "id"
-)
-
-// Index is one index of the cache.
-type Index struct {
-	Object  client.Object
-	Name    string
-	Extract client.IndexerFunc
-}
-
-// Indexes lists what the controllers need the cache to index.
-func Indexes() []Index {
-	byClaim := func(name string, key func(*v1alpha1.Claim) string) Index {
-		return Index{&v1alpha1.Host{}, name, func(object client.Object) []string {
-			if host, ok := object.(*v1alpha1.Host); ok && host.Spec.Claim != nil {
-				return []string{key(host.Spec.Claim)}
-			}
-
-			return nil
-		}}
-	}
-
-	return []Index{
-		byClaim(HostsByProviderID, func(claim *v1alpha1.Claim) string { return providerid.Key(claim.ProviderID) }),
-		byClaim(HostsByCluster, func(claim *v1alpha1.Claim) string { return claim.ClusterName }),
-		byClaim(HostsByMachine, func(claim *v1alpha1.Claim) string { return claim.MachineName }),
-		{&v1alpha1.Host{}, HostsByID, func(object client.Object) []string {
-			if host, ok := object.(*v1alpha1.Host); ok {
-				return []string{host.Spec.ID}
-			}
-
-			return nil
-		}},
-	}
-}
-
-// AddIndexes registers Indexes.
-func AddIndexes(ctx context.Context, indexer client.FieldIndexer) error {
-	for _, index := range Indexes() {
-		if err := indexer.IndexField(ctx, index.Object, index.Name, index.Extract); err != nil {
-			return err
-		}
-	}
-
-	return nil
-}
-
-// CacheOptions keep the cache to Hostler's own Secrets and Leases. Other Secrets are read live.
-func CacheOptions() cache.Options {
-	hasPurpose, err := labels.NewRequirement(v1alpha1.PurposeLabel, selection.Exists, nil)
-	utilruntime.Must(err)
-
-	ours := cache.ByObject{Label: labels.NewSelector().Add(*hasPurpose)}
-
-	return cache.Options{
-		DefaultTransform: cache.TransformStripManagedFields(),
-		ByObject:         map[client.Object]cache.ByObject{&corev1.Secret{}: ours, &coordinationv1.Lease{}: ours},
-	}
-}
 
 // Requests is a list of objects to wake.
 type Requests = []ctrlreconcile.Request
@@ -119,6 +53,32 @@ func Listed(ctx context.Context, cache client.Reader, list client.ObjectList, op
 	return requests
 }
 
+// Concerned selects the objects that one may concern: those of its namespace, or all if it is the installation's.
+func Concerned(object client.Object) client.InNamespace {
+	if object.GetNamespace() == v1alpha1.SystemNamespace {
+		return metav1.NamespaceAll
+	}
+
+	return client.InNamespace(object.GetNamespace())
+}
+
+// IndexedHosts wakes the Hosts that an index lists under a key.
+func IndexedHosts(ctx context.Context, cache client.Reader, namespace, index, key string) Requests {
+	return Listed(ctx, cache, &v1alpha1.HostList{}, client.InNamespace(namespace), client.MatchingFields{index: key})
+}
+
+// ViaMachine passes a host's event on as one of the Machine that holds it. A Machine that the cache
+// lacks sends its own when it arrives.
+func ViaMachine(ctx context.Context, cache client.Reader, host *v1alpha1.Host, wake func(context.Context, *clusterv1.Machine) Requests) Requests {
+	if claim := host.Spec.Claim; claim != nil {
+		if machine, _ := Find[clusterv1.Machine](ctx, cache, host.Namespace, claim.MachineName); machine != nil {
+			return wake(ctx, machine)
+		}
+	}
+
+	return nil
+}
+
 // Map is a typed handler for the events of one kind.
 func Map[P client.Object](wake func(context.Context, P) Requests) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) Requests {
@@ -128,4 +88,21 @@ func Map[P client.Object](wake func(context.Context, P) Requests) handler.EventH
 
 		return nil
 	})
+}
+
+// ClusterChanges passes the changes of a Cluster that its machines' controllers act on. Its
+// conditions change with every machine, and would wake them all each time.
+func ClusterChanges() builder.Predicates {
+	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
+		before, _ := update.ObjectOld.(*clusterv1.Cluster)
+		after, _ := update.ObjectNew.(*clusterv1.Cluster)
+
+		return before.Generation != after.Generation ||
+			!equality.Semantic.DeepEqual(before.Status.Initialization, after.Status.Initialization)
+	}})
+}
+
+// SpecChanges passes all but updates that leave the spec alone.
+func SpecChanges() builder.Predicates {
+	return builder.WithPredicates(predicate.GenerationChangedPredicate{})
 }

@@ -7,10 +7,6 @@ import (
 	"net"
 	"time"
 
-	"k8s.io/apiserver/pkg/authentication/user"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-
 	"hostler.dev/hostler/internal/pki"
 )
 
@@ -68,26 +64,7 @@ func (p *Plane) prepareCredentials(folder *folder, listening net.Addr, names []s
 		return err
 	}
 
-	p.Kubeconfig, err = adminKubeconfig(p.Authority, "https://"+net.JoinHostPort(host, port), now)
+	p.Kubeconfig, err = p.Authority.AdminKubeconfig("hostler", "https://"+net.JoinHostPort(host, port), leafLifetime, now)
 
 	return err
-}
-
-func adminKubeconfig(authority *pki.Authority, server string, now time.Time) ([]byte, error) {
-	const name = "hostler"
-
-	certificate, key, err := authority.Issue(pki.Leaf{
-		Subject:  pkix.Name{CommonName: "hostler-admin", Organization: []string{user.SystemPrivilegedGroup}},
-		Lifetime: leafLifetime,
-	}, now)
-	if err != nil {
-		return nil, err
-	}
-
-	return clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: authority.PEM()}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: certificate, ClientKeyData: key}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
-		CurrentContext: name,
-	})
 }

@@ -1,0 +1,105 @@
+// Package admission refuses what a schema cannot: settings with which a cluster would be accepted
+// and then fail on a host. It also checks Cluster API's own kinds where they refer to Hostler's.
+package admission
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+// Hook is one webhook.
+type Hook struct {
+	Resource schema.GroupVersionResource
+	Mutating bool
+	Handler  http.Handler
+}
+
+// Name is unique among the hooks, and is also the path that serves it.
+func (h Hook) Name() string {
+	if h.Mutating {
+		return "default-" + h.Resource.Resource + ".hostler.dev"
+	}
+
+	return "check-" + h.Resource.Resource + ".hostler.dev"
+}
+
+// Rules say which requests the hook sees. Status is not among them.
+func (h Hook) Rules() []admissionv1.RuleWithOperations {
+	return []admissionv1.RuleWithOperations{{
+		Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+		Rule:       admissionv1.Rule{APIGroups: []string{h.Resource.Group}, APIVersions: []string{h.Resource.Version}, Resources: []string{h.Resource.Resource}},
+	}}
+}
+
+// Hooks returns every webhook. The reader must not cache: a bundle may be a moment old.
+func Hooks(scheme *runtime.Scheme, live client.Reader) []Hook {
+	ours, theirs := v1alpha1.GroupVersion.WithResource, clusterv1.GroupVersion.WithResource
+	rules := rules{live: live}
+
+	return []Hook{
+		{Resource: ours("controlplanes"), Mutating: true, Handler: admission.WithDefaulter(scheme, versionDefaulter{})},
+		validating(scheme, ours("controlplanes"), rules.controlPlane),
+		validating(scheme, ours("controlplanetemplates"), alone(controlPlaneTemplate)),
+		validating(scheme, ours("hostclusters"), alone(hostCluster)),
+		validating(scheme, ours("hostclustertemplates"), alone(hostClusterTemplate)),
+		validating(scheme, ours("hostmachines"), alone(hostMachine)),
+		validating(scheme, ours("hostmachinetemplates"), alone(hostMachineTemplate)),
+		validating(scheme, ours("nodebootstraps"), alone(nodeBootstrap)),
+		validating(scheme, ours("nodebootstraptemplates"), alone(nodeBootstrapTemplate)),
+		validating(scheme, theirs("clusters"), cluster),
+		validating(scheme, theirs("machinedeployments"), rules.machineDeployment),
+	}
+}
+
+// check returns an object's faults. For a new object, before is nil.
+type check[P client.Object] func(ctx context.Context, before, after P) field.ErrorList
+
+// alone makes a check of one that needs nothing but the object. Faults that the object had before
+// are let pass, so that no later rule keeps a stored object from being changed or deleted.
+func alone[T any, P reconcile.Object[T]](faults func(P) field.ErrorList) check[P] {
+	return func(_ context.Context, before, after P) field.ErrorList {
+		found := faults(after)
+		if before == nil {
+			return found
+		}
+
+		known := faults(before)
+
+		return slices.DeleteFunc(found, func(fault *field.Error) bool {
+			return slices.ContainsFunc(known, func(other *field.Error) bool { return other.Error() == fault.Error() })
+		})
+	}
+}
+
+func validating[P client.Object](scheme *runtime.Scheme, resource schema.GroupVersionResource, faults check[P]) Hook {
+	return Hook{Resource: resource, Handler: admission.WithValidator(scheme, faults)}
+}
+
+func (c check[P]) ValidateCreate(ctx context.Context, object P) (admission.Warnings, error) {
+	var none P
+
+	return c.ValidateUpdate(ctx, none, object)
+}
+
+func (c check[P]) ValidateUpdate(ctx context.Context, before, after P) (admission.Warnings, error) {
+	if faults := c(ctx, before, after); len(faults) > 0 {
+		return nil, apierrors.NewInvalid(after.GetObjectKind().GroupVersionKind().GroupKind(), after.GetName(), faults)
+	}
+
+	return nil, nil
+}
+
+func (check[P]) ValidateDelete(context.Context, P) (admission.Warnings, error) { return nil, nil }

@@ -1,0 +1,94 @@
+package assignment
+
+import (
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/bundle"
+	"hostler.dev/hostler/internal/providerid"
+	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/wire"
+)
+
+var workerImages = []string{bundle.ComponentPause, bundle.ComponentKubeProxy, bundle.ComponentCoreDNS, bundle.ComponentFlannel}
+
+// Snapshot is a host and what its claim leads to. All but the host may be nil.
+type Snapshot struct {
+	Host         *v1alpha1.Host
+	Cluster      *clusterv1.Cluster
+	Machine      *clusterv1.Machine
+	ControlPlane *v1alpha1.ControlPlane
+	Bundle       *v1alpha1.Bundle
+	Bootstrap    *corev1.Secret
+}
+
+// Compose returns the host's assignment, without a version. If it is not known, the current one stands.
+func Compose(snapshot Snapshot) (assignment *wire.Assignment, known bool) {
+	claim, machine := snapshot.Host.Spec.Claim, snapshot.Machine
+
+	switch {
+	case reconcile.Paused(snapshot.Cluster, snapshot.Host):
+		return nil, false
+	case claim == nil:
+		return &wire.Assignment{}, true
+	case claim.Release:
+		return &wire.Assignment{Order: &wire.Assignment_Release{Release: &wire.Release{ClaimId: claim.ID}}}, true
+	case machine == nil || snapshot.ControlPlane == nil || !providerid.Equal(machine.Spec.ProviderID, claim.ProviderID):
+		return nil, false
+	}
+
+	node := &wire.Node{ClaimId: claim.ID, ControlPlane: reconcile.IsControlPlane(machine)}
+
+	if snapshot.Bundle != nil {
+		node.Install = install(snapshot.Bundle, node.GetControlPlane(), snapshot.ControlPlane.Spec.CNI == v1alpha1.CNIFlannel)
+	}
+
+	if !reconcile.Deleting(machine) && snapshot.Host.ClaimPhase() != v1alpha1.WorkBootstrapped {
+		node.Bootstrap = bootstrap(snapshot.Bootstrap, claim.ID)
+	}
+
+	return &wire.Assignment{Order: &wire.Assignment_Node{Node: node}}, true
+}
+
+func install(source *v1alpha1.Bundle, controlPlane, flannel bool) *wire.Install {
+	install := &wire.Install{KubernetesVersion: source.Spec.Version, SandboxImage: source.Image(bundle.ComponentPause), Flannel: flannel}
+
+	for _, program := range source.Spec.Programs {
+		install.Programs = append(install.Programs, artifact(program))
+	}
+
+	for _, plugin := range source.Spec.CNIPlugins {
+		install.CniPlugins = append(install.CniPlugins, artifact(plugin))
+	}
+
+	for _, image := range source.Spec.Images {
+		needed := controlPlane || slices.Contains(workerImages, image.Component)
+		if needed && (flannel || image.Component != bundle.ComponentFlannel) {
+			install.Images = append(install.Images, artifact(image.Artifact))
+		}
+	}
+
+	return install
+}
+
+func artifact(from v1alpha1.Artifact) *wire.Artifact {
+	return &wire.Artifact{Name: from.Name, Digest: from.Digest, Size: from.Size}
+}
+
+// bootstrap returns the data only if it was made for this very claim: it may hold the cluster's keys.
+func bootstrap(secret *corev1.Secret, claimID string) *wire.Bootstrap {
+	if secret == nil || string(secret.Data[v1alpha1.FormatKey]) != v1alpha1.BootstrapFormat {
+		return nil
+	}
+
+	var data wire.Bootstrap
+	if err := proto.Unmarshal(secret.Data[v1alpha1.ValueKey], &data); err != nil || data.GetClaimId() != claimID {
+		return nil
+	}
+
+	return &data
+}

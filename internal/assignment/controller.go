@@ -1,0 +1,115 @@
+// Package assignment composes what each host is told, from what other controllers have written.
+//
+// An assignment is an immutable Secret. The Host names the current one by epoch, counter and hash,
+// and that is stored by compare-and-swap after the Secret exists, so that one version never stands
+// for two contents. A missing input changes nothing: absence is never an order.
+package assignment
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/providerid"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+// Controller reconciles the assignments of Hosts.
+type Controller struct {
+	reconcile.Environment
+
+	// Epoch is the installation's.
+	Epoch int64
+}
+
+// Register adds the controller to a manager.
+func (c *Controller) Register(controllers manager.Manager) error {
+	return reconcile.NewController(controllers, "assignment").
+		For(&v1alpha1.Host{}).
+		Watches(&clusterv1.Machine{}, reconcile.Map(c.afterMachine), reconcile.SpecChanges()).
+		Watches(&clusterv1.Cluster{}, reconcile.Map(c.afterCluster), reconcile.SpecChanges()).
+		Watches(&v1alpha1.ControlPlane{}, reconcile.Map(c.afterControlPlane), reconcile.SpecChanges()).
+		Watches(&v1alpha1.Bundle{}, reconcile.Map(c.afterBundle)).
+		Watches(&corev1.Secret{}, reconcile.Map(c.afterSecret)).
+		Complete(c)
+}
+
+// Reconcile makes one pass.
+func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Request) (ctrlreconcile.Result, error) {
+	host, err := reconcile.Find[v1alpha1.Host](ctx, c.Client, request.Namespace, request.Name)
+	if host == nil || reconcile.Deleting(host) {
+		return reconcile.Finish(0, err)
+	}
+
+	snapshot, err := c.observe(ctx, host)
+	if err != nil {
+		return reconcile.Finish(0, err)
+	}
+
+	if order, known := Compose(snapshot); known {
+		err = c.store(ctx, host, order)
+	}
+
+	return reconcile.Finish(0, errors.Join(err, c.prune(ctx, host)))
+}
+
+func (c *Controller) observe(ctx context.Context, host *v1alpha1.Host) (snapshot Snapshot, err error) {
+	snapshot.Host = host
+
+	claim := host.Spec.Claim
+	if claim == nil {
+		return snapshot, nil
+	}
+
+	if snapshot.Cluster, err = reconcile.Find[clusterv1.Cluster](ctx, c.Client, host.Namespace, claim.ClusterName); err != nil {
+		return snapshot, err
+	}
+
+	if snapshot.Machine, err = reconcile.Find[clusterv1.Machine](ctx, c.Client, host.Namespace, claim.MachineName); snapshot.Machine == nil {
+		return snapshot, err
+	}
+
+	var controlPlaneErr, bundleErr error
+
+	snapshot.ControlPlane, controlPlaneErr = reconcile.ControlPlaneOf(ctx, c.Client, snapshot.Cluster)
+	snapshot.Bundle, bundleErr = reconcile.BundleFor(ctx, c.Client, snapshot.Machine, host)
+	snapshot.Bootstrap, err = reconcile.Find[corev1.Secret](ctx, c.Client, host.Namespace, dataSecretName(snapshot.Machine))
+
+	return snapshot, errors.Join(controlPlaneErr, bundleErr, err)
+}
+
+// dataSecretName does not wait for Cluster API to copy the name of a NodeBootstrap's Secret to the Machine.
+func dataSecretName(machine *clusterv1.Machine) string {
+	if name := reconcile.NameIn(machine.Spec.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapKind); name != "" {
+		return v1alpha1.BootstrapDataName(name)
+	}
+
+	return ""
+}
+
+func (c *Controller) afterMachine(ctx context.Context, machine *clusterv1.Machine) reconcile.Requests {
+	return reconcile.IndexedHosts(ctx, c.Client, machine.Namespace, reconcile.HostsByProviderID, providerid.Key(machine.Spec.ProviderID))
+}
+
+func (c *Controller) afterCluster(ctx context.Context, cluster *clusterv1.Cluster) reconcile.Requests {
+	return reconcile.IndexedHosts(ctx, c.Client, cluster.Namespace, reconcile.HostsByCluster, cluster.Name)
+}
+
+func (c *Controller) afterControlPlane(ctx context.Context, controlPlane *v1alpha1.ControlPlane) reconcile.Requests {
+	return reconcile.IndexedHosts(ctx, c.Client, controlPlane.Namespace, reconcile.HostsByCluster, reconcile.OwnerName(controlPlane, "Cluster"))
+}
+
+func (c *Controller) afterBundle(ctx context.Context, _ *v1alpha1.Bundle) reconcile.Requests {
+	return reconcile.Listed(ctx, c.Client, &v1alpha1.HostList{}, client.MatchingFields{reconcile.HostsByClaim: reconcile.Claimed})
+}
+
+// afterSecret covers both assignments and bootstrap data, which carries the ID of the host that it was made for.
+func (c *Controller) afterSecret(ctx context.Context, secret *corev1.Secret) reconcile.Requests {
+	return reconcile.IndexedHosts(ctx, c.Client, secret.Namespace, reconcile.HostsByID, secret.Labels[v1alpha1.HostIDLabel])
+}

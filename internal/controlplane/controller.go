@@ -1,0 +1,130 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/workload"
+)
+
+// maxSteps is more than the longest run of actions that needs no event in between.
+const maxSteps = 8
+
+// Controller reconciles ControlPlanes.
+type Controller struct {
+	reconcile.Environment
+
+	Dial workload.Dialer
+}
+
+// Register adds the controller to a manager.
+func (c *Controller) Register(controllers manager.Manager) error {
+	return reconcile.NewController(controllers, "controlplane").
+		For(&v1alpha1.ControlPlane{}).
+		Owns(&corev1.Secret{}).
+		Watches(&clusterv1.Machine{}, reconcile.Map(afterMachine)).
+		Watches(&clusterv1.Cluster{}, reconcile.Map(afterCluster), reconcile.ClusterChanges()).
+		Watches(&v1alpha1.Host{}, reconcile.Map(c.afterHost)).
+		Watches(&v1alpha1.HostMachineTemplate{}, reconcile.Map(c.afterTemplate), reconcile.SpecChanges()).
+		Complete(c)
+}
+
+// Reconcile makes one pass.
+func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Request) (ctrlreconcile.Result, error) {
+	snapshot, err := c.observe(ctx, c.Client, request)
+	if snapshot == nil || err != nil {
+		return reconcile.Finish(0, err)
+	}
+
+	decision := Decide(snapshot)
+	if decision.Action != None {
+		if snapshot, decision, err = c.act(ctx, request); snapshot == nil || reconcile.IsStale(err) {
+			return reconcile.Finish(0, err)
+		}
+	}
+
+	var health Health
+
+	if err == nil && decision.Wait != reconcile.Pause {
+		health, err = c.serve(ctx, snapshot)
+	}
+
+	if reconcile.IsStale(err) {
+		return reconcile.Finish(0, err)
+	}
+
+	if err != nil {
+		decision.Wait = reconcile.Failure(err)
+	}
+
+	return reconcile.Finish(nextLook(snapshot, decision, health, c.Clock.Now()), errors.Join(err, c.report(ctx, snapshot, decision.Wait, health)))
+}
+
+// act decides from the API server's own view, and applies actions until there is something to wait for.
+func (c *Controller) act(ctx context.Context, request ctrlreconcile.Request) (*Snapshot, Decision, error) {
+	for range maxSteps {
+		snapshot, err := c.observe(ctx, c.Live, request)
+		if snapshot == nil || err != nil {
+			return nil, Decision{}, err
+		}
+
+		decision := Decide(snapshot)
+		if decision.Action == None {
+			return snapshot, decision, nil
+		}
+
+		if err := c.apply(ctx, snapshot, decision); err != nil {
+			return snapshot, decision, err
+		}
+	}
+
+	return nil, Decision{}, reconcile.ErrStale
+}
+
+// nextLook covers what sends no event: the workload cluster, and templates of other providers' kinds.
+func nextLook(snapshot *Snapshot, decision Decision, health Health, now time.Time) time.Duration {
+	const settled, troubled, starting, youth = 30 * time.Second, 5 * time.Second, 500 * time.Millisecond, 5 * time.Minute
+
+	switch {
+	case decision.Wait.Reason == missingTemplate:
+		return troubled
+	case !health.Probed:
+		return 0
+	case health.API.Done() && health.Network.Done():
+		return settled
+	case now.Sub(snapshot.ControlPlane.CreationTimestamp.Time) < youth:
+		return starting
+	default:
+		return troubled
+	}
+}
+
+func afterCluster(_ context.Context, cluster *clusterv1.Cluster) reconcile.Requests {
+	return reconcile.Request(cluster.Namespace, reconcile.NameIn(cluster.Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind))
+}
+
+func afterMachine(_ context.Context, machine *clusterv1.Machine) reconcile.Requests {
+	if owner := metav1.GetControllerOf(machine); owner != nil && owner.Kind == v1alpha1.ControlPlaneKind {
+		return reconcile.Request(machine.Namespace, owner.Name)
+	}
+
+	return nil
+}
+
+func (c *Controller) afterHost(ctx context.Context, host *v1alpha1.Host) reconcile.Requests {
+	return reconcile.ViaMachine(ctx, c.Client, host, afterMachine)
+}
+
+func (c *Controller) afterTemplate(ctx context.Context, template client.Object) reconcile.Requests {
+	return reconcile.Listed(ctx, c.Client, &v1alpha1.ControlPlaneList{}, client.InNamespace(template.GetNamespace()))
+}

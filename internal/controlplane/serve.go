@@ -1,0 +1,178 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/cert"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/secret"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/bundle"
+	"hostler.dev/hostler/internal/controlplane/flannel"
+	"hostler.dev/hostler/internal/pki"
+	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/subnets"
+	"hostler.dev/hostler/internal/workload"
+)
+
+// The stored kubeconfig is renewed when half of its life is left.
+const kubeconfigLife = pki.Year
+
+// Health is what the cluster itself says.
+type Health struct {
+	// Probed is false while there is no cluster to ask.
+	Probed bool
+	API, Network reconcile.Wait
+}
+
+// serve looks after a cluster that has started: its kubeconfig, its pod network and its health.
+func (c *Controller) serve(ctx context.Context, snapshot *Snapshot) (Health, error) {
+	if !snapshot.ControlPlane.Initialised() || snapshot.Cluster == nil || snapshot.clusterEnding() {
+		return Health{}, nil
+	}
+
+	stored, err := c.ensureKubeconfig(ctx, snapshot)
+	if err != nil {
+		return Health{}, err
+	}
+
+	config, err := workload.Config(stored)
+	if err != nil {
+		return Health{}, err
+	}
+
+	cluster, err := c.Dial(config)
+	if err != nil {
+		return Health{}, err
+	}
+
+	if err := cluster.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error(); err != nil {
+		return Health{Probed: true, API: workload.Unreachable(config.Host, err)}, nil
+	}
+
+	if snapshot.ControlPlane.Spec.CNI != v1alpha1.CNIFlannel {
+		return Health{Probed: true}, nil
+	}
+
+	if err := c.ensureNetwork(ctx, snapshot, cluster); err != nil {
+		return Health{Probed: true}, fmt.Errorf("installing flannel: %w", err)
+	}
+
+	return Health{Probed: true, Network: networkHealth(ctx, cluster, config.Host)}, nil
+}
+
+func (c *Controller) ensureKubeconfig(ctx context.Context, snapshot *Snapshot) (*corev1.Secret, error) {
+	cluster := snapshot.Cluster
+
+	stored, err := reconcile.Confirm[corev1.Secret](ctx, c.Client, c.Live, cluster.Namespace, workload.KubeconfigName(cluster.Name))
+	if err != nil || stored != nil && c.lasts(stored) {
+		return stored, err
+	}
+
+	keys, err := secret.Get(ctx, c.Live, client.ObjectKeyFromObject(cluster), secret.ClusterCA)
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("the Secret %s is gone; restore it from /etc/kubernetes/pki/ca.crt and ca.key on the control plane's host",
+			secret.Name(cluster.Name, secret.ClusterCA))
+	}
+
+	if err != nil {
+		return nil, err
+	}
+
+	authority, err := pki.ParseAuthority(keys.Data[secret.TLSCrtDataName], keys.Data[secret.TLSKeyDataName])
+	if err != nil {
+		return nil, fmt.Errorf("reading the Secret %s: %w", keys.Name, err)
+	}
+
+	content, err := authority.AdminKubeconfig(cluster.Name, "https://"+snapshot.ControlPlane.Spec.ControlPlaneEndpoint.String(), kubeconfigLife, c.Clock.Now())
+	if err != nil {
+		return nil, err
+	}
+
+	fill := func(stored *corev1.Secret) {
+		metav1.SetMetaDataLabel(&stored.ObjectMeta, clusterv1.ClusterNameLabel, cluster.Name)
+		metav1.SetMetaDataLabel(&stored.ObjectMeta, v1alpha1.PurposeLabel, v1alpha1.PurposeKubeconfig)
+		stored.Data = map[string][]byte{secret.KubeconfigDataName: content}
+	}
+
+	if stored != nil {
+		return stored, reconcile.Patch(ctx, c.Client, stored, fill)
+	}
+
+	stored = &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: cluster.Namespace, Name: workload.KubeconfigName(cluster.Name),
+			OwnerReferences: []metav1.OwnerReference{ownedBy(snapshot.ControlPlane)},
+		},
+		Type: clusterv1.ClusterSecretType,
+	}
+	fill(stored)
+
+	return stored, c.Client.Create(ctx, stored)
+}
+
+// lasts reports whether a stored kubeconfig is Hostler's, and has over half of its life left.
+func (c *Controller) lasts(stored *corev1.Secret) bool {
+	config, err := workload.Config(stored)
+	if err != nil || stored.Labels[v1alpha1.PurposeLabel] != v1alpha1.PurposeKubeconfig {
+		return false
+	}
+
+	chain, err := cert.ParseCertsPEM(config.CertData)
+
+	return err == nil && chain[0].NotAfter.After(c.Clock.Now().Add(kubeconfigLife/2))
+}
+
+func (c *Controller) ensureNetwork(ctx context.Context, snapshot *Snapshot, cluster kubernetes.Interface) error {
+	controlPlane := snapshot.ControlPlane
+	if metav1.HasAnnotation(controlPlane.ObjectMeta, v1alpha1.NetworkInstalledAnnotation) {
+		return nil
+	}
+
+	source, err := reconcile.BundleFor(ctx, c.Client, snapshot.Chosen, snapshot.Host)
+	if err != nil {
+		return err
+	}
+
+	if source == nil {
+		return errors.New("its image is named by the control plane's bundle, and that or its host is missing")
+	}
+
+	ranges, err := subnets.Of(snapshot.Cluster.Spec.ClusterNetwork)
+	if err != nil {
+		return err
+	}
+
+	settings := flannel.Settings{Image: source.Image(bundle.ComponentFlannel), Pods: ranges.Pods, Endpoint: controlPlane.Spec.ControlPlaneEndpoint}
+	if err := flannel.Install(ctx, cluster, settings); err != nil {
+		return err
+	}
+
+	return reconcile.Patch(ctx, c.Client, controlPlane, func(controlPlane *v1alpha1.ControlPlane) {
+		metav1.SetMetaDataAnnotation(&controlPlane.ObjectMeta, v1alpha1.NetworkInstalledAnnotation, settings.Image)
+	})
+}
+
+// networkHealth goes by CoreDNS, which is ready only once a pod has an address and has reached the API.
+func networkHealth(ctx context.Context, cluster kubernetes.Interface, server string) reconcile.Wait {
+	dns, err := cluster.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
+
+	switch {
+	case apierrors.IsNotFound(err):
+		return reconcile.Wait{}
+	case err != nil:
+		return workload.Unreachable(server, err)
+	case dns.Status.ReadyReplicas == 0 && dns.Spec.Replicas != nil && *dns.Spec.Replicas > 0:
+		return reconcile.Waitf("WaitingForDNS", "No CoreDNS pod is ready. If this lasts, look at the pods in kube-system and kube-flannel.")
+	default:
+		return reconcile.Wait{}
+	}
+}

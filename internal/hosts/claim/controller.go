@@ -1,0 +1,93 @@
+package claim
+
+import (
+	"context"
+	"errors"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+// maxSteps bounds a pass in which host after host turns out to be taken.
+const maxSteps = 32
+
+// Controller reconciles HostMachines.
+type Controller struct {
+	reconcile.Environment
+}
+
+// Register adds the controller to a manager.
+func (c *Controller) Register(controllers manager.Manager) error {
+	return reconcile.NewController(controllers, "claim").
+		For(&v1alpha1.HostMachine{}).
+		Watches(&v1alpha1.HostMachine{}, reconcile.Map(c.afterRival), reconcile.SpecChanges()).
+		Watches(&v1alpha1.Host{}, reconcile.Map(c.afterHost)).
+		Watches(&clusterv1.Machine{}, reconcile.Map(afterMachine)).
+		Watches(&clusterv1.Cluster{}, reconcile.Map(c.afterCluster), reconcile.ClusterChanges()).
+		Watches(&v1alpha1.ControlPlane{}, reconcile.Map(c.unplaced), reconcile.SpecChanges()).
+		Watches(&v1alpha1.HostCluster{}, reconcile.Map(c.unplaced), reconcile.SpecChanges()).
+		Watches(&v1alpha1.Bundle{}, reconcile.Map(c.unplaced)).
+		Watches(&coordinationv1.Lease{}, reconcile.Map(c.unplaced), reconcile.GatewayChanges()).
+		Complete(c)
+}
+
+// Reconcile makes one pass.
+func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Request) (ctrlreconcile.Result, error) {
+	snapshot, err := c.observe(ctx, request)
+	if snapshot == nil || err != nil {
+		return reconcile.Finish(0, err)
+	}
+
+	for range maxSteps {
+		decision := Decide(snapshot)
+		if decision.Action == None {
+			return reconcile.Finish(0, c.report(ctx, snapshot, decision.Wait))
+		}
+
+		if err := c.apply(ctx, snapshot, decision); err != nil || decision.Action == Finalise {
+			return reconcile.Finish(0, errors.Join(err, c.reportFailure(ctx, snapshot, err)))
+		}
+	}
+
+	return reconcile.Finish(0, reconcile.ErrStale)
+}
+
+func (c *Controller) afterHost(ctx context.Context, host *v1alpha1.Host) reconcile.Requests {
+	if claim := host.Spec.Claim; claim != nil {
+		return reconcile.Request(host.Namespace, claim.Holder.Name)
+	}
+
+	if host.Status.Connection == nil {
+		return nil
+	}
+
+	return c.unplaced(ctx, host)
+}
+
+// afterRival wakes the machines that may have left a host to this one. It sees both sides of a change.
+func (c *Controller) afterRival(ctx context.Context, rival *v1alpha1.HostMachine) reconcile.Requests {
+	if rival.Spec.ProviderID != "" || rival.Spec.Claim == nil && !reconcile.IsControlPlane(rival) {
+		return nil
+	}
+
+	return c.unplaced(ctx, rival)
+}
+
+func afterMachine(_ context.Context, machine *clusterv1.Machine) reconcile.Requests {
+	return reconcile.Request(machine.Namespace, reconcile.NameIn(machine.Spec.InfrastructureRef, v1alpha1.HostMachineKind))
+}
+
+func (c *Controller) afterCluster(ctx context.Context, cluster *clusterv1.Cluster) reconcile.Requests {
+	return reconcile.Listed(ctx, c.Client, &v1alpha1.HostMachineList{}, reconcile.InCluster(cluster.Namespace, cluster.Name)...)
+}
+
+func (c *Controller) unplaced(ctx context.Context, cause client.Object) reconcile.Requests {
+	return reconcile.Listed(ctx, c.Client, &v1alpha1.HostMachineList{},
+		reconcile.Concerned(cause), client.MatchingFields{reconcile.HostMachinesByClaim: reconcile.Unclaimed})
+}

@@ -1,0 +1,83 @@
+package claim
+
+import (
+	"context"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+// progress says how far the host has come. It leaves out the agent's single steps, since Cluster
+// API copies each change to the Machine and on from there.
+func progress(snapshot *Snapshot) reconcile.Wait {
+	host := snapshot.Host
+
+	if !snapshot.Holds() {
+		return reconcile.Waitf("HostGone", "The host %s was removed or released. Delete the Machine.", snapshot.HostMachine.Spec.Claim.HostName)
+	}
+
+	switch phase := host.ClaimPhase(); {
+	case host.Spec.Claim.Release:
+		return releasing(host)
+	case phase == v1alpha1.WorkBootstrapped:
+		// A node does not need its agent, so a lost connection says nothing about it.
+		return reconcile.Wait{}
+	case host.Status.Connection == nil:
+		return reconcile.Waitf("HostLost", "The agent on %[1]s is not connected. If the host is gone for good, run `hostler host remove %[1]s --force`.", host.Name)
+	case phase != "" && host.Status.Work.Failure != "":
+		return failed(host)
+	case phase == v1alpha1.WorkInstalled || phase == v1alpha1.WorkBootstrapping:
+		return reconcile.Waitf("Bootstrapping", "%s is installed, and is not a node yet.", host.Name)
+	default:
+		return reconcile.Waitf("Installing", "%s is being installed.", host.Name)
+	}
+}
+
+func releasing(host *v1alpha1.Host) reconcile.Wait {
+	switch {
+	case host.Status.Connection == nil:
+		return reconcile.Waitf("HostLost", "%[1]s cleans up when its agent connects again. If the host is gone for good, "+
+			"run `hostler host remove %[1]s --force`.", host.Name)
+	case host.ClaimPhase() == v1alpha1.WorkReleasing && host.Status.Work.Failure != "":
+		return failed(host)
+	default:
+		return reconcile.Waitf("Releasing", "%s is cleaning up.", host.Name)
+	}
+}
+
+func failed(host *v1alpha1.Host) reconcile.Wait {
+	work := host.Status.Work
+
+	return reconcile.Waitf("Failing", "Attempt %d on %s failed, and the agent will try again. See `hostler host logs %[2]s`.\n%s",
+		work.FailedAttempts, host.Name, work.Failure)
+}
+
+func (c *Controller) report(ctx context.Context, snapshot *Snapshot, wait reconcile.Wait) error {
+	return reconcile.PatchStatus(ctx, c.Client, snapshot.HostMachine, func(machine *v1alpha1.HostMachine) {
+		status := &machine.Status
+		status.Initialization.Provisioned = machine.Spec.ProviderID != ""
+
+		reconcile.SetOutcome(&status.Conditions, machine, wait)
+
+		if !snapshot.Holds() {
+			return
+		}
+
+		status.FailureDomain = snapshot.Host.Labels[snapshot.Setting.FailureDomainLabel]
+		status.Addresses = []clusterv1.MachineAddress{{Type: clusterv1.MachineHostName, Address: snapshot.Host.Name}}
+
+		for _, address := range snapshot.Host.Status.Facts.Addresses {
+			status.Addresses = append(status.Addresses, clusterv1.MachineAddress{Type: clusterv1.MachineInternalIP, Address: address})
+		}
+	})
+}
+
+func (c *Controller) reportFailure(ctx context.Context, snapshot *Snapshot, err error) error {
+	if wait := reconcile.Failure(err); !wait.Done() {
+		return c.report(ctx, snapshot, wait)
+	}
+
+	return nil
+}

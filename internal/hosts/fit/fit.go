@@ -1,0 +1,77 @@
+// Package fit says whether a host suits a machine, and if not, why.
+package fit
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/subnets"
+)
+
+// kubeadm refuses a control plane host with less.
+const (
+	controlPlaneCPUs      = 2
+	controlPlaneMebibytes = 1700
+)
+
+// Need is what a machine asks of a host.
+type Need struct {
+	Selector     labels.Selector
+	ControlPlane bool
+	// FailureDomain, unless empty, is the value that the host must have for FailureDomainLabel.
+	FailureDomain, FailureDomainLabel string
+	Version                           string
+	// Architectures are those for which Version has a bundle.
+	Architectures sets.Set[string]
+	Subnets       subnets.Subnets
+	// Gateways are those that are alive.
+	Gateways sets.Set[string]
+}
+
+// Misfit returns why the host cannot be claimed, in words that follow its name. It is empty if the host can.
+func (n Need) Misfit(host *v1alpha1.Host) string {
+	switch {
+	case !n.Selector.Matches(labels.Set(host.Labels)):
+		return fmt.Sprintf("not selected by %q", n.Selector.String())
+	case host.Spec.Claim != nil && host.Spec.Claim.Release, reconcile.Deleting(host):
+		return "being released"
+	case host.Spec.Claim != nil:
+		return "already claimed"
+	case host.Status.Connection == nil || !n.Gateways.Has(host.Status.Connection.Gateway):
+		return "not connected"
+	case host.Status.Work != nil:
+		return "quarantined; see `hostler host show`"
+	case n.FailureDomain != "" && host.Labels[n.FailureDomainLabel] != n.FailureDomain:
+		return "not in the failure domain " + n.FailureDomain
+	}
+
+	for _, problem := range host.Status.Problems {
+		if n.ControlPlane || !problem.ControlPlaneOnly {
+			return "unfit: " + problem.Message
+		}
+	}
+
+	return n.misfitOfFacts(host)
+}
+
+func (n Need) misfitOfFacts(host *v1alpha1.Host) string {
+	facts := host.Status.Facts
+	subnet, overlaps := n.Subnets.Holding(host.Address())
+
+	switch {
+	case host.Address() == "":
+		return "without an IP address"
+	case overlaps:
+		return fmt.Sprintf("addressed from the cluster's own subnet %s; give the cluster other subnets", subnet)
+	case !n.Architectures.Has(facts.Architecture):
+		return fmt.Sprintf("%[1]s, which has no bundle of %[2]s; run `hostler bundle build --version %[2]s --arch %[1]s`", facts.Architecture, n.Version)
+	case n.ControlPlane && (facts.CPUs < controlPlaneCPUs || facts.Memory.Value() < controlPlaneMebibytes<<20):
+		return fmt.Sprintf("too small for a control plane, which needs %d CPUs and %d MiB", controlPlaneCPUs, controlPlaneMebibytes)
+	default:
+		return ""
+	}
+}

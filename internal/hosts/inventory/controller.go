@@ -1,0 +1,109 @@
+// Package inventory says what state each Host is in, and ends claims.
+//
+// A host is free again only when its agent has confirmed the clean-up of that very claim and the
+// Machine is gone, since Cluster API deletes the Node by name last of all. A claim whose holder is
+// missing is never released for that reason: the host is quarantined until somebody says so.
+package inventory
+
+import (
+	"context"
+	"errors"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+// Controller reconciles Hosts.
+type Controller struct {
+	reconcile.Environment
+}
+
+// Register adds the controller to a manager.
+func (c *Controller) Register(controllers manager.Manager) error {
+	return reconcile.NewController(controllers, "inventory").
+		For(&v1alpha1.Host{}).
+		Watches(&v1alpha1.HostMachine{}, reconcile.Map(c.afterHolder), reconcile.SpecChanges()).
+		Watches(&clusterv1.Machine{}, reconcile.Map(c.afterMachine), reconcile.SpecChanges()).
+		Watches(&clusterv1.Cluster{}, reconcile.Map(c.afterCluster), reconcile.SpecChanges()).
+		Complete(c)
+}
+
+// Reconcile makes one pass.
+func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Request) (ctrlreconcile.Result, error) {
+	host, err := reconcile.Find[v1alpha1.Host](ctx, c.Client, request.Namespace, request.Name)
+	if host == nil {
+		return reconcile.Finish(0, err)
+	}
+
+	snapshot, err := c.observe(ctx, host, c.Client)
+	if err == nil && (Decide(snapshot) != None || snapshot.orphaned()) {
+		// Each of these rests on what the cache lacks. The Host's own version guards the write.
+		snapshot, err = c.observe(ctx, host, c.Live)
+	}
+
+	if err == nil {
+		err = c.apply(ctx, host, Decide(snapshot))
+	}
+
+	if err != nil {
+		return reconcile.Finish(0, err)
+	}
+
+	return reconcile.Finish(0, reconcile.PatchStatus(ctx, c.Client, host, func(host *v1alpha1.Host) {
+		state, wait := StateOf(snapshot)
+		host.Status.State = state
+		reconcile.SetCondition(&host.Status.Conditions, v1alpha1.FreeCondition, wait, 0)
+	}))
+}
+
+func (c *Controller) observe(ctx context.Context, host *v1alpha1.Host, reader client.Reader) (Snapshot, error) {
+	claim := host.Spec.Claim
+	if claim == nil {
+		return Snapshot{Host: host}, nil
+	}
+
+	holder, holderErr := reconcile.Find[v1alpha1.HostMachine](ctx, reader, host.Namespace, claim.Holder.Name)
+	machine, machineErr := reconcile.Find[clusterv1.Machine](ctx, reader, host.Namespace, claim.MachineName)
+	cluster, clusterErr := reconcile.Find[clusterv1.Cluster](ctx, reader, host.Namespace, claim.ClusterName)
+
+	return Snapshot{Host: host, Holder: holder, Machine: machine, Cluster: cluster}, errors.Join(holderErr, machineErr, clusterErr)
+}
+
+func (c *Controller) apply(ctx context.Context, host *v1alpha1.Host, action Action) error {
+	if action == None {
+		return nil
+	}
+
+	claimID := host.Spec.Claim.ID
+
+	err := reconcile.Patch(ctx, c.Client, host, func(host *v1alpha1.Host) {
+		if action == Free {
+			host.Spec.Claim = nil
+		} else {
+			host.Spec.Claim.Release = true
+		}
+	})
+	if err == nil {
+		log.FromContext(ctx).Info(string(action), "claim", claimID)
+	}
+
+	return err
+}
+
+func (c *Controller) afterHolder(ctx context.Context, holder *v1alpha1.HostMachine) reconcile.Requests {
+	return reconcile.IndexedHosts(ctx, c.Client, holder.Namespace, reconcile.HostsByMachine, reconcile.OwnerName(holder, "Machine"))
+}
+
+func (c *Controller) afterMachine(ctx context.Context, machine *clusterv1.Machine) reconcile.Requests {
+	return reconcile.IndexedHosts(ctx, c.Client, machine.Namespace, reconcile.HostsByMachine, machine.Name)
+}
+
+func (c *Controller) afterCluster(ctx context.Context, cluster *clusterv1.Cluster) reconcile.Requests {
+	return reconcile.IndexedHosts(ctx, c.Client, cluster.Namespace, reconcile.HostsByCluster, cluster.Name)
+}

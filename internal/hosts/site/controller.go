@@ -1,0 +1,90 @@
+// Package site reports on a HostCluster: its failure domains, and the hosts that its machines lack.
+// Own hosts need nothing built around them, so it changes nothing but the status.
+package site
+
+import (
+	"context"
+	"errors"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/hosts/fit"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+// Controller reconciles HostClusters.
+type Controller struct {
+	reconcile.Environment
+}
+
+// Register adds the controller to a manager.
+func (c *Controller) Register(controllers manager.Manager) error {
+	neighbours := reconcile.Map(c.neighbours)
+
+	return reconcile.NewController(controllers, "site").
+		For(&v1alpha1.HostCluster{}).
+		Watches(&v1alpha1.Host{}, neighbours).
+		Watches(&v1alpha1.HostMachine{}, neighbours).
+		Watches(&v1alpha1.Bundle{}, neighbours).
+		Watches(&coordinationv1.Lease{}, neighbours, reconcile.GatewayChanges()).
+		Watches(&clusterv1.Cluster{}, neighbours, reconcile.SpecChanges()).
+		Complete(c)
+}
+
+// Reconcile makes one pass.
+func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Request) (ctrlreconcile.Result, error) {
+	site, err := reconcile.Find[v1alpha1.HostCluster](ctx, c.Client, request.Namespace, request.Name)
+	if site == nil {
+		return reconcile.Finish(0, err)
+	}
+
+	snapshot, err := c.observe(ctx, site)
+	if err != nil {
+		return reconcile.Finish(0, err)
+	}
+
+	return reconcile.Finish(0, reconcile.PatchStatus(ctx, c.Client, site, snapshot.Report))
+}
+
+func (c *Controller) observe(ctx context.Context, site *v1alpha1.HostCluster) (Snapshot, error) {
+	cluster, err := reconcile.Find[clusterv1.Cluster](ctx, c.Client, site.Namespace, reconcile.OwnerName(site, "Cluster"))
+	if cluster == nil {
+		return Snapshot{}, err
+	}
+
+	var (
+		hosts    v1alpha1.HostList
+		unplaced v1alpha1.HostMachineList
+	)
+
+	setting, err := fit.Observe(ctx, c.Environment, cluster)
+	err = errors.Join(err,
+		c.Client.List(ctx, &hosts, client.InNamespace(site.Namespace), client.UnsafeDisableDeepCopy),
+		c.Client.List(ctx, &unplaced, append(reconcile.InCluster(site.Namespace, cluster.Name),
+			client.MatchingFields{reconcile.HostMachinesByClaim: reconcile.Unclaimed}, client.UnsafeDisableDeepCopy)...),
+	)
+	snapshot := Snapshot{Cluster: cluster, Hosts: hosts.Items, Setting: setting}
+
+	for i := range unplaced.Items {
+		hostMachine := &unplaced.Items[i]
+		if reconcile.WaitOf(hostMachine.Status.Conditions, v1alpha1.ReadyCondition).Reason != v1alpha1.WaitingForHostReason {
+			continue
+		}
+
+		machine, machineErr := reconcile.Find[clusterv1.Machine](ctx, c.Client, site.Namespace, reconcile.OwnerName(hostMachine, "Machine"))
+		if err = errors.Join(err, machineErr); machine != nil {
+			snapshot.Waiting = append(snapshot.Waiting, Waiting{HostMachine: hostMachine, Machine: machine})
+		}
+	}
+
+	return snapshot, err
+}
+
+func (c *Controller) neighbours(ctx context.Context, object client.Object) reconcile.Requests {
+	return reconcile.Listed(ctx, c.Client, &v1alpha1.HostClusterList{}, reconcile.Concerned(object))
+}

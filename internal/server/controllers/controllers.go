@@ -1,0 +1,53 @@
+// Package controllers puts Hostler's own controllers into a manager.
+package controllers
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"hostler.dev/hostler/internal/assignment"
+	"hostler.dev/hostler/internal/bootstrap"
+	"hostler.dev/hostler/internal/controlplane"
+	"hostler.dev/hostler/internal/hosts"
+	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/workload"
+)
+
+// workers is per controller. It is enough that a few clusters that do not answer hold up no others.
+const workers = 16
+
+// Options configure the controllers.
+type Options struct {
+	// Epoch is the installation's.
+	Epoch int64
+	Dial  workload.Dialer
+}
+
+// NewManager returns a manager that is ready to start.
+func NewManager(ctx context.Context, api *rest.Config, options Options) (manager.Manager, error) {
+	controllers, err := manager.New(api, manager.Options{
+		Scheme:     reconcile.NewScheme(),
+		Cache:      reconcile.CacheOptions(),
+		Metrics:    metricsserver.Options{BindAddress: "0"},
+		Controller: config.Controller{MaxConcurrentReconciles: workers, SkipNameValidation: new(true)},
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	environment := reconcile.Environment{Client: controllers.GetClient(), Live: controllers.GetAPIReader(), Clock: clock.RealClock{}}
+
+	return controllers, errors.Join(
+		reconcile.AddIndexes(ctx, controllers.GetFieldIndexer()),
+		hosts.Register(controllers, environment),
+		(&assignment.Controller{Environment: environment, Epoch: options.Epoch}).Register(controllers),
+		(&bootstrap.Controller{Environment: environment, Dial: options.Dial}).Register(controllers),
+		(&controlplane.Controller{Environment: environment, Dial: options.Dial}).Register(controllers),
+	)
+}

@@ -1,0 +1,96 @@
+package server
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/yaml"
+
+	"hostler.dev/hostler/config"
+)
+
+const (
+	// digestAnnotation spares a start from writing definitions that have not changed.
+	digestAnnotation = "hostler.dev/digest"
+
+	startPoll    = 25 * time.Millisecond
+	startTimeout = 2 * time.Minute
+)
+
+// installDefinitions returns when the API serves every kind of Hostler and of Cluster API.
+func installDefinitions(ctx context.Context, live client.Client) error {
+	paths, err := fs.Glob(config.Manifests, "*/*_*.yaml")
+	if err != nil {
+		return err
+	}
+
+	var installs errgroup.Group
+
+	for _, path := range paths {
+		installs.Go(func() error {
+			if err := installDefinition(ctx, live, path); err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+
+			return nil
+		})
+	}
+
+	return installs.Wait()
+}
+
+func installDefinition(ctx context.Context, live client.Client, path string) error {
+	content, err := config.Manifests.ReadFile(path)
+	if err != nil {
+		return err
+	}
+
+	var wanted apiextensionsv1.CustomResourceDefinition
+	if err := yaml.UnmarshalStrict(content, &wanted); err != nil {
+		return err
+	}
+
+	sum := sha256.Sum256(content)
+	digest := hex.EncodeToString(sum[:])
+	stored := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: wanted.Name}}
+
+	_, err = controllerutil.CreateOrUpdate(ctx, live, stored, func() error {
+		if stored.Annotations[digestAnnotation] != digest {
+			metav1.SetMetaDataAnnotation(&stored.ObjectMeta, digestAnnotation, digest)
+			stored.Labels, stored.Spec = labels.Merge(stored.Labels, wanted.Labels), wanted.Spec
+		}
+
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+
+	return wait.PollUntilContextTimeout(ctx, startPoll, startTimeout, true, func(ctx context.Context) (bool, error) {
+		if !apihelpers.IsCRDConditionTrue(stored, apiextensionsv1.Established) {
+			return false, live.Get(ctx, client.ObjectKeyFromObject(stored), stored)
+		}
+
+		// Discovery follows a moment later, and controllers cannot be set up without it.
+		_, err := live.RESTMapper().RESTMapping(schema.GroupKind{Group: wanted.Spec.Group, Kind: wanted.Spec.Names.Kind}, wanted.Spec.Versions[0].Name)
+		if meta.IsNoMatchError(err) {
+			return false, nil
+		}
+
+		return true, err
+	})
+}

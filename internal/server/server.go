@@ -1,0 +1,196 @@
+// Package server is what `hostler server` runs: a Kubernetes API, Cluster API's core, Hostler's
+// controllers and the gateway, in one process.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"hostler.dev/hostler/internal/bundle"
+	"hostler.dev/hostler/internal/gateway"
+	"hostler.dev/hostler/internal/home"
+	"hostler.dev/hostler/internal/installation"
+	"hostler.dev/hostler/internal/pki"
+	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/server/capi"
+	"hostler.dev/hostler/internal/server/catalogue"
+	"hostler.dev/hostler/internal/server/controllers"
+	"hostler.dev/hostler/internal/server/embedded"
+	"hostler.dev/hostler/internal/version"
+	"hostler.dev/hostler/internal/workload"
+)
+
+// Options configure a server.
+type Options struct {
+	Home home.Dir
+	// Listen is the gateway's address, and Advertise the URL at which hosts reach it.
+	Listen, Advertise string
+	// APIListen is the address of the Kubernetes API.
+	APIListen string
+	// AgentFolder holds the agent's binaries.
+	AgentFolder string
+}
+
+// server is one run.
+type server struct {
+	Options
+
+	plane *embedded.Plane
+	// config and live lead to the API as Hostler, past any cache.
+	config *rest.Config
+	live   client.Client
+	parts  *errgroup.Group
+}
+
+// Run serves until ctx ends or a part fails. Only one server can run in a process.
+func Run(ctx context.Context, options Options) error {
+	began := time.Now()
+
+	advertised, err := advertisedURL(options.Listen, options.Advertise)
+	if err != nil {
+		return err
+	}
+
+	plane, err := embedded.Start(ctx, embedded.Options{Folder: options.Home.Server(), Listen: options.APIListen, Names: []string{advertised.Hostname()}})
+	if err != nil {
+		return err
+	}
+	defer plane.Stop()
+
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Listen)
+	if err != nil {
+		return fmt.Errorf("cannot serve hosts: %w; choose another address with --listen", err)
+	}
+	defer func() { _ = listener.Close() }()
+
+	running, stop := context.WithCancel(ctx)
+	parts, running := errgroup.WithContext(running)
+	server := &server{Options: options, plane: plane, config: rest.CopyConfig(plane.Config), parts: parts}
+	server.config.UserAgent = "hostler"
+	server.Advertise = withPort(advertised, listener.Addr()).String()
+
+	if err = server.start(running, listener); err == nil {
+		log.FromContext(ctx).Info("Hostler is ready", "version", version.String(), "gateway", server.Advertise,
+			"kubeconfig", options.Home.Kubeconfig(), "took", time.Since(began).Round(10*time.Millisecond).String())
+
+		select {
+		case <-running.Done():
+		case err = <-plane.Failed():
+		}
+	}
+
+	stop()
+
+	if err = errors.Join(parts.Wait(), err); ctx.Err() != nil {
+		return nil
+	}
+
+	return err
+}
+
+// start returns when all is ready. The gateway comes last, so that its /readyz speaks for the whole.
+func (s *server) start(ctx context.Context, listener net.Listener) (err error) {
+	if s.live, err = client.New(s.config, client.Options{Scheme: reconcile.NewScheme()}); err != nil {
+		return err
+	}
+
+	if err := installDefinitions(ctx, s.live); err != nil {
+		return fmt.Errorf("installing Hostler's kinds: %w", err)
+	}
+
+	installed, err := installation.Ensure(ctx, s.live, time.Now())
+	if err != nil {
+		return err
+	}
+
+	store, err := bundle.Open(s.Home.Bundles())
+	if err != nil {
+		return err
+	}
+
+	bundles, err := catalogue.Open(ctx, s.live, store)
+	if err != nil {
+		return fmt.Errorf("publishing the bundles: %w", err)
+	}
+
+	s.parts.Go(func() error { return bundles.Follow(ctx) })
+	s.parts.Go(func() error { return s.plane.Housekeep(ctx) })
+
+	if err := s.startCore(ctx); err != nil {
+		return fmt.Errorf("starting Cluster API: %w", err)
+	}
+
+	return s.startHostler(ctx, installed, store, listener)
+}
+
+func (s *server) startCore(ctx context.Context) error {
+	hooks, err := listenForWebhooks(ctx, s.plane.Authority)
+	if err != nil {
+		return err
+	}
+
+	s.parts.Go(func() error { return hooks.serve(ctx) })
+
+	core, err := capi.NewManager(ctx, s.plane.Config, hooks)
+	if err != nil {
+		return err
+	}
+
+	if err := hooks.install(ctx, s.live); err != nil {
+		return err
+	}
+
+	s.parts.Go(func() error { return core.Start(ctx) })
+
+	// Core's webhooks read its cache.
+	if !core.GetCache().WaitForCacheSync(ctx) {
+		return context.Cause(ctx)
+	}
+
+	return nil
+}
+
+func (s *server) startHostler(ctx context.Context, installed *installation.Installation, store *bundle.Store, listener net.Listener) error {
+	address, err := installed.AddressAt(s.Advertise)
+	if err != nil {
+		return err
+	}
+
+	manager, err := controllers.NewManager(ctx, s.config, controllers.Options{Epoch: installed.Epoch, Dial: workload.Dial})
+	if err != nil {
+		return err
+	}
+
+	agents := gateway.New(gateway.Options{
+		Client: manager.GetClient(), Live: s.live, Informers: manager.GetCache(), Clock: clock.RealClock{},
+		Installation: installed, Address: address, Listener: listener,
+		Replica: "embedded", CertificateLifetime: pki.Year, OpenBlob: store.OpenBlob, AgentFolder: s.AgentFolder,
+	})
+
+	if err := errors.Join(manager.Add(agents), address.Publish(ctx, s.live)); err != nil {
+		return err
+	}
+
+	if err := renameio.WriteFile(s.Home.Kubeconfig(), s.plane.Kubeconfig, 0o600, renameio.WithStaticPermissions(0o600)); err != nil {
+		return err
+	}
+
+	s.parts.Go(func() error { return manager.Start(ctx) })
+
+	select {
+	case <-agents.Ready():
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
