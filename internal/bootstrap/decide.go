@@ -1,15 +1,14 @@
 package bootstrap
 
 import (
-	"k8s.io/apimachinery/pkg/util/version"
+	"cmp"
+
 	"k8s.io/utils/ptr"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/nodeshape"
 	"hostler.dev/hostler/internal/reconcile"
 )
-
-// maxSkew is how many minor versions a kubelet may be behind the API server.
-const maxSkew = 3
 
 // Action is what becomes of the data Secret.
 type Action string
@@ -73,13 +72,14 @@ func decideInit(snapshot *Snapshot) Decision {
 }
 
 func decideJoin(snapshot *Snapshot) Decision {
-	host, own, served := snapshot.Host, snapshot.Machine.Spec.Version, snapshot.ControlPlane.Status.Version
+	host := snapshot.Host
+	skew := nodeshape.CheckSkew(snapshot.Machine.Spec.Version, cmp.Or(snapshot.ControlPlane.Status.Version, snapshot.ControlPlane.Spec.Version))
 
 	switch phase := host.ClaimPhase(); {
 	case !snapshot.ControlPlane.Initialised() || snapshot.Kubeconfig == nil:
 		return withhold("WaitingForControlPlane", "The node joins once the control plane is up.")
-	case !canJoin(own, served, snapshot.ControlPlane.Spec.Version):
-		return withhold("VersionSkew", "A node of %s cannot join this control plane: it may not be newer, nor over %d minor versions older.", own, maxSkew)
+	case skew != nil:
+		return withhold("VersionSkew", "%v", skew)
 	case host.Status.Connection == nil && phase != v1alpha1.WorkBootstrapping:
 		return withhold("WaitingForHost", "The agent on %s is not connected.", host.Name)
 	case phase != v1alpha1.WorkInstalled && phase != v1alpha1.WorkBootstrapping:
@@ -87,18 +87,6 @@ func decideJoin(snapshot *Snapshot) Decision {
 	default:
 		return Decision{Action: OfferJoin}
 	}
-}
-
-// canJoin goes by the version that the control plane serves, or else by the one that it is to have.
-func canJoin(node, served, wanted string) bool {
-	if served == "" {
-		served = wanted
-	}
-
-	own, ownErr := version.ParseSemantic(node)
-	theirs, theirErr := version.ParseSemantic(served)
-
-	return ownErr == nil && theirErr == nil && own.Minor() <= theirs.Minor() && own.Minor()+maxSkew >= theirs.Minor()
 }
 
 func withhold(reason, format string, arguments ...any) Decision {

@@ -2,7 +2,6 @@
 package workload
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/cluster-api/util/secret"
 )
 
@@ -25,9 +25,9 @@ func Dial(config *rest.Config) (kubernetes.Interface, error) { return kubernetes
 // KubeconfigName names the Secret that holds a cluster's kubeconfig.
 func KubeconfigName(cluster string) string { return secret.Name(cluster, secret.Kubeconfig) }
 
-// Config reads a kubeconfig Secret. It takes only what stands in the Secret itself: whoever can
-// write one must not be able to make the server read its files or run a program.
-func Config(stored *corev1.Secret) (*rest.Config, error) {
+// Parse reads a kubeconfig Secret. It keeps only the current context, and only what stands in the Secret
+// itself: whoever can write one must not be able to make its reader open files or run a program.
+func Parse(stored *corev1.Secret) (*clientcmdapi.Config, error) {
 	file, err := clientcmd.Load(stored.Data[secret.KubeconfigDataName])
 	if err != nil {
 		return nil, fmt.Errorf("the Secret %s is not a kubeconfig", stored.Name)
@@ -35,17 +35,32 @@ func Config(stored *corev1.Secret) (*rest.Config, error) {
 
 	current := file.Contexts[file.CurrentContext]
 	if current == nil || file.Clusters[current.Cluster] == nil || file.AuthInfos[current.AuthInfo] == nil {
-		return nil, errors.New("the kubeconfig in the Secret " + stored.Name + " has no current context")
+		return nil, fmt.Errorf("the kubeconfig in the Secret %s has no current context", stored.Name)
 	}
 
 	cluster, user := file.Clusters[current.Cluster], file.AuthInfos[current.AuthInfo]
 
-	return &rest.Config{
-		Host:      cluster.Server,
-		UserAgent: "hostler",
-		Timeout:   requestTimeout,
-		TLSClientConfig: rest.TLSClientConfig{
-			CAData: cluster.CertificateAuthorityData, CertData: user.ClientCertificateData, KeyData: user.ClientKeyData,
-		},
+	return &clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{current.Cluster: {Server: cluster.Server, CertificateAuthorityData: cluster.CertificateAuthorityData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{current.AuthInfo: {ClientCertificateData: user.ClientCertificateData, ClientKeyData: user.ClientKeyData}},
+		Contexts:       map[string]*clientcmdapi.Context{file.CurrentContext: current},
+		CurrentContext: file.CurrentContext,
 	}, nil
+}
+
+// Config returns how the server reaches the cluster of a kubeconfig Secret.
+func Config(stored *corev1.Secret) (*rest.Config, error) {
+	file, err := Parse(stored)
+	if err != nil {
+		return nil, err
+	}
+
+	config, err := clientcmd.NewDefaultClientConfig(*file, &clientcmd.ConfigOverrides{}).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("reading the Secret %s: %w", stored.Name, err)
+	}
+
+	config.UserAgent, config.Timeout = "hostler", requestTimeout
+
+	return config, nil
 }

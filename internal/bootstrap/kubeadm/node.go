@@ -15,8 +15,8 @@ import (
 func registration(node Node, taints []corev1.Taint) kubeadmv1.NodeRegistrationOptions {
 	// Without the override, a kubelet would take a new name when the hostname changes.
 	own := []kubeadmv1.Arg{{Name: "hostname-override", Value: node.Host.Name}, {Name: "node-ip", Value: node.Host.Address()}}
-	if len(node.Settings.Labels) > 0 {
-		own = append(own, kubeadmv1.Arg{Name: "node-labels", Value: labels.Set(node.Settings.Labels).String()})
+	if all := nodeLabels(node); len(all) > 0 {
+		own = append(own, kubeadmv1.Arg{Name: "node-labels", Value: all.String()})
 	}
 
 	given := arguments(node.Settings.KubeletExtraArgs)
@@ -37,6 +37,19 @@ func registration(node Node, taints []corev1.Taint) kubeadmv1.NodeRegistrationOp
 		IgnorePreflightErrors: ignoredChecks(node),
 		ImagePullPolicy:       corev1.PullNever,
 	}
+}
+
+// nodeLabels include where the host stands, which no cloud controller is there to say.
+func nodeLabels(node Node) labels.Set {
+	place := labels.Set{}
+
+	for _, key := range []string{corev1.LabelTopologyRegion, corev1.LabelTopologyZone} {
+		if value := node.Host.Labels[key]; value != "" {
+			place[key] = value
+		}
+	}
+
+	return labels.Merge(place, node.Settings.Labels)
 }
 
 func ignoredChecks(node Node) []string {

@@ -1,0 +1,73 @@
+# One set of flags everywhere: any other makes Go compile Kubernetes again.
+export CGO_ENABLED := 0
+
+VERSION    ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+KUBERNETES := $(shell awk '$$1 == "k8s.io/kubernetes" { print $$2 }' go.mod)
+STAMP      := -s -w -X hostler.dev/hostler/internal/version.stamped=$(VERSION)
+STAMP_K8S  := $(foreach package,k8s.io/component-base/version k8s.io/client-go/pkg/version, \
+	-X $(package).gitVersion=$(KUBERNETES) -X $(package).gitMajor=1 -X $(package).gitMinor=$(word 2,$(subst ., ,$(KUBERNETES))))
+NATIVE     := $(shell go env GOARCH)
+FOREIGN    := $(filter-out $(NATIVE),amd64 arm64)
+
+# What the lab's hosts and its bundle are made with.
+LAB_PACKAGES := mmdebstrap debian-archive-keyring util-linux gcc libc6-dev libseccomp-dev pkg-config iptables
+
+tool = $(shell go -C tools/$(1) tool -n $(2))
+
+.PHONY: help build native demo test e2e bench lint generate check-generated lab-packages clean
+
+help: ## List the targets
+	@awk -F ':.*## ' 'NF == 2 { printf "make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: native ## Build hostler, and the agent for amd64 and arm64, into bin/
+	GOARCH=$(FOREIGN) go build -ldflags '$(STAMP)' -o bin/hostler-agent-linux-$(FOREIGN) ./cmd/hostler-agent
+
+native:
+	go build -ldflags '$(STAMP) $(STAMP_K8S)' -o bin/ ./cmd/hostler ./cmd/hostler-agent
+
+demo: lab-packages native ## Start the lab and a cluster in it (as root)
+	bin/hostler lab up --hosts 3
+	bin/hostler cluster list demo >/dev/null 2>&1 || bin/hostler cluster create demo --workers 2
+	bin/hostler cluster kubectl demo wait --for=condition=Ready nodes --all --timeout=5m >/dev/null
+	bin/hostler cluster kubectl demo get nodes -o wide
+	@echo
+	@echo 'The cluster is running. Try:'
+	@echo '  bin/hostler cluster show demo'
+	@echo '  bin/hostler cluster kubectl demo get pods -A'
+	@echo '  bin/hostler lab add host-4 && bin/hostler pool scale demo workers 3'
+	@echo '  bin/hostler host logs host-1'
+	@echo '  bin/hostler lab down      # removes it all'
+
+test: native ## Run the unit and integration tests
+	go test -ldflags '-s -w' ./...
+
+e2e: lab-packages native ## Run the tests on real hosts in the lab (as root)
+	go test -ldflags '-s -w' -tags e2e -p 1 -count 1 -timeout 30m -v ./test/lab ./test/e2e
+
+bench: lab-packages native ## Measure against the targets in docs/performance.md (as root)
+	go run -tags e2e ./test/bench
+
+lint: ## Run go vet and golangci-lint
+	go vet -tags e2e ./...
+	$(call tool,lint,golangci-lint) run
+
+generate: ## Generate the manifests, the deep copies and the protocol's code
+	rm -f config/crd/*.yaml config/capi/*.yaml
+	$(call tool,generate,controller-gen) object crd paths=./api/... output:crd:dir=config/crd
+	$(call tool,generate,controller-gen) crd:maxDescLen=0 output:crd:dir=config/capi \
+		paths=sigs.k8s.io/cluster-api/api/core/v1beta2 paths=sigs.k8s.io/cluster-api/api/addons/v1beta2
+	$(call tool,generate,controller-gen) webhook output:webhook:dir=config/capi paths=sigs.k8s.io/cluster-api/core/webhooks/admission
+	go -C tools/generate run ./protogen ../../internal/wire/agent.proto
+
+check-generated: generate
+	@changed=$$(git status --porcelain -- config '*zz_generated*' '*.pb.go' '*.connect.go'); \
+	test -z "$$changed" || { echo "$$changed"; echo 'Generated files are out of date: run make generate, and commit them.'; exit 1; }
+
+lab-packages:
+	@test "$$(id -u)" = 0 || { echo 'The lab needs root. Run: sudo env "PATH=$$PATH" make $(MAKECMDGOALS)'; exit 1; }
+	@command -v apt-get >/dev/null || { echo 'There is no apt-get here, so these have to be installed already: $(LAB_PACKAGES)'; exit 0; }; \
+	test "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(LAB_PACKAGES) 2>&1 | sort -u)" = installed || \
+	{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(LAB_PACKAGES); }
+
+clean: ## Remove bin/
+	rm -rf bin

@@ -1,0 +1,148 @@
+package blueprint
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+	taintutil "k8s.io/kubernetes/pkg/util/taints"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/nodeshape"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+// MaxReplicas is the most nodes that Kubernetes supports. It keeps a slip of the finger from filling the API with machines.
+const MaxReplicas = 5000
+
+// volumeDetachSeconds bounds the wait for the volumes of a host that has died.
+const volumeDetachSeconds = 300
+
+// Pool is what `pool add` was told.
+type Pool struct {
+	Namespace, Cluster, Name, Version string
+
+	Replicas                                  int32
+	Hosts                                     string
+	NodeLabels, Taints, Kubelet, FeatureGates []string
+}
+
+// AddFlags adds a flag for each field but the namespace and the names.
+func (p *Pool) AddFlags(flags *pflag.FlagSet) {
+	flags.Int32Var(&p.Replicas, "replicas", 1, "how many machines")
+	flags.StringVar(&p.Version, "version", "", "the Kubernetes version (default: the control plane's)")
+	flags.StringVar(&p.Hosts, "hosts", "", "a label selector for the hosts that the pool may take (default: all)")
+	flags.StringArrayVar(&p.NodeLabels, "node-label", nil, "a label for the nodes, as KEY=VALUE (repeatable)")
+	flags.StringArrayVar(&p.Taints, "taint", nil, "a taint for the nodes, as KEY=VALUE:EFFECT (repeatable)")
+	flags.StringArrayVar(&p.Kubelet, "kubelet-arg", nil, "an argument for the kubelet, as NAME=VALUE (repeatable)")
+	flags.StringSliceVar(&p.FeatureGates, "feature-gate", nil, "NAME=true or NAME=false, for the kubelets (repeatable)")
+}
+
+// CheckReplicas refuses a size that no pool can have.
+func CheckReplicas(replicas int64) error {
+	if replicas < 0 || replicas > MaxReplicas {
+		return fmt.Errorf("a pool has from 0 to %d machines, not %d", MaxReplicas, replicas)
+	}
+
+	return nil
+}
+
+// Objects returns the pool's templates, and last its MachineDeployment.
+func (p Pool) Objects() ([]client.Object, error) {
+	if p.Name == v1alpha1.ControlPlanePool {
+		return nil, fmt.Errorf("the name %s belongs to the control plane", p.Name)
+	}
+
+	selector, selectorErr := ParseSelector(p.Hosts)
+	node, machineLabels, nodeErr := p.node()
+
+	err := cmp.Or(checkName("pool of this cluster", p.Name, validation.LabelValueMaxLength-len(p.Cluster+"-")), CheckReplicas(int64(p.Replicas)), selectorErr, nodeErr)
+	if err != nil {
+		return nil, err
+	}
+
+	meta := poolMeta(p.Namespace, p.Cluster, p.Name)
+	maps.Copy(machineLabels, meta.Labels)
+
+	bootstrap := &v1alpha1.NodeBootstrapTemplate{ObjectMeta: *meta.DeepCopy()}
+	bootstrap.Spec.Template.Spec = node
+
+	deployment := &clusterv1.MachineDeployment{ObjectMeta: *meta.DeepCopy(), Spec: clusterv1.MachineDeploymentSpec{
+		ClusterName: p.Cluster,
+		Replicas:    &p.Replicas,
+		Selector:    metav1.LabelSelector{MatchLabels: meta.Labels},
+		// There may be no spare host to surge onto.
+		Rollout: clusterv1.MachineDeploymentRolloutSpec{Strategy: clusterv1.MachineDeploymentRolloutStrategy{
+			Type:          clusterv1.RollingUpdateMachineDeploymentStrategyType,
+			RollingUpdate: clusterv1.MachineDeploymentRolloutStrategyRollingUpdate{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))},
+		}},
+		Template: clusterv1.MachineTemplateSpec{
+			ObjectMeta: clusterv1.ObjectMeta{Labels: machineLabels},
+			Spec: clusterv1.MachineSpec{
+				ClusterName:       p.Cluster,
+				Version:           p.Version,
+				Bootstrap:         clusterv1.Bootstrap{ConfigRef: reconcile.Reference(v1alpha1.NodeBootstrapTemplateKind, meta.Name)},
+				InfrastructureRef: reconcile.Reference(v1alpha1.HostMachineTemplateKind, meta.Name),
+				Deletion:          clusterv1.MachineDeletionSpec{NodeVolumeDetachTimeoutSeconds: new(int32(volumeDetachSeconds))},
+			},
+		},
+	}}
+
+	// Workers are claimed and installed while the control plane starts. NodeBootstrap holds their joins back.
+	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, clusterv1.MachineSetSkipPreflightChecksAnnotation, string(clusterv1.MachineSetPreflightCheckControlPlaneIsStable))
+
+	return []client.Object{machineTemplate(meta, selector), bootstrap, deployment}, nil
+}
+
+// node returns the nodes' settings, and those of their labels that reach them by way of the Machine.
+func (p Pool) node() (node v1alpha1.NodeBootstrapSpec, viaMachine map[string]string, err error) {
+	if node.Labels, err = ParseLabels(p.NodeLabels); err != nil {
+		return node, nil, fmt.Errorf("--node-label: %w", err)
+	}
+
+	node.Labels[v1alpha1.PoolLabel] = p.Name
+	viaMachine = map[string]string{}
+
+	for _, key := range slices.Sorted(maps.Keys(node.Labels)) {
+		switch {
+		case nodeshape.KubeletMaySet(key):
+		case nodeshape.CopiedFromMachine(key):
+			viaMachine[key] = node.Labels[key]
+			delete(node.Labels, key)
+		default:
+			return node, nil, fmt.Errorf("--node-label: Kubernetes keeps %s for itself; use a prefix of your own", key)
+		}
+	}
+
+	taints, removals, err := taintutil.ParseTaints(p.Taints)
+	if err != nil || len(removals) > 0 {
+		return node, nil, fmt.Errorf("--taint %q: write each once, as KEY=VALUE:EFFECT, with the effect NoSchedule, PreferNoSchedule or NoExecute", p.Taints)
+	}
+
+	gates, gatesErr := parseGates(p.FeatureGates)
+	arguments, argumentsErr := parseArguments("kubelet-arg", p.Kubelet)
+	node.Taints, node.KubeletExtraArgs = taints, slices.Concat(gates, arguments)
+
+	return node, viaMachine, cmp.Or(gatesErr, argumentsErr)
+}
+
+func poolMeta(namespace, cluster, pool string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: namespace, Name: cluster + "-" + pool,
+		Labels: map[string]string{clusterv1.ClusterNameLabel: cluster, v1alpha1.PoolLabel: pool},
+	}
+}
+
+func machineTemplate(meta metav1.ObjectMeta, selector metav1.LabelSelector) *v1alpha1.HostMachineTemplate {
+	template := &v1alpha1.HostMachineTemplate{ObjectMeta: *meta.DeepCopy()}
+	template.Spec.Template.Spec.HostSelector = selector
+
+	return template
+}

@@ -1,0 +1,111 @@
+// Package cli is the root of the command line. Each command has a package of its own.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"hostler.dev/hostler/internal/cli/bundlecmd"
+	"hostler.dev/hostler/internal/cli/clustercmd"
+	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/hostcmd"
+	"hostler.dev/hostler/internal/cli/kubectlcmd"
+	"hostler.dev/hostler/internal/cli/labcmd"
+	"hostler.dev/hostler/internal/cli/poolcmd"
+	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/cli/tokencmd"
+	"hostler.dev/hostler/internal/version"
+)
+
+// Main runs the command line and returns its exit code. The server is passed in, so that tests of
+// the rest do not link a Kubernetes API server.
+func Main(server *cobra.Command) int {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+
+	// A second signal ends a command that is slow to stop.
+	context.AfterFunc(ctx, stop)
+
+	root := New()
+	root.AddCommand(server)
+
+	return Run(ctx, root, os.Args[1:])
+}
+
+// New returns every command but the server.
+func New() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "hostler",
+		Short:         "Turn Linux machines into Kubernetes clusters",
+		Version:       version.String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+
+	session.AddFlags(root.PersistentFlags())
+	console.AddFlags(root.PersistentFlags())
+	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
+	})
+	root.AddCommand(tokencmd.New(), hostcmd.New(), bundlecmd.New(), clustercmd.New(), poolcmd.New(), kubectlcmd.New(), labcmd.New(), &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		RunE:  func(command *cobra.Command, _ []string) error { return console.Say(command, "%s", version.String()) },
+	})
+
+	return root
+}
+
+// Run executes a command and returns its exit code.
+func Run(ctx context.Context, root *cobra.Command, arguments []string) int {
+	root.SetArgs(nounFirst(arguments))
+
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+
+	// A program that ran has spoken for itself.
+	if !errors.As(err, new(*exec.ExitError)) {
+		root.PrintErrln("hostler:", console.Printable(err.Error()))
+	}
+
+	var coded interface{ ExitCode() int }
+	if errors.As(err, &coded) && coded.ExitCode() > 0 {
+		return coded.ExitCode()
+	}
+
+	return 1
+}
+
+// nounFirst makes `host get` of kubectl's `get hosts`.
+func nounFirst(arguments []string) []string {
+	verb := 0
+
+	for verb < len(arguments) && strings.HasPrefix(arguments[verb], "-") {
+		if arguments[verb] == "-n" || arguments[verb] == "--namespace" {
+			verb++
+		}
+
+		verb++
+	}
+
+	if verb+1 >= len(arguments) || !slices.Contains([]string{"get", "describe", "delete"}, arguments[verb]) {
+		return arguments
+	}
+
+	swapped := slices.Clone(arguments)
+	swapped[verb], swapped[verb+1] = swapped[verb+1], swapped[verb]
+
+	return swapped
+}

@@ -1,0 +1,120 @@
+package hostcmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+func newRemove() *cobra.Command {
+	var (
+		force   bool
+		waiting session.Waiting
+	)
+
+	command := &cobra.Command{
+		Use: "remove NAME", Aliases: []string{"delete"}, Short: "Forget a host and revoke its agent", Args: console.Exactly(1),
+		RunE: withHost(func(ctx context.Context, api *session.Session, host *v1alpha1.Host, _ []string) error {
+			if claimOf(host) != "" && !force {
+				return fmt.Errorf("%[1]s is still a node; run `hostler host release %[1]s` first, or pass --force if the host is gone for good", host.Name)
+			}
+
+			machine, err := machineOf(ctx, api, host)
+			if err != nil {
+				return err
+			}
+
+			if err := console.Confirm(api.Command, "%s", removalQuestion(host, machine)); err != nil {
+				return err
+			}
+
+			if err := revoke(ctx, api, host); err != nil {
+				return err
+			}
+
+			if machine == nil {
+				return console.Say(api.Command, "Host %s is removed.", host.Name)
+			}
+
+			if err := abandon(ctx, api, machine); err != nil {
+				return err
+			}
+
+			return api.Await(ctx, waiting, removed(host, machine))
+		}),
+	}
+
+	waiting.AddTo(command)
+	command.Flags().BoolVar(&force, "force", false, "also if it is a node: its machine is deleted with no drain, and nothing on the host is cleaned up")
+
+	return command
+}
+
+func removalQuestion(host *v1alpha1.Host, machine *clusterv1.Machine) string {
+	switch {
+	case machine == nil:
+		return fmt.Sprintf("Remove the host %s?", host.Name)
+	case reconcile.IsControlPlane(machine):
+		return fmt.Sprintf("%s is the only control plane of %s, which Hostler cannot run without it. Remove it?", host.Name, machine.Spec.ClusterName)
+	default:
+		return fmt.Sprintf("Remove the host %s from the cluster %s, with no drain and no clean-up?", host.Name, machine.Spec.ClusterName)
+	}
+}
+
+// revoke deletes the Host, unless it has taken another claim since the user was asked.
+func revoke(ctx context.Context, api *session.Session, host *v1alpha1.Host) error {
+	for now := host; ; {
+		err := api.Delete(ctx, now, client.Preconditions{UID: &host.UID, ResourceVersion: &now.ResourceVersion})
+		if !apierrors.IsConflict(err) {
+			return client.IgnoreNotFound(err)
+		}
+
+		if now, err = reconcile.Find[v1alpha1.Host](ctx, api, host.Namespace, host.Name); now == nil {
+			return err
+		}
+
+		if now.UID != host.UID || claimOf(now) != "" && claimOf(now) != claimOf(host) {
+			return fmt.Errorf("%[1]s was claimed or replaced meanwhile, and is not removed; see `hostler host show %[1]s`", host.Name)
+		}
+	}
+}
+
+// abandon deletes a Machine without waiting for anything that its host would have to do.
+func abandon(ctx context.Context, api *session.Session, machine *clusterv1.Machine) error {
+	err := session.Update(ctx, api, machine, func(machine *clusterv1.Machine) {
+		metav1.SetMetaDataAnnotation(&machine.ObjectMeta, clusterv1.ExcludeNodeDrainingAnnotation, "")
+		metav1.SetMetaDataAnnotation(&machine.ObjectMeta, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation, "")
+	})
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+
+	return reconcile.Delete(ctx, api, machine)
+}
+
+func removed(host *v1alpha1.Host, machine *clusterv1.Machine) session.Goal {
+	return session.Goal{
+		Begun:   fmt.Sprintf("Host %s is removed, and its machine %s is being deleted.", host.Name, machine.Name),
+		Reached: fmt.Sprintf("Host %s is removed, and its machine deleted.", host.Name),
+		Kinds:   []client.Object{&clusterv1.Machine{}},
+		Look: func(ctx context.Context, reader client.Reader) ([]console.Line, bool, error) {
+			now, err := reconcile.Find[clusterv1.Machine](ctx, reader, machine.Namespace, machine.Name)
+			if now == nil || now.UID != machine.UID {
+				return nil, true, err
+			}
+
+			return []console.Line{{Subject: machine.Name, Text: cmp.Or(deletion(now), "Deleting")}}, false, nil
+		},
+	}
+}

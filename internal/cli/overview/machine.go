@@ -1,0 +1,150 @@
+package overview
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+// Running is the state of a machine whose Node is ready.
+const Running = "Running"
+
+// Machine is a machine as commands show it.
+type Machine struct {
+	Name    string `json:"name"`
+	Pool    string `json:"pool"`
+	Host    string `json:"host,omitempty"`
+	Address string `json:"address,omitempty"`
+	State   string `json:"state"`
+	// Detail says what it is doing, or waiting for.
+	Detail string `json:"detail,omitempty"`
+}
+
+// parts are the objects behind one Machine. All but the Machine may be nil.
+type parts struct {
+	machine     *clusterv1.Machine
+	hostMachine *v1alpha1.HostMachine
+	bootstrap   *v1alpha1.NodeBootstrap
+	host        *v1alpha1.Host
+	// ownNetwork is true if the cluster's user is to install the pod network.
+	ownNetwork bool
+}
+
+func (o *Objects) machines() []Machine {
+	hostMachines, bootstraps, hosts := byName(o.HostMachines.Items), byName(o.Bootstraps.Items), byName(o.Hosts.Items)
+	machines := []Machine{}
+
+	for i := range o.Machines.Items {
+		machine := &o.Machines.Items[i]
+		summary := Machine{Name: machine.Name, Pool: PoolName(o.Cluster.Name, machine.Labels[clusterv1.MachineDeploymentNameLabel])}
+		found := parts{
+			machine:     machine,
+			hostMachine: hostMachines[reconcile.NameIn(machine.Spec.InfrastructureRef, v1alpha1.HostMachineKind)],
+			bootstrap:   bootstraps[reconcile.NameIn(machine.Spec.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapKind)],
+			ownNetwork:  o.ControlPlane != nil && o.ControlPlane.Spec.CNI == v1alpha1.CNINone,
+		}
+
+		if reconcile.IsControlPlane(machine) {
+			summary.Pool = v1alpha1.ControlPlanePool
+		}
+
+		if holder := found.hostMachine; holder != nil && holder.Spec.ProviderID != "" && holder.Spec.Claim != nil {
+			summary.Host = holder.Spec.Claim.HostName
+
+			if host := hosts[summary.Host]; host != nil && host.Spec.Claim != nil && host.Spec.Claim.ID == holder.Spec.Claim.ID {
+				found.host, summary.Address = host, host.Address()
+			}
+		}
+
+		summary.State, summary.Detail = found.state()
+		machines = append(machines, summary)
+	}
+
+	rank := map[bool]int{true: 0, false: 1}
+
+	slices.SortFunc(machines, func(a, b Machine) int {
+		return cmp.Or(rank[a.Pool == v1alpha1.ControlPlanePool]-rank[b.Pool == v1alpha1.ControlPlanePool], strings.Compare(a.Name, b.Name))
+	})
+
+	return machines
+}
+
+func byName[T any, P reconcile.Object[T]](items []T) map[string]P {
+	named := make(map[string]P, len(items))
+	for i := range items {
+		named[P(&items[i]).GetName()] = &items[i]
+	}
+
+	return named
+}
+
+func (p parts) state() (state, detail string) {
+	var infrastructure, bootstrap reconcile.Wait
+
+	if p.hostMachine != nil {
+		infrastructure = reconcile.WaitOf(p.hostMachine.Status.Conditions, v1alpha1.ReadyCondition)
+	}
+
+	if p.bootstrap != nil {
+		bootstrap = reconcile.WaitOf(p.bootstrap.Status.Conditions, v1alpha1.ReadyCondition)
+	}
+
+	switch {
+	case reconcile.Deleting(p.machine) && p.host != nil && p.host.Spec.Claim.Release:
+		return Deleting, infrastructure.Message
+	case reconcile.Deleting(p.machine):
+		return Deleting, p.message(clusterv1.MachineDeletingCondition)
+	case p.host == nil && p.hostMachine == nil && p.machine.Status.NodeRef.IsDefined():
+		return p.nodeState()
+	case p.host == nil && (infrastructure.Done() || infrastructure.Reason == "WaitingForMachine"):
+		return "Pending", ""
+	case p.host == nil, slices.Contains([]string{"HostLost", "Failing", "Retrying"}, infrastructure.Reason):
+		return infrastructure.Reason, infrastructure.Message
+	}
+
+	switch phase := p.host.ClaimPhase(); {
+	case phase == v1alpha1.WorkBootstrapped:
+		return p.nodeState()
+	case phase == v1alpha1.WorkInstalled || bootstrap.Reason == "MissingBundle":
+		return "Waiting", bootstrap.Message
+	case phase == "":
+		return "Claimed", ""
+	default:
+		return string(phase), p.host.Status.Work.Step
+	}
+}
+
+func (p parts) nodeState() (state, detail string) {
+	message := p.message(clusterv1.MachineNodeReadyCondition)
+
+	switch {
+	case !p.machine.Status.NodeRef.IsDefined():
+		return "Joining", "waiting for the Node to appear"
+	case meta.IsStatusConditionTrue(p.machine.Status.Conditions, clusterv1.MachineNodeReadyCondition):
+		if p.host != nil && p.host.Status.Connection == nil {
+			return Running, "the agent is not connected"
+		}
+
+		return Running, ""
+	case p.ownNetwork && strings.Contains(message, "NetworkPluginNotReady"):
+		return NeedsNetwork, "the Node is Ready once you install a pod network"
+	case strings.Contains(message, "NetworkPluginNotReady"):
+		return NotReady, "waiting for the pod network"
+	default:
+		return NotReady, message
+	}
+}
+
+func (p parts) message(conditionType string) string {
+	if condition := meta.FindStatusCondition(p.machine.Status.Conditions, conditionType); condition != nil {
+		return strings.TrimPrefix(condition.Message, "* ")
+	}
+
+	return ""
+}

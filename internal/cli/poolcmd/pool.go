@@ -1,0 +1,227 @@
+// Package poolcmd is `hostler pool`.
+package poolcmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/bundle"
+	"hostler.dev/hostler/internal/cli/blueprint"
+	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/nodeshape"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+// New returns the command.
+func New() *cobra.Command {
+	return console.Group("pool", "Add, scale and remove a cluster's groups of machines", newAdd(), newList(), newScale(), newRemove())
+}
+
+var table = console.List[overview.Pool]{
+	Heading: "POOL DESIRED CURRENT READY VERSION",
+	Empty:   "No pools. Add one with `hostler pool add`.",
+	Row: func(pool overview.Pool) []string {
+		return []string{pool.Name, fmt.Sprint(pool.Desired), fmt.Sprint(pool.Current), fmt.Sprint(pool.Ready), pool.Version}
+	},
+}
+
+func newList() *cobra.Command {
+	var format console.Format
+
+	command := &cobra.Command{
+		Use: "list CLUSTER", Aliases: []string{"get", "describe"}, Short: "List a cluster's pools", Args: console.Exactly(1),
+		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
+			cluster, err := overview.Named(ctx, api, arguments[0])
+			if err != nil {
+				return err
+			}
+
+			return table.Print(api.Command, format, cluster.Pools)
+		}),
+	}
+	format.AddTo(command)
+
+	return command
+}
+
+func newAdd() *cobra.Command {
+	var (
+		pool    blueprint.Pool
+		waiting session.Waiting
+		dryRun  bool
+	)
+
+	command := &cobra.Command{
+		Use: "add CLUSTER POOL", Aliases: []string{"create"}, Short: "Add a pool of workers", Args: console.Exactly(2),
+		Example: "  hostler pool add demo gpu --replicas 2 --hosts gpu=a100 --taint gpu=true:NoSchedule",
+		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
+			pool.Namespace, pool.Cluster, pool.Name = api.Namespace, arguments[0], arguments[1]
+
+			cluster, err := overview.Named(ctx, api, pool.Cluster)
+			if err != nil {
+				return err
+			}
+
+			objects, err := plan(pool, cluster)
+
+			switch {
+			case err != nil:
+				return err
+			case dryRun:
+				return api.Preview(ctx, objects)
+			case cluster.Pool(pool.Name) != nil:
+				return fmt.Errorf("the cluster %s has a pool %s already; change its size with `hostler pool scale`", cluster.Name, pool.Name)
+			}
+
+			if err := api.CreateAll(ctx, objects); err != nil {
+				return err
+			}
+
+			return api.Await(ctx, waiting, sized(api, pool.Cluster, pool.Name, pool.Replicas))
+		}),
+	}
+
+	pool.AddFlags(command.Flags())
+	waiting.AddTo(command)
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "check the objects and print them as YAML, for `kubectl apply`")
+
+	return command
+}
+
+func plan(pool blueprint.Pool, cluster overview.Cluster) (_ []client.Object, err error) {
+	if cluster.State == overview.Deleting {
+		return nil, fmt.Errorf("the cluster %s is being deleted", cluster.Name)
+	}
+
+	if pool.Version == "" {
+		pool.Version = cluster.Version
+	}
+
+	if pool.Version, err = bundle.ParseVersion(pool.Version); err != nil {
+		return nil, err
+	}
+
+	if err := nodeshape.CheckSkew(pool.Version, cluster.Version); err != nil {
+		return nil, err
+	}
+
+	return pool.Objects()
+}
+
+func newScale() *cobra.Command {
+	var waiting session.Waiting
+
+	command := &cobra.Command{
+		Use: "scale CLUSTER POOL N", Short: "Change how many machines a pool has; those that go are drained first", Args: console.Exactly(3),
+		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
+			size, err := strconv.ParseInt(arguments[2], 10, 32)
+			if err != nil {
+				return fmt.Errorf("%q is not a number of machines", arguments[2])
+			}
+
+			if err := blueprint.CheckReplicas(size); err != nil {
+				return err
+			}
+
+			if arguments[1] == v1alpha1.ControlPlanePool {
+				return errors.New("a control plane has exactly 1 machine in this version of Hostler")
+			}
+
+			deployment, err := find(ctx, api, arguments[0], arguments[1])
+			if err != nil {
+				return err
+			}
+
+			err = session.Update(ctx, api, deployment, func(deployment *clusterv1.MachineDeployment) { deployment.Spec.Replicas = new(int32(size)) })
+			if err != nil {
+				return err
+			}
+
+			return api.Await(ctx, waiting, sized(api, arguments[0], arguments[1], int32(size)))
+		}),
+	}
+	waiting.AddTo(command)
+
+	return command
+}
+
+func newRemove() *cobra.Command {
+	var waiting session.Waiting
+
+	command := &cobra.Command{
+		Use: "remove CLUSTER POOL", Aliases: []string{"delete"}, Short: "Drain a pool's nodes, release their hosts and remove the pool", Args: console.Exactly(2),
+		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
+			cluster, pool := arguments[0], arguments[1]
+			if pool == v1alpha1.ControlPlanePool {
+				return fmt.Errorf("the control plane goes only with its cluster; run `hostler cluster delete %s`", cluster)
+			}
+
+			deployment, err := find(ctx, api, cluster, pool)
+			if err != nil {
+				return err
+			}
+
+			err = console.Confirm(api.Command, "Remove the pool %s from %s, with its %s?", pool, cluster, console.Count(ptr.Deref(deployment.Spec.Replicas, 0), "machine"))
+			if err != nil {
+				return err
+			}
+
+			if err := reconcile.Delete(ctx, api, deployment); err != nil {
+				return err
+			}
+
+			if err := api.DeleteTemplates(ctx, cluster, client.MatchingLabels{v1alpha1.PoolLabel: pool}); err != nil {
+				return err
+			}
+
+			goal := overview.Goal(client.ObjectKey{Namespace: api.Namespace, Name: cluster}, pool, func(cluster *overview.Cluster) (bool, error) {
+				return cluster == nil || cluster.Pool(pool) == nil, nil
+			})
+			goal.Begun = fmt.Sprintf("Pool %s is being removed. Follow it with `hostler cluster show %s`.", pool, cluster)
+			goal.Reached = fmt.Sprintf("Pool %s is removed.", pool)
+
+			return api.Await(ctx, waiting, goal)
+		}),
+	}
+	waiting.AddTo(command)
+
+	return command
+}
+
+func find(ctx context.Context, api *session.Session, cluster, name string) (*clusterv1.MachineDeployment, error) {
+	summary, err := overview.Named(ctx, api, cluster)
+	if err != nil {
+		return nil, err
+	}
+
+	pool := summary.Pool(name)
+	if pool == nil {
+		return nil, fmt.Errorf("the cluster %[1]s has no pool %[2]q; see `hostler pool list %[1]s`", cluster, name)
+	}
+
+	return session.Named[clusterv1.MachineDeployment](ctx, api, "pool", pool.Object)
+}
+
+func sized(api *session.Session, cluster, name string, size int32) session.Goal {
+	goal := overview.Goal(client.ObjectKey{Namespace: api.Namespace, Name: cluster}, name, func(summary *overview.Cluster) (bool, error) {
+		if summary == nil || summary.Pool(name) == nil || summary.Pool(name).Desired != size {
+			return false, fmt.Errorf("the pool %s was changed or removed meanwhile", name)
+		}
+
+		return summary.Pool(name).Settled, nil
+	})
+	goal.Begun = fmt.Sprintf("Pool %s is to have %s. Follow it with `hostler cluster show %s`.", name, console.Count(size, "machine"), cluster)
+	goal.Reached = fmt.Sprintf("Pool %s has %s.", name, console.Count(size, "machine"))
+
+	return goal
+}

@@ -1,0 +1,57 @@
+// Package servercmd is `hostler server`.
+package servercmd
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/home"
+	"hostler.dev/hostler/internal/server"
+)
+
+// New returns the command.
+func New() *cobra.Command {
+	var (
+		options server.Options
+		verbose bool
+	)
+
+	command := &cobra.Command{
+		Use:   "server",
+		Short: "Run the management plane and the gateway that hosts dial",
+		Long:  "The server needs no root and no Kubernetes. It keeps its data in $HOSTLER_HOME (default ~/.hostler).",
+		Args:  console.Exactly(0),
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if options.Home, err = home.Resolve(); err != nil {
+				return err
+			}
+
+			if options.AgentFolder == "" {
+				executable, err := os.Executable()
+				if err != nil {
+					return err
+				}
+
+				options.AgentFolder = filepath.Dir(executable)
+			}
+
+			if err := server.LogTo(command.ErrOrStderr(), verbose); err != nil {
+				return err
+			}
+
+			return server.Run(command.Context(), options)
+		},
+	}
+
+	flags := command.Flags()
+	flags.StringVar(&options.Listen, "listen", ":7443", "the address that hosts dial")
+	flags.StringVar(&options.Advertise, "advertise", "", "the URL at which hosts reach that address (default: this machine's IP address)")
+	flags.StringVar(&options.APIListen, "api-listen", "127.0.0.1:7444", "the address of the Kubernetes API")
+	flags.StringVar(&options.AgentFolder, "agent-dir", "", "the folder that holds the agent's binaries (default: that of hostler)")
+	flags.BoolVar(&verbose, "verbose", false, "also log what the Kubernetes API and Cluster API do")
+
+	return command
+}

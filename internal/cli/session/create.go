@@ -1,0 +1,96 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/internal/cli/blueprint"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+const undoTimeout = 30 * time.Second
+
+// Preview prints objects as YAML, if the server would take them. They may exist already.
+func (s *Session) Preview(ctx context.Context, objects []client.Object) error {
+	if err := s.check(ctx, objects, client.IgnoreAlreadyExists); err != nil {
+		return err
+	}
+
+	encoded, err := blueprint.YAML(objects)
+	if err == nil {
+		_, err = s.Command.OutOrStdout().Write(encoded)
+	}
+
+	return err
+}
+
+// check asks the server whether it would take each object, and stores none.
+func (s *Session) check(ctx context.Context, objects []client.Object, filter func(error) error) error {
+	for _, object := range objects {
+		trial, _ := object.DeepCopyObject().(client.Object)
+		if err := filter(s.Create(ctx, trial, client.DryRunAll)); err != nil {
+			return s.refusal(object, err)
+		}
+	}
+
+	return nil
+}
+
+// CreateAll makes all of the objects, in order, or none.
+func (s *Session) CreateAll(ctx context.Context, objects []client.Object) error {
+	if err := s.check(ctx, objects, func(err error) error { return err }); err != nil {
+		return err
+	}
+
+	// An interruption in the middle would leave a part of them.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+	defer cancel()
+
+	for i, object := range objects {
+		if err := s.Create(ctx, object); err != nil {
+			err = s.refusal(object, err)
+
+			for _, made := range slices.Backward(objects[:i]) {
+				err = errors.Join(err, reconcile.Delete(ctx, s, made))
+			}
+
+			return err
+		}
+	}
+
+	return nil
+}
+
+// refusal keeps the cause that the server gave, without the name of the webhook that found it.
+func (s *Session) refusal(object client.Object, err error) error {
+	var status *apierrors.StatusError
+	if !errors.As(err, &status) || status.ErrStatus.Details == nil {
+		return err
+	}
+
+	kind, _ := s.GroupVersionKindFor(object)
+
+	switch details := status.ErrStatus.Details; {
+	case apierrors.IsNotFound(err) && details.Kind == "namespaces":
+		return fmt.Errorf("there is no namespace %[1]s; make it with `hostler kubectl create namespace %[1]s`", s.Namespace)
+	case apierrors.IsAlreadyExists(err):
+		return fmt.Errorf("the %[1]s %[2]s exists already; choose another name, or if it is left over, run `hostler kubectl -n %[3]s delete %[4]s %[2]s`",
+			kind.Kind, object.GetName(), s.Namespace, strings.ToLower(kind.Kind))
+	case apierrors.IsInvalid(err) && len(details.Causes) > 0:
+		var causes []string
+		for _, cause := range details.Causes {
+			causes = append(causes, cause.Field+": "+cause.Message)
+		}
+
+		return fmt.Errorf("the %s was refused, and nothing was made: %s", kind.Kind, strings.Join(causes, "; "))
+	default:
+		return err
+	}
+}
