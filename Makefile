@@ -55,7 +55,7 @@ generate: ## Generate the manifests, the deep copies and the protocol's code
 	rm -f config/crd/*.yaml config/capi/*.yaml
 	$(call tool,generate,controller-gen) object crd paths=./api/... output:crd:dir=config/crd
 	$(call tool,generate,controller-gen) crd:maxDescLen=0 output:crd:dir=config/capi \
-		paths=sigs.k8s.io/cluster-api/api/core/v1beta2 paths=sigs.k8s.io/cluster-api/api/addons/v1beta2
+		$(foreach group,core addons runtime,paths=sigs.k8s.io/cluster-api/api/$(group)/v1beta2)
 	$(call tool,generate,controller-gen) webhook output:webhook:dir=config/capi paths=sigs.k8s.io/cluster-api/core/webhooks/admission
 	go -C tools/generate run ./protogen ../../internal/wire/agent.proto
 

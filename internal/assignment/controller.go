@@ -102,7 +102,7 @@ func (c *Controller) afterCluster(ctx context.Context, cluster *clusterv1.Cluste
 }
 
 func (c *Controller) afterControlPlane(ctx context.Context, controlPlane *v1alpha1.ControlPlane) reconcile.Requests {
-	return reconcile.IndexedHosts(ctx, c.Client, controlPlane.Namespace, reconcile.HostsByCluster, reconcile.OwnerName(controlPlane, "Cluster"))
+	return reconcile.IndexedHosts(ctx, c.Client, controlPlane.Namespace, reconcile.HostsByCluster, reconcile.OwningCluster(controlPlane))
 }
 
 func (c *Controller) afterBundle(ctx context.Context, _ *v1alpha1.Bundle) reconcile.Requests {

@@ -81,7 +81,7 @@ func (c *Controller) afterCluster(ctx context.Context, cluster *clusterv1.Cluste
 }
 
 func (c *Controller) afterControlPlane(ctx context.Context, controlPlane *v1alpha1.ControlPlane) reconcile.Requests {
-	return c.inCluster(ctx, controlPlane.Namespace, reconcile.OwnerName(controlPlane, "Cluster"))
+	return c.inCluster(ctx, controlPlane.Namespace, reconcile.OwningCluster(controlPlane))
 }
 
 func (c *Controller) afterSecret(ctx context.Context, secret *corev1.Secret) reconcile.Requests {

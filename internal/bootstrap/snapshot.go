@@ -38,7 +38,7 @@ func (c *Controller) observe(ctx context.Context, request ctrlreconcile.Request)
 
 	snapshot := &Snapshot{Bootstrap: bootstrap}
 
-	snapshot.Machine, err = reconcile.Find[clusterv1.Machine](ctx, c.Client, namespace, reconcile.OwnerName(bootstrap, "Machine"))
+	snapshot.Machine, err = reconcile.MachineOf(ctx, c.Client, bootstrap, v1alpha1.NodeBootstrapKind)
 	if snapshot.Machine == nil {
 		return snapshot, err
 	}

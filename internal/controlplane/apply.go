@@ -60,7 +60,7 @@ func (c *Controller) deleteSecrets(ctx context.Context, controlPlane *v1alpha1.C
 	var secrets corev1.SecretList
 
 	err := c.Live.List(ctx, &secrets, client.InNamespace(controlPlane.Namespace),
-		client.MatchingLabels{clusterv1.ClusterNameLabel: reconcile.OwnerName(controlPlane, "Cluster")})
+		client.MatchingLabels{clusterv1.ClusterNameLabel: reconcile.OwningCluster(controlPlane)})
 	if err != nil {
 		return err
 	}

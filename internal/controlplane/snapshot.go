@@ -47,7 +47,7 @@ func (c *Controller) observe(ctx context.Context, reader client.Reader, request 
 		return nil, err
 	}
 
-	if snapshot.Cluster, err = reconcile.Find[clusterv1.Cluster](ctx, reader, request.Namespace, reconcile.OwnerName(controlPlane, "Cluster")); err != nil {
+	if snapshot.Cluster, err = reconcile.ClusterOf(ctx, reader, controlPlane, v1alpha1.ControlPlaneKind); err != nil {
 		return nil, err
 	}
 

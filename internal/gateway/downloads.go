@@ -2,6 +2,7 @@ package gateway
 
 import (
 	_ "embed"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -88,5 +89,12 @@ func serveFile(response http.ResponseWriter, request *http.Request, file *os.Fil
 	defer func() { _ = file.Close() }()
 
 	response.Header().Set("Content-Type", "application/octet-stream")
-	http.ServeContent(response, request, "", time.Time{}, file)
+	http.ServeContent(bulk{response}, request, "", time.Time{}, file)
+}
+
+// bulk sends in large pieces. HTTP/2 hands each one to another goroutine, which costs more than encrypting 32 KiB.
+type bulk struct{ http.ResponseWriter }
+
+func (b bulk) ReadFrom(source io.Reader) (int64, error) {
+	return io.CopyBuffer(struct{ io.Writer }{b.ResponseWriter}, source, make([]byte, 256<<10))
 }

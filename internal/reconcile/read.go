@@ -1,7 +1,9 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -59,6 +61,43 @@ func OwnerName(object client.Object, kind string) string {
 
 	return ""
 }
+
+// MachineOf returns the Machine that a HostMachine or a NodeBootstrap belongs to, or nil. Cluster API
+// takes a second or two to become its owner; until then it is the Machine of the same name, if that refers to it.
+func MachineOf(ctx context.Context, reader client.Reader, object client.Object, kind string) (*clusterv1.Machine, error) {
+	machine, err := Find[clusterv1.Machine](ctx, reader, object.GetNamespace(), MachineName(object))
+	if machine == nil {
+		return nil, err
+	}
+
+	if reference := Reference(kind, object.GetName()); machine.Spec.InfrastructureRef != reference && machine.Spec.Bootstrap.ConfigRef != reference {
+		return nil, nil
+	}
+
+	return machine, nil
+}
+
+// MachineName returns the name by which MachineOf looks.
+func MachineName(object client.Object) string { return cmp.Or(OwnerName(object, "Machine"), object.GetName()) }
+
+// ClusterOf returns the Cluster that a HostCluster or a ControlPlane belongs to, or nil. Until it is
+// the owner, it is the one that the object's label names, if that refers to it and will see to its deletion.
+func ClusterOf(ctx context.Context, reader client.Reader, object client.Object, kind string) (*clusterv1.Cluster, error) {
+	cluster, err := Find[clusterv1.Cluster](ctx, reader, object.GetNamespace(), OwningCluster(object))
+	if cluster == nil || OwnerName(object, "Cluster") != "" {
+		return cluster, err
+	}
+
+	reference := Reference(kind, object.GetName())
+	if cluster.Spec.InfrastructureRef != reference && cluster.Spec.ControlPlaneRef != reference || !slices.Contains(cluster.Finalizers, clusterv1.ClusterFinalizer) {
+		return nil, nil
+	}
+
+	return cluster, nil
+}
+
+// OwningCluster returns the name by which ClusterOf looks.
+func OwningCluster(object client.Object) string { return cmp.Or(OwnerName(object, "Cluster"), ClusterName(object)) }
 
 // Deleting reports whether the object has been asked to go.
 func Deleting(object client.Object) bool { return !object.GetDeletionTimestamp().IsZero() }

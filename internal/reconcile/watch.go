@@ -97,7 +97,7 @@ func ClusterChanges() builder.Predicates {
 		before, _ := update.ObjectOld.(*clusterv1.Cluster)
 		after, _ := update.ObjectNew.(*clusterv1.Cluster)
 
-		return before.Generation != after.Generation ||
+		return before.Generation != after.Generation || len(before.Finalizers) != len(after.Finalizers) ||
 			!equality.Semantic.DeepEqual(before.Status.Initialization, after.Status.Initialization)
 	}})
 }

@@ -13,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"hostler.dev/hostler/internal/server/capi"
 )
 
 // LogTo sends the log of the whole process to a writer. Unless it is verbose, the embedded
@@ -38,7 +40,7 @@ func LogTo(out io.Writer, verbose bool) error {
 
 var (
 	// routine begins the messages with which controller-runtime starts and stops things.
-	routine = []string{"Starting ", "Stopping ", "Shutdown signal", "Shutting down", "All workers finished", "Wait completed", "Registering ", "skip registering"}
+	routine = []string{"Starting ", "Stopping ", "Shutdown signal", "Shutting down", "All workers finished", "Wait completed", "Registering ", "skip registering", "Conversion webhook"}
 	// redundant attributes repeat what others say.
 	redundant = []string{"controllerGroup", "controllerKind", "reconcileID", "namespace", "name"}
 )
@@ -68,7 +70,7 @@ func (q quiet) Handle(ctx context.Context, record slog.Record) error {
 		!q.upstream && !slices.ContainsFunc(routine, func(start string) bool { return strings.HasPrefix(record.Message, start) })
 
 	record.Attrs(func(attribute slog.Attr) bool {
-		if err, ok := attribute.Value.Any().(error); ok && (errors.Is(err, context.Canceled) || apierrors.IsConflict(err)) {
+		if err, ok := attribute.Value.Any().(error); ok && (errors.Is(err, context.Canceled) || apierrors.IsConflict(err) || capi.IsRoutine(err)) {
 			keep = false
 		}
 

@@ -36,6 +36,7 @@ const webhooksName = "hostler"
 type webhooks struct {
 	webhook.Server
 
+	mux       *http.ServeMux
 	listener  net.Listener
 	authority []byte
 }
@@ -58,8 +59,11 @@ func listenForWebhooks(ctx context.Context, authority *pki.Authority) (*webhooks
 		return nil, err
 	}
 
+	mux := http.NewServeMux()
+
 	return &webhooks{
-		Server:    webhook.NewServer(webhook.Options{WebhookMux: http.NewServeMux()}),
+		Server:    webhook.NewServer(webhook.Options{WebhookMux: mux}),
+		mux:       mux,
 		listener:  tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS13}),
 		authority: authority.PEM(),
 	}, nil
@@ -73,7 +77,7 @@ func (w *webhooks) Start(ctx context.Context) error {
 }
 
 func (w *webhooks) serve(ctx context.Context) error {
-	server := &http.Server{Handler: w.WebhookMux(), ReadHeaderTimeout: 10 * time.Second}
+	server := &http.Server{Handler: w.mux, ReadHeaderTimeout: 10 * time.Second}
 
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 
@@ -150,7 +154,7 @@ func (w *webhooks) coreHooks() ([]admissionv1.MutatingWebhook, []admissionv1.Val
 // route is empty for a path that nothing serves.
 func (w *webhooks) route(path string) admissionv1.WebhookClientConfig {
 	address := url.URL{Scheme: "https", Host: w.listener.Addr().String(), Path: path}
-	if _, pattern := w.WebhookMux().Handler(&http.Request{URL: &address}); pattern == "" {
+	if _, pattern := w.mux.Handler(&http.Request{URL: &address}); pattern == "" {
 		return admissionv1.WebhookClientConfig{}
 	}
 

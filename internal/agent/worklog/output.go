@@ -19,6 +19,12 @@ var (
 		`(?i)(--token[ =]|token(?:-secret)?"?(?:: |:")|certificate[- ]?key"?[ =:]+|key-data"?: ?|bearer )\S{16,}`)
 )
 
+var (
+	colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
+	// inventory matches the forty lines in which kubeadm lists the kernel's options. They would push the cause out of a tail.
+	inventory = regexp.MustCompile(`^(CONFIG|CGROUPS)_[A-Z0-9_]+: enabled`)
+)
+
 // Redact hides enrolment and bootstrap tokens, private keys and the values of settings that hold secrets.
 func Redact(text string) string {
 	text = privateKey.ReplaceAllString(text, redacted)
@@ -63,7 +69,7 @@ func (o *Output) Finish() string {
 }
 
 func (o *Output) endLine() {
-	line := string(o.line)
+	line := colour.ReplaceAllString(string(o.line), "")
 	o.line = o.line[:0]
 
 	hidden := o.insideKey
@@ -71,7 +77,7 @@ func (o *Output) endLine() {
 		o.insideKey = strings.LastIndex(line, "-----BEGIN") > strings.LastIndex(line, "-----END")
 	}
 
-	if hidden || strings.TrimSpace(line) == "" {
+	if hidden || strings.TrimSpace(line) == "" || inventory.MatchString(line) {
 		return
 	}
 

@@ -104,7 +104,8 @@ func Join(node Node, server string, authority []byte, token string) (*wire.Boots
 	// Discovery by token would wait for the controller manager to sign the cluster's description.
 	discovery, err := clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: authority}},
-		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
 	})
 	if err != nil {

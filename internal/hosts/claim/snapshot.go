@@ -68,7 +68,11 @@ func (c *Controller) observe(ctx context.Context, request ctrlreconcile.Request)
 
 	snapshot := &Snapshot{HostMachine: hostMachine}
 
-	snapshot.Machine, err = reconcile.Confirm[clusterv1.Machine](ctx, c.Client, c.Live, request.Namespace, reconcile.OwnerName(hostMachine, "Machine"))
+	snapshot.Machine, err = reconcile.MachineOf(ctx, c.Client, hostMachine, v1alpha1.HostMachineKind)
+	if err == nil && snapshot.Machine == nil {
+		snapshot.Machine, err = reconcile.MachineOf(ctx, c.Live, hostMachine, v1alpha1.HostMachineKind)
+	}
+
 	if err != nil {
 		return nil, err
 	}
@@ -170,13 +174,13 @@ func (c *Controller) observeControlPlane(ctx context.Context, snapshot *Snapshot
 			continue
 		}
 
-		machine, err := reconcile.Find[clusterv1.Machine](ctx, c.Client, member.Namespace, reconcile.OwnerName(member, "Machine"))
+		machine, err := reconcile.MachineOf(ctx, c.Client, member, v1alpha1.HostMachineKind)
 		if err != nil {
 			return err
 		}
 
 		if machine == nil {
-			// Until its Machine adopts it, it is taken to need the worker's version.
+			// Until its Machine appears, it is taken to need the worker's version.
 			machine = &clusterv1.Machine{ObjectMeta: member.ObjectMeta, Spec: clusterv1.MachineSpec{Version: snapshot.Machine.Spec.Version}}
 		}
 

@@ -97,7 +97,7 @@ func (c *Controller) apply(ctx context.Context, host *v1alpha1.Host, action Acti
 }
 
 func (c *Controller) afterHolder(ctx context.Context, holder *v1alpha1.HostMachine) reconcile.Requests {
-	return reconcile.IndexedHosts(ctx, c.Client, holder.Namespace, reconcile.HostsByMachine, reconcile.OwnerName(holder, "Machine"))
+	return reconcile.IndexedHosts(ctx, c.Client, holder.Namespace, reconcile.HostsByMachine, reconcile.MachineName(holder))
 }
 
 func (c *Controller) afterMachine(ctx context.Context, machine *clusterv1.Machine) reconcile.Requests {

@@ -32,7 +32,7 @@ func (c *Controller) Register(controllers manager.Manager) error {
 		Watches(&v1alpha1.HostMachine{}, neighbours).
 		Watches(&v1alpha1.Bundle{}, neighbours).
 		Watches(&coordinationv1.Lease{}, neighbours, reconcile.GatewayChanges()).
-		Watches(&clusterv1.Cluster{}, neighbours, reconcile.SpecChanges()).
+		Watches(&clusterv1.Cluster{}, neighbours, reconcile.ClusterChanges()).
 		Complete(c)
 }
 
@@ -52,7 +52,7 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 }
 
 func (c *Controller) observe(ctx context.Context, site *v1alpha1.HostCluster) (Snapshot, error) {
-	cluster, err := reconcile.Find[clusterv1.Cluster](ctx, c.Client, site.Namespace, reconcile.OwnerName(site, "Cluster"))
+	cluster, err := reconcile.ClusterOf(ctx, c.Client, site, v1alpha1.HostClusterKind)
 	if cluster == nil {
 		return Snapshot{}, err
 	}
@@ -76,7 +76,7 @@ func (c *Controller) observe(ctx context.Context, site *v1alpha1.HostCluster) (S
 			continue
 		}
 
-		machine, machineErr := reconcile.Find[clusterv1.Machine](ctx, c.Client, site.Namespace, reconcile.OwnerName(hostMachine, "Machine"))
+		machine, machineErr := reconcile.MachineOf(ctx, c.Client, hostMachine, v1alpha1.HostMachineKind)
 		if err = errors.Join(err, machineErr); machine != nil {
 			snapshot.Waiting = append(snapshot.Waiting, Waiting{HostMachine: hostMachine, Machine: machine})
 		}

@@ -12,6 +12,7 @@ import (
 	addonsv1beta1 "sigs.k8s.io/cluster-api/api/addons/v1beta1"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	"sigs.k8s.io/cluster-api/core/setup"
 	"sigs.k8s.io/cluster-api/feature"
@@ -42,9 +43,9 @@ func NewManager(ctx context.Context, config *rest.Config, webhooks webhook.Serve
 		return nil, err
 	}
 
-	// The webhooks refuse to start without the old versions, though none is served.
+	// The webhooks refuse to start without the old versions, though none is served, and ClusterClasses watch ExtensionConfigs.
 	scheme := reconcile.NewScheme()
-	if err := errors.Join(clusterv1beta1.AddToScheme(scheme), addonsv1beta1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(clusterv1beta1.AddToScheme(scheme), addonsv1beta1.AddToScheme(scheme), runtimev1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 
@@ -93,3 +94,6 @@ func newClusterCache(ctx context.Context, core manager.Manager) (clustercache.Cl
 func worthDialling(cluster *clusterv1.Cluster) bool {
 	return !cluster.Spec.ControlPlaneRef.IsDefined() || ptr.Deref(cluster.Status.Initialization.ControlPlaneInitialized, false)
 }
+
+// IsRoutine reports whether an error of core's only says that a cluster is not up. Its conditions say so too.
+func IsRoutine(err error) bool { return errors.Is(err, clustercache.ErrClusterNotConnected) }
