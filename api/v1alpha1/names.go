@@ -75,6 +75,9 @@ const (
 
 	// AvailableCondition says whether a ControlPlane's API answers the server.
 	AvailableCondition = "Available"
+
+	// NetworkReadyCondition says whether the pod network that a ControlPlane installed runs on every node, and DNS answers.
+	NetworkReadyCondition = "NetworkReady"
 )
 
 // Values of PurposeLabel.

@@ -3,9 +3,11 @@ package controlplane
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,6 +35,7 @@ func (c *Controller) Register(controllers manager.Manager) error {
 		For(&v1alpha1.ControlPlane{}).
 		Owns(&corev1.Secret{}).
 		Watches(&clusterv1.Machine{}, reconcile.Map(afterMachine)).
+		Watches(&clusterv1.Machine{}, reconcile.Map(c.afterNewNode)).
 		Watches(&clusterv1.Cluster{}, reconcile.Map(afterCluster), reconcile.ClusterChanges()).
 		Watches(&v1alpha1.Host{}, reconcile.Map(c.afterHost)).
 		Watches(&v1alpha1.HostMachineTemplate{}, reconcile.Map(c.afterTemplate), reconcile.SpecChanges()).
@@ -67,7 +70,9 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 		decision.Wait = reconcile.Failure(err)
 	}
 
-	return reconcile.Finish(nextLook(snapshot, decision, health, c.Clock.Now()), errors.Join(err, c.report(ctx, snapshot, decision.Wait, health)))
+	err = errors.Join(err, c.report(ctx, snapshot, decision.Wait, health))
+
+	return reconcile.Finish(nextLook(snapshot, decision, health, c.Clock.Now()), err)
 }
 
 // act decides from the API server's own view, and applies actions until there is something to wait for.
@@ -93,7 +98,9 @@ func (c *Controller) act(ctx context.Context, request ctrlreconcile.Request) (*S
 
 // nextLook covers what sends no event: the workload cluster, and templates of other providers' kinds.
 func nextLook(snapshot *Snapshot, decision Decision, health Health, now time.Time) time.Duration {
-	const settled, troubled, starting, youth = 30 * time.Second, 5 * time.Second, 500 * time.Millisecond, 5 * time.Minute
+	const settled, troubled, fresh, freshFor = 30 * time.Second, 5 * time.Second, 500 * time.Millisecond, time.Minute
+
+	justChanged := func(condition metav1.Condition) bool { return now.Sub(condition.LastTransitionTime.Time) < freshFor }
 
 	switch {
 	case decision.Wait.Reason == missingTemplate:
@@ -102,8 +109,8 @@ func nextLook(snapshot *Snapshot, decision Decision, health Health, now time.Tim
 		return 0
 	case health.API.Done() && health.Network.Done():
 		return settled
-	case now.Sub(snapshot.ControlPlane.CreationTimestamp.Time) < youth:
-		return starting
+	case slices.ContainsFunc(snapshot.ControlPlane.Status.Conditions, justChanged):
+		return fresh
 	default:
 		return troubled
 	}
@@ -116,6 +123,19 @@ func afterCluster(_ context.Context, cluster *clusterv1.Cluster) reconcile.Reque
 func afterMachine(_ context.Context, machine *clusterv1.Machine) reconcile.Requests {
 	if owner := metav1.GetControllerOf(machine); owner != nil && owner.Kind == v1alpha1.ControlPlaneKind {
 		return reconcile.Request(machine.Namespace, owner.Name)
+	}
+
+	return nil
+}
+
+// afterNewNode has the pod network looked at while a Node is on its way to being ready.
+func (c *Controller) afterNewNode(ctx context.Context, machine *clusterv1.Machine) reconcile.Requests {
+	if !machine.Status.NodeRef.IsDefined() || meta.IsStatusConditionTrue(machine.Status.Conditions, clusterv1.MachineReadyCondition) {
+		return nil
+	}
+
+	if cluster, _ := reconcile.Find[clusterv1.Cluster](ctx, c.Client, machine.Namespace, machine.Spec.ClusterName); cluster != nil {
+		return afterCluster(ctx, cluster)
 	}
 
 	return nil

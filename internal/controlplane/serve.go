@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/cert"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/secret"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -63,7 +65,9 @@ func (c *Controller) serve(ctx context.Context, snapshot *Snapshot) (Health, err
 	}
 
 	if err := c.ensureNetwork(ctx, snapshot, cluster); err != nil {
-		return Health{Probed: true}, fmt.Errorf("installing flannel: %w", err)
+		err = fmt.Errorf("installing flannel: %w", err)
+
+		return Health{Probed: true, Network: reconcile.Waitf("Retrying", "%v", err)}, err
 	}
 
 	return Health{Probed: true, Network: networkHealth(ctx, cluster, config.Host)}, nil
@@ -161,17 +165,19 @@ func (c *Controller) ensureNetwork(ctx context.Context, snapshot *Snapshot, clus
 	})
 }
 
-// networkHealth goes by CoreDNS, which is ready only once a pod has an address and has reached the API.
+// networkHealth looks further than the Nodes, which are Ready before either flannel or CoreDNS runs.
+// What the user has removed is not missed.
 func networkHealth(ctx context.Context, cluster kubernetes.Interface, server string) reconcile.Wait {
-	dns, err := cluster.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
+	lacking, flannelErr := flannel.Lacking(ctx, cluster)
+	dns, dnsErr := cluster.AppsV1().Deployments(metav1.NamespaceSystem).Get(ctx, "coredns", metav1.GetOptions{})
 
-	switch {
-	case apierrors.IsNotFound(err):
-		return reconcile.Wait{}
+	switch err := cmp.Or(client.IgnoreNotFound(flannelErr), client.IgnoreNotFound(dnsErr)); {
 	case err != nil:
 		return workload.Unreachable(server, err)
-	case dns.Status.ReadyReplicas == 0 && dns.Spec.Replicas != nil && *dns.Spec.Replicas > 0:
-		return reconcile.Waitf("WaitingForDNS", "No CoreDNS pod is ready. If this lasts, look at the pods in kube-system and kube-flannel.")
+	case lacking:
+		return reconcile.Waitf("WaitingForFlannel", "flannel does not run on every node. If this lasts, look at the pods in kube-flannel.")
+	case dnsErr == nil && dns.Status.ReadyReplicas == 0 && ptr.Deref(dns.Spec.Replicas, 0) > 0:
+		return reconcile.Waitf("WaitingForDNS", "No CoreDNS pod is ready. If this lasts, look at the pods in kube-system.")
 	default:
 		return reconcile.Wait{}
 	}

@@ -51,12 +51,16 @@ func (s *Snapshot) Report(controlPlane *v1alpha1.ControlPlane, wait reconcile.Wa
 		reconcile.SetCondition(&status.Conditions, v1alpha1.AvailableCondition, wait, controlPlane.Generation)
 	}
 
+	if health.Probed && health.API.Done() && controlPlane.Spec.CNI == v1alpha1.CNIFlannel {
+		reconcile.SetCondition(&status.Conditions, v1alpha1.NetworkReadyCondition, health.Network, controlPlane.Generation)
+	}
+
 	var member reconcile.Wait
 	if s.Chosen != nil && !meta.IsStatusConditionTrue(s.Chosen.Status.Conditions, clusterv1.MachineReadyCondition) {
 		member = reconcile.Waitf("MachineNotReady", "The Machine %s is not ready.", s.Chosen.Name)
 	}
 
-	reconcile.SetOutcome(&status.Conditions, controlPlane, cmp.Or(wait, health.API, member, health.Network, s.currency()))
+	reconcile.SetOutcome(&status.Conditions, controlPlane, cmp.Or(wait, health.API, member, s.currency()))
 }
 
 func (s *Snapshot) count(status *v1alpha1.ControlPlaneStatus) {

@@ -179,6 +179,10 @@ func (o *Objects) waits() []string {
 		if wait := o.controlPlaneWait(); !slices.Contains([]string{"WaitingForCluster", "Initialising", "MachineNotReady", "Deleting"}, wait.Reason) {
 			waits = append(waits, wait.Message)
 		}
+
+		if o.controlPlaneWait().Done() {
+			waits = append(waits, reconcile.WaitOf(o.ControlPlane.Status.Conditions, v1alpha1.NetworkReadyCondition).Message)
+		}
 	} else if name := reconcile.NameIn(o.Cluster.Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind); name != "" && !reconcile.Deleting(o.Cluster) {
 		waits = append(waits, "The ControlPlane "+name+" does not exist.")
 	}

@@ -73,6 +73,16 @@ func Install(ctx context.Context, cluster kubernetes.Interface, settings Setting
 	)
 }
 
+// Lacking reports whether some node is without a running daemon.
+func Lacking(ctx context.Context, cluster kubernetes.Interface) (bool, error) {
+	daemons, err := cluster.AppsV1().DaemonSets(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return false, err
+	}
+
+	return daemons.Status.ObservedGeneration == 0 || daemons.Status.NumberReady < daemons.Status.DesiredNumberScheduled, nil
+}
+
 func create[T any](ctx context.Context, call func(context.Context, T, metav1.CreateOptions) (T, error), object T) error {
 	_, err := call(ctx, object, metav1.CreateOptions{})
 
