@@ -22,9 +22,11 @@ import (
 	"hostler.dev/hostler/internal/installation"
 	"hostler.dev/hostler/internal/pki"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/server/advertise"
 	"hostler.dev/hostler/internal/server/capi"
 	"hostler.dev/hostler/internal/server/catalogue"
 	"hostler.dev/hostler/internal/server/controllers"
+	"hostler.dev/hostler/internal/server/definitions"
 	"hostler.dev/hostler/internal/server/embedded"
 	"hostler.dev/hostler/internal/version"
 	"hostler.dev/hostler/internal/workload"
@@ -56,7 +58,7 @@ type server struct {
 func Run(ctx context.Context, options Options) error {
 	began := time.Now()
 
-	advertised, err := advertisedURL(options.Listen, options.Advertise)
+	advertised, err := advertise.URL(options.Listen, options.Advertise)
 	if err != nil {
 		return err
 	}
@@ -77,7 +79,7 @@ func Run(ctx context.Context, options Options) error {
 	parts, running := errgroup.WithContext(running)
 	server := &server{Options: options, plane: plane, config: rest.CopyConfig(plane.Config), parts: parts}
 	server.config.UserAgent = "hostler"
-	server.Advertise = withPort(advertised, listener.Addr()).String()
+	server.Advertise = advertise.WithPort(advertised, listener.Addr()).String()
 
 	if err = server.start(running, listener); err == nil {
 		log.FromContext(ctx).Info("Hostler is ready", "version", version.String(), "gateway", server.Advertise,
@@ -104,7 +106,7 @@ func (s *server) start(ctx context.Context, listener net.Listener) (err error) {
 		return err
 	}
 
-	if err := installDefinitions(ctx, s.live); err != nil {
+	if err := definitions.Install(ctx, s.live); err != nil {
 		return fmt.Errorf("installing Hostler's kinds: %w", err)
 	}
 
