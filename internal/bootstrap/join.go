@@ -93,9 +93,12 @@ func clearStaleNode(ctx context.Context, cluster kubernetes.Interface, host *v1a
 	case err != nil || providerid.Equal(node.Spec.ProviderID, host.Spec.Claim.ProviderID):
 		return reconcile.Wait{}, client.IgnoreNotFound(err)
 	case !providerid.OfHost(node.Spec.ProviderID, host.Namespace, host.Name):
-		return reconcile.Waitf("NodeNameTaken", "The cluster has a Node %s that Hostler did not make. Delete it, or enrol the host under another name.", host.Name), nil
+		return reconcile.Waitf("NodeNameTaken", "The cluster has a Node %s that Hostler did not make. "+
+			"Delete it, or enrol the host under another name.", host.Name), nil
 	case node.DeletionTimestamp != nil:
-		return reconcile.Waitf("StaleNode", "The earlier Node %s is held by its finalizers: %s.", host.Name, strings.Join(slices.Sorted(slices.Values(node.Finalizers)), ", ")), nil
+		finalizers := strings.Join(slices.Sorted(slices.Values(node.Finalizers)), ", ")
+
+		return reconcile.Waitf("StaleNode", "The earlier Node %s is held by its finalizers: %s.", host.Name, finalizers), nil
 	}
 
 	err = cluster.CoreV1().Nodes().Delete(ctx, node.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &node.UID}})

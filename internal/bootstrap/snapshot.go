@@ -45,12 +45,14 @@ func (c *Controller) observe(ctx context.Context, request ctrlreconcile.Request)
 
 	var faults [6]error
 
-	snapshot.Cluster, faults[0] = reconcile.Find[clusterv1.Cluster](ctx, c.Client, namespace, snapshot.Machine.Spec.ClusterName)
+	clusterName := snapshot.Machine.Spec.ClusterName
+
+	snapshot.Cluster, faults[0] = reconcile.Find[clusterv1.Cluster](ctx, c.Client, namespace, clusterName)
 	snapshot.ControlPlane, faults[1] = reconcile.ControlPlaneOf(ctx, c.Client, snapshot.Cluster)
 	snapshot.Host, faults[2] = reconcile.HostOf(ctx, c.Client, namespace, snapshot.Machine.Spec.ProviderID)
 	snapshot.Bundle, faults[3] = reconcile.BundleFor(ctx, c.Client, snapshot.Machine, snapshot.Host)
 	snapshot.Data, faults[4] = reconcile.Confirm[corev1.Secret](ctx, c.Client, c.Live, namespace, v1alpha1.BootstrapDataName(bootstrap.Name))
-	snapshot.Kubeconfig, faults[5] = reconcile.Find[corev1.Secret](ctx, c.Client, namespace, workload.KubeconfigName(snapshot.Machine.Spec.ClusterName))
+	snapshot.Kubeconfig, faults[5] = reconcile.Find[corev1.Secret](ctx, c.Client, namespace, workload.KubeconfigName(clusterName))
 
 	return snapshot, errors.Join(faults[:]...)
 }

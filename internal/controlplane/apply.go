@@ -26,7 +26,8 @@ func (c *Controller) apply(ctx context.Context, snapshot *Snapshot, decision Dec
 		err = edit(func(controlPlane *v1alpha1.ControlPlane) {
 			controllerutil.AddFinalizer(controlPlane, v1alpha1.Finalizer)
 
-			controlPlane.Spec.Init = &v1alpha1.InitRecord{ID: reconcile.NewID(), MachineName: names.SimpleNameGenerator.GenerateName(controlPlane.Name + "-")}
+			name := names.SimpleNameGenerator.GenerateName(controlPlane.Name + "-")
+			controlPlane.Spec.Init = &v1alpha1.InitRecord{ID: reconcile.NewID(), MachineName: name}
 		})
 	case Unchoose:
 		err = edit(func(controlPlane *v1alpha1.ControlPlane) { controlPlane.Spec.Init = nil })
@@ -43,7 +44,9 @@ func (c *Controller) apply(ctx context.Context, snapshot *Snapshot, decision Dec
 		err = reconcile.Patch(ctx, c.Client, decision.Machine, func(machine *clusterv1.Machine) { delete(machine.Annotations, v1alpha1.MemberHook) })
 	case Finalise:
 		if err = c.deleteSecrets(ctx, snapshot.ControlPlane); err == nil {
-			err = edit(func(controlPlane *v1alpha1.ControlPlane) { controllerutil.RemoveFinalizer(controlPlane, v1alpha1.Finalizer) })
+			err = edit(func(controlPlane *v1alpha1.ControlPlane) {
+				controllerutil.RemoveFinalizer(controlPlane, v1alpha1.Finalizer)
+			})
 		}
 	case None:
 	}

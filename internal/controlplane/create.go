@@ -53,8 +53,10 @@ func (c *Controller) create(ctx context.Context, snapshot *Snapshot) error {
 	}
 
 	bootstrap := &v1alpha1.NodeBootstrap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: controlPlane.Namespace, Name: name, Labels: machineLabels, OwnerReferences: []metav1.OwnerReference{keeper}},
-		Spec:       controlPlane.Spec.Node,
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: controlPlane.Namespace, Name: name, Labels: machineLabels, OwnerReferences: []metav1.OwnerReference{keeper},
+		},
+		Spec: controlPlane.Spec.Node,
 	}
 
 	machine := &clusterv1.Machine{

@@ -108,7 +108,8 @@ func memberState(snapshot *Snapshot) reconcile.Wait {
 		return reconcile.Waitf("MemberLost", "The only member, %s, is gone, and the cluster's data with it. "+
 			"A new one would start an empty cluster, so none is made. Delete the cluster.", name)
 	case reconcile.Deleting(member):
-		return reconcile.Waitf("LastMember", "The Machine %s holds the cluster's only data, so its deletion waits until the cluster is deleted.", name)
+		return reconcile.Waitf("LastMember", "The Machine %s holds the cluster's only data, "+
+			"so its deletion waits until the cluster is deleted.", name)
 	default:
 		return reconcile.Wait{}
 	}

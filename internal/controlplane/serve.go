@@ -31,7 +31,7 @@ const kubeconfigLife = pki.Year
 // Health is what the cluster itself says.
 type Health struct {
 	// Probed is false while there is no cluster to ask.
-	Probed bool
+	Probed       bool
 	API, Network reconcile.Wait
 }
 
@@ -96,7 +96,9 @@ func (c *Controller) ensureKubeconfig(ctx context.Context, snapshot *Snapshot) (
 		return nil, fmt.Errorf("reading the Secret %s: %w", keys.Name, err)
 	}
 
-	content, err := authority.AdminKubeconfig(cluster.Name, "https://"+snapshot.ControlPlane.Spec.ControlPlaneEndpoint.String(), kubeconfigLife, c.Clock.Now())
+	server := "https://" + snapshot.ControlPlane.Spec.ControlPlaneEndpoint.String()
+
+	content, err := authority.AdminKubeconfig(cluster.Name, server, kubeconfigLife, c.Clock.Now())
 	if err != nil {
 		return nil, err
 	}

@@ -100,7 +100,9 @@ func holds(host *v1alpha1.Host, machine *clusterv1.Machine) bool {
 }
 
 func (c *Controller) templateOf(ctx context.Context, controlPlane *v1alpha1.ControlPlane) (*unstructured.Unstructured, error) {
-	template, err := external.GetObjectFromContractVersionedRef(ctx, c.Live, controlPlane.Spec.MachineTemplate.Spec.InfrastructureRef, controlPlane.Namespace)
+	reference := controlPlane.Spec.MachineTemplate.Spec.InfrastructureRef
+
+	template, err := external.GetObjectFromContractVersionedRef(ctx, c.Live, reference, controlPlane.Namespace)
 	if apierrors.IsNotFound(err) || err == nil && reconcile.Deleting(template) {
 		return nil, nil
 	}

@@ -20,7 +20,8 @@ func CheckSkew(node, controlPlane string) error {
 	}
 
 	if own.Minor() > theirs.Minor() || own.Minor()+maxSkew < theirs.Minor() {
-		return fmt.Errorf("a node of %s cannot join a control plane of %s: it may not be newer, nor over %d minor versions older", node, controlPlane, maxSkew)
+		return fmt.Errorf("a node of %s cannot join a control plane of %s: it may not be newer, nor over %d minor versions older",
+			node, controlPlane, maxSkew)
 	}
 
 	return nil

@@ -20,7 +20,8 @@ import (
 func LiveGateways(ctx context.Context, reader client.Reader, now time.Time) (sets.Set[string], error) {
 	var leases coordinationv1.LeaseList
 
-	err := reader.List(ctx, &leases, client.InNamespace(v1alpha1.SystemNamespace), client.MatchingLabels{v1alpha1.PurposeLabel: v1alpha1.PurposeGateway})
+	err := reader.List(ctx, &leases, client.InNamespace(v1alpha1.SystemNamespace),
+		client.MatchingLabels{v1alpha1.PurposeLabel: v1alpha1.PurposeGateway})
 	if err != nil {
 		return nil, err
 	}

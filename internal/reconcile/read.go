@@ -78,7 +78,9 @@ func MachineOf(ctx context.Context, reader client.Reader, object client.Object, 
 }
 
 // MachineName returns the name by which MachineOf looks.
-func MachineName(object client.Object) string { return cmp.Or(OwnerName(object, "Machine"), object.GetName()) }
+func MachineName(object client.Object) string {
+	return cmp.Or(OwnerName(object, "Machine"), object.GetName())
+}
 
 // ClusterOf returns the Cluster that a HostCluster or a ControlPlane belongs to, or nil. Until it is
 // the owner, it is the one that the object's label names, if that refers to it and will see to its deletion.
@@ -89,7 +91,9 @@ func ClusterOf(ctx context.Context, reader client.Reader, object client.Object, 
 	}
 
 	reference := Reference(kind, object.GetName())
-	if cluster.Spec.InfrastructureRef != reference && cluster.Spec.ControlPlaneRef != reference || !slices.Contains(cluster.Finalizers, clusterv1.ClusterFinalizer) {
+	refers := cluster.Spec.InfrastructureRef == reference || cluster.Spec.ControlPlaneRef == reference
+
+	if !refers || !slices.Contains(cluster.Finalizers, clusterv1.ClusterFinalizer) {
 		return nil, nil
 	}
 
@@ -97,7 +101,9 @@ func ClusterOf(ctx context.Context, reader client.Reader, object client.Object, 
 }
 
 // OwningCluster returns the name by which ClusterOf looks.
-func OwningCluster(object client.Object) string { return cmp.Or(OwnerName(object, "Cluster"), ClusterName(object)) }
+func OwningCluster(object client.Object) string {
+	return cmp.Or(OwnerName(object, "Cluster"), ClusterName(object))
+}
 
 // Deleting reports whether the object has been asked to go.
 func Deleting(object client.Object) bool { return !object.GetDeletionTimestamp().IsZero() }

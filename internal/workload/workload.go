@@ -41,8 +41,12 @@ func Parse(stored *corev1.Secret) (*clientcmdapi.Config, error) {
 	cluster, user := file.Clusters[current.Cluster], file.AuthInfos[current.AuthInfo]
 
 	return &clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{current.Cluster: {Server: cluster.Server, CertificateAuthorityData: cluster.CertificateAuthorityData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{current.AuthInfo: {ClientCertificateData: user.ClientCertificateData, ClientKeyData: user.ClientKeyData}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			current.Cluster: {Server: cluster.Server, CertificateAuthorityData: cluster.CertificateAuthorityData},
+		},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{
+			current.AuthInfo: {ClientCertificateData: user.ClientCertificateData, ClientKeyData: user.ClientKeyData},
+		},
 		Contexts:       map[string]*clientcmdapi.Context{file.CurrentContext: current},
 		CurrentContext: file.CurrentContext,
 	}, nil

@@ -144,7 +144,9 @@ func clusterConfiguration(cluster Cluster, endpoint clusterv1.APIEndpoint) (kube
 		Networking: kubeadmv1.Networking{
 			PodSubnet: ranges.Pods.String(), ServiceSubnet: ranges.Services.String(), DNSDomain: cmp.Or(network.ServiceDomain, "cluster.local"),
 		},
-		APIServer:         kubeadmv1.APIServer{ControlPlaneComponent: component(settings.APIServer.ComponentSettings), CertSANs: settings.APIServer.CertSANs},
+		APIServer: kubeadmv1.APIServer{
+			ControlPlaneComponent: component(settings.APIServer.ComponentSettings), CertSANs: settings.APIServer.CertSANs,
+		},
 		ControllerManager: component(settings.ControllerManager),
 		Scheduler:         component(settings.Scheduler),
 		DNS:               kubeadmv1.DNS{ImageMeta: tag(bundle.ComponentCoreDNS)},

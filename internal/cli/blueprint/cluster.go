@@ -52,7 +52,8 @@ func (c *Cluster) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&c.FeatureGates, "feature-gate", nil, "NAME=true or NAME=false, for the control plane and the kubelets (repeatable)")
 
 	for flag, value := range map[string]*[]string{
-		"apiserver": &c.APIServerArgs, "controller-manager": &c.ControllerManagerArgs, "scheduler": &c.SchedulerArgs, "etcd": &c.EtcdArgs, "kubelet": &c.Kubelet,
+		"apiserver": &c.APIServerArgs, "controller-manager": &c.ControllerManagerArgs,
+		"scheduler": &c.SchedulerArgs, "etcd": &c.EtcdArgs, "kubelet": &c.Kubelet,
 	} {
 		flags.StringArrayVar(value, flag+"-arg", nil, "an argument for the "+flag+", as NAME=VALUE (repeatable)")
 	}
@@ -84,14 +85,18 @@ func (c Cluster) Objects() ([]client.Object, error) {
 	own := metav1.ObjectMeta{Namespace: c.Namespace, Name: c.Name, Labels: map[string]string{clusterv1.ClusterNameLabel: c.Name}}
 	pool := poolMeta(c.Namespace, c.Name, v1alpha1.ControlPlanePool)
 
-	controlPlane := &v1alpha1.ControlPlane{ObjectMeta: pool, Spec: v1alpha1.ControlPlaneSpec{ControlPlaneSettings: settings, Replicas: &c.ControlPlanes, Version: c.Version}}
+	controlPlane := &v1alpha1.ControlPlane{ObjectMeta: pool, Spec: v1alpha1.ControlPlaneSpec{
+		ControlPlaneSettings: settings, Replicas: &c.ControlPlanes, Version: c.Version,
+	}}
 	controlPlane.Spec.MachineTemplate.Spec.InfrastructureRef = reconcile.Reference(v1alpha1.HostMachineTemplateKind, pool.Name)
 
 	cluster := &clusterv1.Cluster{
 		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: c.Name},
 		Spec: clusterv1.ClusterSpec{
 			ClusterNetwork: clusterv1.ClusterNetwork{
-				Pods: clusterv1.NetworkRanges{CIDRBlocks: c.PodSubnets}, Services: clusterv1.NetworkRanges{CIDRBlocks: c.ServiceSubnets}, ServiceDomain: c.Domain,
+				Pods:          clusterv1.NetworkRanges{CIDRBlocks: c.PodSubnets},
+				Services:      clusterv1.NetworkRanges{CIDRBlocks: c.ServiceSubnets},
+				ServiceDomain: c.Domain,
 			},
 			InfrastructureRef: reconcile.Reference(v1alpha1.HostClusterKind, c.Name),
 			ControlPlaneRef:   reconcile.Reference(v1alpha1.ControlPlaneKind, pool.Name),

@@ -45,7 +45,8 @@ func ParseSelector(text string) (metav1.LabelSelector, error) {
 		case operator == metav1.LabelSelectorOpIn && len(values) == 1 && !repeated:
 			selector.MatchLabels = labels.Merge(selector.MatchLabels, labels.Set{key: values[0]})
 		default:
-			selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: values})
+			expression := metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: values}
+			selector.MatchExpressions = append(selector.MatchExpressions, expression)
 		}
 	}
 

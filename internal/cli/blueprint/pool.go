@@ -62,8 +62,9 @@ func (p Pool) Objects() ([]client.Object, error) {
 
 	selector, selectorErr := ParseSelector(p.Hosts)
 	node, machineLabels, nodeErr := p.node()
+	nameErr := checkName("pool of this cluster", p.Name, validation.LabelValueMaxLength-len(p.Cluster+"-"))
 
-	err := cmp.Or(checkName("pool of this cluster", p.Name, validation.LabelValueMaxLength-len(p.Cluster+"-")), CheckReplicas(int64(p.Replicas)), selectorErr, nodeErr)
+	err := cmp.Or(nameErr, CheckReplicas(int64(p.Replicas)), selectorErr, nodeErr)
 	if err != nil {
 		return nil, err
 	}
@@ -80,8 +81,10 @@ func (p Pool) Objects() ([]client.Object, error) {
 		Selector:    metav1.LabelSelector{MatchLabels: meta.Labels},
 		// There may be no spare host to surge onto.
 		Rollout: clusterv1.MachineDeploymentRolloutSpec{Strategy: clusterv1.MachineDeploymentRolloutStrategy{
-			Type:          clusterv1.RollingUpdateMachineDeploymentStrategyType,
-			RollingUpdate: clusterv1.MachineDeploymentRolloutStrategyRollingUpdate{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))},
+			Type: clusterv1.RollingUpdateMachineDeploymentStrategyType,
+			RollingUpdate: clusterv1.MachineDeploymentRolloutStrategyRollingUpdate{
+				MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1)),
+			},
 		}},
 		Template: clusterv1.MachineTemplateSpec{
 			ObjectMeta: clusterv1.ObjectMeta{Labels: machineLabels},
@@ -96,7 +99,8 @@ func (p Pool) Objects() ([]client.Object, error) {
 	}}
 
 	// Workers are claimed and installed while the control plane starts. NodeBootstrap holds their joins back.
-	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, clusterv1.MachineSetSkipPreflightChecksAnnotation, string(clusterv1.MachineSetPreflightCheckControlPlaneIsStable))
+	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, clusterv1.MachineSetSkipPreflightChecksAnnotation,
+		string(clusterv1.MachineSetPreflightCheckControlPlaneIsStable))
 
 	return []client.Object{machineTemplate(meta, selector), bootstrap, deployment}, nil
 }
@@ -123,7 +127,8 @@ func (p Pool) node() (node v1alpha1.NodeBootstrapSpec, viaMachine map[string]str
 
 	taints, removals, err := taintutil.ParseTaints(p.Taints)
 	if err != nil || len(removals) > 0 {
-		return node, nil, fmt.Errorf("--taint %q: write each once, as KEY=VALUE:EFFECT, with the effect NoSchedule, PreferNoSchedule or NoExecute", p.Taints)
+		return node, nil, fmt.Errorf("--taint %q: write each once, as KEY=VALUE:EFFECT, "+
+			"with the effect NoSchedule, PreferNoSchedule or NoExecute", p.Taints)
 	}
 
 	gates, gatesErr := parseGates(p.FeatureGates)

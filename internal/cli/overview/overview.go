@@ -85,8 +85,9 @@ func Read(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster)
 		controlPlaneErr, siteErr error
 	)
 
+	siteName := reconcile.NameIn(cluster.Spec.InfrastructureRef, v1alpha1.HostClusterKind)
 	objects.ControlPlane, controlPlaneErr = reconcile.ControlPlaneOf(ctx, reader, cluster)
-	objects.Site, siteErr = reconcile.Find[v1alpha1.HostCluster](ctx, reader, cluster.Namespace, reconcile.NameIn(cluster.Spec.InfrastructureRef, v1alpha1.HostClusterKind))
+	objects.Site, siteErr = reconcile.Find[v1alpha1.HostCluster](ctx, reader, cluster.Namespace, siteName)
 
 	err := errors.Join(controlPlaneErr, siteErr,
 		reader.List(ctx, &objects.Deployments, own...),
@@ -109,7 +110,10 @@ func (o *Objects) Summary() Cluster {
 
 	if controlPlane := o.ControlPlane; controlPlane != nil {
 		cluster.Version = cmp.Or(controlPlane.Status.Version, controlPlane.Spec.Version)
-		cluster.addPool(Pool{Name: v1alpha1.ControlPlanePool, Object: controlPlane.Name, Version: cluster.Version, Desired: ptr.Deref(controlPlane.Spec.Replicas, 1)})
+		cluster.addPool(Pool{
+			Name: v1alpha1.ControlPlanePool, Object: controlPlane.Name,
+			Version: cluster.Version, Desired: ptr.Deref(controlPlane.Spec.Replicas, 1),
+		})
 	}
 
 	slices.SortFunc(o.Deployments.Items, func(a, b clusterv1.MachineDeployment) int { return strings.Compare(a.Name, b.Name) })

@@ -47,7 +47,9 @@ func Install(ctx context.Context, cluster kubernetes.Interface, settings Setting
 		return err
 	}
 
-	home := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "privileged"}}}
+	home := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name: namespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "privileged"},
+	}}
 	if err := create(ctx, cluster.CoreV1().Namespaces().Create, home); err != nil {
 		return err
 	}
@@ -68,7 +70,9 @@ func Install(ctx context.Context, cluster kubernetes.Interface, settings Setting
 		create(ctx, cluster.RbacV1().ClusterRoles().Create, role),
 		create(ctx, cluster.RbacV1().ClusterRoleBindings().Create, binding),
 		create(ctx, cluster.CoreV1().ServiceAccounts(namespace).Create, &corev1.ServiceAccount{ObjectMeta: named}),
-		create(ctx, cluster.CoreV1().ConfigMaps(namespace).Create, &corev1.ConfigMap{ObjectMeta: named, Data: map[string]string{"net-conf.json": config}}),
+		create(ctx, cluster.CoreV1().ConfigMaps(namespace).Create, &corev1.ConfigMap{
+			ObjectMeta: named, Data: map[string]string{"net-conf.json": config},
+		}),
 		create(ctx, cluster.AppsV1().DaemonSets(namespace).Create, daemonSet(settings)),
 	)
 }
@@ -150,7 +154,9 @@ func daemonSet(settings Settings) *appsv1.DaemonSet {
 					Volumes: []corev1.Volume{
 						{Name: "run", VolumeSource: hostPath("/run/flannel", corev1.HostPathDirectoryOrCreate)},
 						{Name: "lock", VolumeSource: hostPath("/run/xtables.lock", corev1.HostPathFileOrCreate)},
-						{Name: "config", VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}}},
+						{Name: "config", VolumeSource: corev1.VolumeSource{
+							ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}},
+						}},
 					},
 				},
 			},

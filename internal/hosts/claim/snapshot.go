@@ -119,7 +119,8 @@ func (c *Controller) observeMarket(ctx context.Context, snapshot *Snapshot) erro
 	)
 
 	list := func(list client.ObjectList, index, key string) error {
-		return c.Client.List(ctx, list, client.InNamespace(snapshot.Cluster.Namespace), client.MatchingFields{index: key}, client.UnsafeDisableDeepCopy)
+		return c.Client.List(ctx, list, client.InNamespace(snapshot.Cluster.Namespace),
+			client.MatchingFields{index: key}, client.UnsafeDisableDeepCopy)
 	}
 
 	err := errors.Join(

@@ -25,7 +25,8 @@ func progress(snapshot *Snapshot) reconcile.Wait {
 		// A node does not need its agent, so a lost connection says nothing about it.
 		return reconcile.Wait{}
 	case host.Status.Connection == nil:
-		return reconcile.Waitf("HostLost", "The agent on %[1]s is not connected. If the host is gone for good, run `hostler host remove %[1]s --force`.", host.Name)
+		return reconcile.Waitf("HostLost", "The agent on %[1]s is not connected. If the host is gone for good, "+
+			"run `hostler host remove %[1]s --force`.", host.Name)
 	case phase != "" && host.Status.Work.Failure != "":
 		return failed(host)
 	case phase == v1alpha1.WorkInstalled || phase == v1alpha1.WorkBootstrapping:

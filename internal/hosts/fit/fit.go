@@ -68,7 +68,8 @@ func (n Need) misfitOfFacts(host *v1alpha1.Host) string {
 	case overlaps:
 		return fmt.Sprintf("addressed from the cluster's own subnet %s; give the cluster other subnets", subnet)
 	case !n.Architectures.Has(facts.Architecture):
-		return fmt.Sprintf("%[1]s, which has no bundle of %[2]s; run `hostler bundle build --version %[2]s --arch %[1]s`", facts.Architecture, n.Version)
+		return fmt.Sprintf("%[1]s, which has no bundle of %[2]s; run `hostler bundle build --version %[2]s --arch %[1]s`",
+			facts.Architecture, n.Version)
 	case n.ControlPlane && (facts.CPUs < controlPlaneCPUs || facts.Memory.Value() < controlPlaneMebibytes<<20):
 		return fmt.Sprintf("too small for a control plane, which needs %d CPUs and %d MiB", controlPlaneCPUs, controlPlaneMebibytes)
 	default:
