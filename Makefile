@@ -45,7 +45,7 @@ e2e: lab-packages native ## Run the tests on real hosts in the lab (as root)
 	go test -ldflags '-s -w' -tags e2e -p 1 -count 1 -timeout 30m -v ./test/lab ./test/e2e
 
 bench: lab-packages native ## Measure against the targets in docs/performance.md (as root)
-	go run -tags e2e ./test/bench
+	go run ./test/bench
 
 lint: ## Run go vet and golangci-lint
 	go vet -tags e2e ./...

@@ -61,7 +61,13 @@ func (l *Lab) startBesideServer(ctx context.Context, nsenter *exec.Cmd, argument
 	nsenter.Args = append(nsenter.Args, arguments...)
 	nsenter.Env = supervisor.Environment(l.dir.LabServer())
 
-	return confine.OnThread(func() error { return group.Start(nsenter) })
+	return confine.OnThread(func() error {
+		if err := supervisor.UseLabNames(l.dir); err != nil {
+			return err
+		}
+
+		return group.Start(nsenter)
+	})
 }
 
 func (l *Lab) startOnHost(ctx context.Context, name string, nsenter *exec.Cmd, arguments []string) error {

@@ -30,7 +30,12 @@ import (
 	"hostler.dev/hostler/internal/reconcile"
 )
 
-const webhooksName = "hostler"
+const (
+	webhooksName = "hostler"
+
+	startPoll    = 25 * time.Millisecond
+	startTimeout = 2 * time.Minute
+)
 
 // webhooks serves admission to the API server of this process, on a loopback port that the kernel picks.
 type webhooks struct {

@@ -1,16 +1,20 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
+	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"hostler.dev/hostler/internal/home"
 	"hostler.dev/hostler/internal/lab/confine"
 	"hostler.dev/hostler/internal/lab/control"
 	"hostler.dev/hostler/internal/lab/folder"
@@ -62,7 +66,7 @@ func (s *supervisor) launchServer(logPath string) (process, error) {
 	command.Stdout, command.Stderr = log, log
 
 	err = confine.OnThread(func() error {
-		if err := confine.Restrict(); err != nil {
+		if err := cmp.Or(UseLabNames(s.dir), confine.Restrict()); err != nil {
 			return err
 		}
 
@@ -82,6 +86,20 @@ func (s *supervisor) launchServer(logPath string) (process, error) {
 	}()
 
 	return server, nil
+}
+
+// UseLabNames makes the children of the calling thread ask the lab's name server.
+func UseLabNames(dir home.Dir) error {
+	path := filepath.Join(dir.Lab(), "resolv.conf")
+
+	// Replacing the file would take it from under those that have it mounted.
+	if _, err := os.Stat(path); err != nil {
+		if err := os.WriteFile(path, fmt.Appendf(nil, "nameserver %s\n", network.Gateway), 0o644); err != nil {
+			return err
+		}
+	}
+
+	return confine.UseResolver(path)
 }
 
 func serverIsReady(ctx context.Context) (bool, error) {

@@ -44,7 +44,8 @@ func (p *Plane) Housekeep(ctx context.Context) error {
 	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(clientset.Discovery()))
 	started := make(chan struct{})
 
-	collector, err := garbagecollector.NewGarbageCollector(ctx, clientset, metadataClient, mapper, garbagecollector.DefaultIgnoredResources(), factory, started)
+	collector, err := garbagecollector.NewGarbageCollector(ctx, clientset, metadataClient, mapper,
+		garbagecollector.DefaultIgnoredResources(), factory, started)
 	if err != nil {
 		return err
 	}

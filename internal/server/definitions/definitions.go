@@ -1,4 +1,5 @@
-package server
+// Package definitions installs the kinds of Hostler and of Cluster API.
+package definitions
 
 import (
 	"context"
@@ -27,12 +28,12 @@ const (
 	// digestAnnotation spares a start from writing definitions that have not changed.
 	digestAnnotation = "hostler.dev/digest"
 
-	startPoll    = 25 * time.Millisecond
-	startTimeout = 2 * time.Minute
+	poll    = 25 * time.Millisecond
+	timeout = 2 * time.Minute
 )
 
-// installDefinitions returns when the API serves every kind of Hostler and of Cluster API.
-func installDefinitions(ctx context.Context, live client.Client) error {
+// Install returns when the API serves them all.
+func Install(ctx context.Context, live client.Client) error {
 	paths, err := fs.Glob(config.Manifests, "*/*_*.yaml")
 	if err != nil {
 		return err
@@ -42,7 +43,7 @@ func installDefinitions(ctx context.Context, live client.Client) error {
 
 	for _, path := range paths {
 		installs.Go(func() error {
-			if err := installDefinition(ctx, live, path); err != nil {
+			if err := install(ctx, live, path); err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
 
@@ -53,7 +54,7 @@ func installDefinitions(ctx context.Context, live client.Client) error {
 	return installs.Wait()
 }
 
-func installDefinition(ctx context.Context, live client.Client, path string) error {
+func install(ctx context.Context, live client.Client, path string) error {
 	content, err := config.Manifests.ReadFile(path)
 	if err != nil {
 		return err
@@ -80,7 +81,7 @@ func installDefinition(ctx context.Context, live client.Client, path string) err
 		return err
 	}
 
-	return wait.PollUntilContextTimeout(ctx, startPoll, startTimeout, true, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, poll, timeout, true, func(ctx context.Context) (bool, error) {
 		if !apihelpers.IsCRDConditionTrue(stored, apiextensionsv1.Established) {
 			return false, live.Get(ctx, client.ObjectKeyFromObject(stored), stored)
 		}

@@ -1,0 +1,90 @@
+version: "2"
+
+run:
+  build-tags: [e2e]
+  timeout: 30m
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - forbidigo
+    - lll
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        # Features meet in API objects. Only the server puts them together.
+        features:
+          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/hosts/**", "!**/internal/bootstrap/**", "!**/internal/controlplane/**"]
+          deny: &features
+            - {pkg: hostler.dev/hostler/internal/admission, desc: features meet in API objects}
+            - {pkg: hostler.dev/hostler/internal/assignment, desc: features meet in API objects}
+            - {pkg: hostler.dev/hostler/internal/bootstrap, desc: features meet in API objects}
+            - {pkg: hostler.dev/hostler/internal/controlplane, desc: features meet in API objects}
+            - {pkg: hostler.dev/hostler/internal/gateway, desc: features meet in API objects}
+            - {pkg: hostler.dev/hostler/internal/hosts, desc: features meet in API objects}
+        hosts:
+          files: ["**/internal/hosts/**"]
+          list-mode: lax
+          allow: [hostler.dev/hostler/internal/hosts/]
+          deny: *features
+        bootstrap:
+          files: ["**/internal/bootstrap/**"]
+          list-mode: lax
+          allow: [hostler.dev/hostler/internal/bootstrap/]
+          deny: *features
+        controlplane:
+          files: ["**/internal/controlplane/**"]
+          list-mode: lax
+          allow: [hostler.dev/hostler/internal/controlplane/]
+          deny: *features
+        agent:
+          files: ["**/internal/agent/**", "**/internal/wire/**", "**/internal/version/**", "**/cmd/hostler-agent/**"]
+          list-mode: lax
+          allow: [hostler.dev/hostler/internal/agent, hostler.dev/hostler/internal/version, hostler.dev/hostler/internal/wire]
+          deny:
+            - {pkg: hostler.dev/hostler, desc: the agent imports no server code}
+            - {pkg: k8s.io/client-go, desc: the agent has no credential for the management plane}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: the agent has to stay small}
+        upstream:
+          files: ["$all", "!**/internal/server/capi/**"]
+          deny:
+            - {pkg: sigs.k8s.io/cluster-api/core, desc: "it may change in any release, so only internal/server/capi imports it"}
+        doubles:
+          files: ["**/internal/**", "**/cmd/**", "!$test"]
+          deny:
+            - {pkg: hostler.dev/hostler/test, desc: stand-ins stay out of the binaries}
+    forbidigo:
+      forbid:
+        - {pattern: ^time\.Sleep$, msg: wait on a condition}
+        - {pattern: '^t\.Skip', msg: a test that cannot run fails}
+    lll:
+      line-length: 150
+      tab-width: 1
+    misspell:
+      mode: restricted
+  exclusions:
+    generated: strict
+    rules:
+      # A marker cannot be broken.
+      - {linters: [lll], source: '\+kubebuilder:'}
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gci, gofmt]
+  settings:
+    gci:
+      sections: [standard, default, localmodule]

@@ -1,0 +1,95 @@
+// Command bench measures Hostler against its targets, prints a table, and fails if one is missed.
+// It needs root and the binaries in bin/. docs/performance.md gives the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"hostler.dev/hostler/internal/cli/console"
+)
+
+// figure is one measurement, taken some times over.
+type figure struct {
+	name, unit string
+	target     float64
+	// judge turns the samples into the number that is held against the target.
+	judge   func([]float64) float64
+	samples []float64
+}
+
+func (f *figure) add(sample float64) {
+	log.Printf("%s: %.1f %s", f.name, sample, f.unit)
+	f.samples = append(f.samples, sample)
+}
+
+func (f *figure) met() bool { return f.judge(f.samples) <= f.target }
+
+func median(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
+
+// figures are all that the benchmark takes.
+type figures struct {
+	serverReady, serverMemory, serverLoaded, agentSize, agentMemory, create, idleWrites figure
+}
+
+func (f *figures) all() []*figure {
+	return []*figure{&f.serverReady, &f.serverMemory, &f.serverLoaded, &f.agentSize, &f.agentMemory, &f.create, &f.idleWrites}
+}
+
+func main() {
+	runs := flag.Int("runs", 5, "how many times to start a server and to create the cluster")
+	flag.Parse()
+
+	if err := run(max(*runs, 1)); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(runs int) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+
+	worst := slices.Max[[]float64]
+	taken := figures{
+		serverReady:  figure{name: "Server ready, first start (median)", unit: "s", target: 10, judge: median},
+		serverMemory: figure{name: "Server's peak memory, empty (worst)", unit: "MiB", target: 500, judge: worst},
+		serverLoaded: figure{name: "Server's peak memory, with the demo (worst)", unit: "MiB", target: 500, judge: worst},
+		agentSize:    figure{name: "Agent on disk", unit: "MB", target: 25, judge: worst},
+		agentMemory:  figure{name: "Agent's peak memory (worst)", unit: "MiB", target: 30, judge: worst},
+		create:       figure{name: "cluster create demo --workers 2 (median)", unit: "s", target: 45, judge: median},
+		idleWrites:   figure{name: "API writes in two settled minutes, leases aside", unit: "writes", target: 0, judge: worst},
+	}
+
+	for run := range runs {
+		if err := errors.Join(measureServer(ctx, &taken), measureDemo(ctx, &taken, run == runs-1)); err != nil {
+			return err
+		}
+	}
+
+	table := console.List[*figure]{Heading: "FIGURE RESULT TARGET VERDICT SAMPLES", Row: func(f *figure) []string {
+		verdict := map[bool]string{true: "met", false: "MISSED"}[f.met()]
+
+		return []string{
+			f.name, fmt.Sprintf("%.1f %s", f.judge(f.samples), f.unit), fmt.Sprint(f.target), verdict,
+			strings.Trim(fmt.Sprintf("%.1f", f.samples), "[]"),
+		}
+	}}
+
+	if _, err := os.Stdout.WriteString(table.Text(taken.all())); err != nil {
+		return err
+	}
+
+	if slices.ContainsFunc(taken.all(), func(f *figure) bool { return !f.met() }) {
+		return errors.New("a target was missed")
+	}
+
+	return nil
+}
