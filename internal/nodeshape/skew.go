@@ -19,7 +19,7 @@ func CheckSkew(node, controlPlane string) error {
 		return err
 	}
 
-	if own.Minor() > theirs.Minor() || own.Minor()+maxSkew < theirs.Minor() {
+	if own.Major() != theirs.Major() || own.Minor() > theirs.Minor() || own.Minor()+maxSkew < theirs.Minor() {
 		return fmt.Errorf("a node of %s cannot join a control plane of %s: it may not be newer, nor over %d minor versions older",
 			node, controlPlane, maxSkew)
 	}

@@ -99,4 +99,3 @@ func CacheOptions() cache.Options {
 		ByObject:         map[client.Object]cache.ByObject{&corev1.Secret{}: ours, &coordinationv1.Lease{}: ours},
 	}
 }
-

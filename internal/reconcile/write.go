@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -54,6 +55,12 @@ func Delete(ctx context.Context, writer client.Writer, object client.Object) err
 }
 
 // IsStale reports whether an error only means that the pass has to start again from a newer view.
+// Of errors that were joined, all must, or a conflict would hide a fault.
 func IsStale(err error) bool {
+	var joined interface{ Unwrap() []error }
+	if errors.As(err, &joined) {
+		return !slices.ContainsFunc(joined.Unwrap(), func(part error) bool { return !IsStale(part) })
+	}
+
 	return errors.Is(err, ErrStale) || apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err)
 }

@@ -91,6 +91,13 @@ func (s Subnets) Holding(address string) (netip.Prefix, bool) {
 	return netip.Prefix{}, false
 }
 
+// InFirstFamily reports whether an address is of the family of the first Service subnet.
+func (s Subnets) InFirstFamily(address string) bool {
+	parsed, _ := netip.ParseAddr(address)
+
+	return len(s.Services) == 0 || s.Services[0].Addr().Is4() == parsed.Is4()
+}
+
 // String lists the ranges as kubeadm takes them.
 func (r Ranges) String() string {
 	texts := make([]string, len(r))

@@ -2,8 +2,11 @@ package workload
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
+	"io"
 	"net"
+	"net/url"
 	"syscall"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,11 +20,14 @@ func Unreachable(server string, err error) reconcile.Wait {
 	var (
 		network net.Error
 		lookup  *net.DNSError
+		socket  *net.OpError
+		request *url.Error
+		invalid x509.CertificateInvalidError
 		cause   string
 	)
 
 	switch {
-	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, syscall.ECONNRESET):
+	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, syscall.ECONNRESET), errors.Is(err, io.EOF):
 		cause = "refuses connections"
 	case errors.Is(err, syscall.ENETUNREACH), errors.Is(err, syscall.EHOSTUNREACH):
 		cause = "is down, or the server has no route to it"
@@ -31,6 +37,12 @@ func Unreachable(server string, err error) reconcile.Wait {
 		cause = "does not answer; check the route and the firewalls between it and the server"
 	case apierrors.IsInternalError(err), apierrors.IsServiceUnavailable(err):
 		cause = "is not ready"
+	case errors.As(err, &invalid) && invalid.Reason == x509.Expired:
+		cause = "has a certificate that has expired or is not valid yet; compare its host's and the server's clocks"
+	case errors.As(err, &socket):
+		cause = "failed: " + socket.Err.Error()
+	case errors.As(err, &request):
+		cause = "failed: " + request.Err.Error()
 	default:
 		cause = "failed: " + err.Error()
 	}

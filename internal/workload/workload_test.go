@@ -1,0 +1,91 @@
+package workload_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"hostler.dev/hostler/internal/workload"
+	"hostler.dev/hostler/test/fixture"
+)
+
+const overreaching = `
+apiVersion: v1
+kind: Config
+current-context: own
+contexts:
+- {name: own, context: {cluster: own, user: own}}
+- {name: unwanted, context: {cluster: own, user: unwanted}}
+clusters:
+- name: own
+  cluster:
+    server: https://127.0.0.1:6443
+    certificate-authority-data: Y2E=
+    certificate-authority: unwanted.crt
+    proxy-url: http://unwanted.test
+    insecure-skip-tls-verify: true
+users:
+- name: own
+  user:
+    client-certificate-data: Y2VydA==
+    client-key-data: a2V5
+    client-certificate: unwanted.crt
+    client-key: unwanted.key
+    tokenFile: unwanted.token
+    as: unwanted
+    auth-provider: {name: unwanted}
+    exec: {apiVersion: client.authentication.k8s.io/v1, command: unwanted}
+- name: unwanted
+  user:
+    exec: {apiVersion: client.authentication.k8s.io/v1, command: unwanted}
+`
+
+func stored(content string) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "demo-kubeconfig"}, Data: map[string][]byte{"value": []byte(content)}}
+}
+
+func TestAKubeconfigSecretCannotNameAFileOrAProgram(t *testing.T) {
+	config, err := workload.Config(stored(overreaching))
+	require.NoError(t, err)
+
+	assert.Positive(t, config.Timeout)
+	assert.Equal(t, &rest.Config{
+		Host: "https://127.0.0.1:6443", UserAgent: "hostler", Timeout: config.Timeout,
+		TLSClientConfig: rest.TLSClientConfig{CAData: []byte("ca"), CertData: []byte("cert"), KeyData: []byte("key")},
+	}, config)
+
+	file, err := workload.Parse(stored(overreaching))
+	require.NoError(t, err)
+
+	handedOut, err := clientcmd.Write(*file)
+	require.NoError(t, err)
+	assert.NotContains(t, string(handedOut), "unwanted")
+}
+
+func TestABrokenKubeconfigIsNamedAndNotQuoted(t *testing.T) {
+	for _, content := range []string{
+		"", "hush: [", "users: hush", "current-context: hush",
+		"{current-context: a, contexts: [{name: a, context: {cluster: hush, user: hush}}]}",
+	} {
+		_, err := workload.Config(stored(content))
+		require.ErrorContains(t, err, "demo-kubeconfig", content)
+		assert.NotContains(t, err.Error(), "hush")
+	}
+}
+
+func TestAClusterIsReachedAtItsOwnEndpointOrElseAtItsFirstHost(t *testing.T) {
+	cluster, host := fixture.Cluster(), fixture.Host("a")
+	assert.Equal(t, clusterv1.APIEndpoint{Host: fixture.Address, Port: 6443}, workload.Endpoint(cluster, host))
+
+	cluster.Spec.ClusterNetwork.APIServerPort = 8443
+	assert.Equal(t, clusterv1.APIEndpoint{Host: fixture.Address, Port: 8443}, workload.Endpoint(cluster, host))
+
+	cluster.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: "api.test", Port: 443}
+	assert.Equal(t, cluster.Spec.ControlPlaneEndpoint, workload.Endpoint(cluster, host))
+}
