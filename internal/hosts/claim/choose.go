@@ -25,9 +25,9 @@ func choose(snapshot *Snapshot) Decision {
 	}
 
 	type candidate struct {
-		host      *v1alpha1.Host
+		host       *v1alpha1.Host
 		neighbours int
-		order     [sha256.Size]byte
+		order      [sha256.Size]byte
 	}
 
 	var candidates []candidate
@@ -39,9 +39,9 @@ func choose(snapshot *Snapshot) Decision {
 		}
 
 		candidates = append(candidates, candidate{
-			host:      host,
+			host:       host,
 			neighbours: market.Spread[host.Labels[need.FailureDomainLabel]],
-			order:     sha256.Sum256([]byte(snapshot.HostMachine.Name + "/" + host.Spec.ID)),
+			order:      sha256.Sum256([]byte(snapshot.HostMachine.Name + "/" + host.Spec.ID)),
 		})
 	}
 

@@ -14,7 +14,11 @@ import (
 func progress(snapshot *Snapshot) reconcile.Wait {
 	host := snapshot.Host
 
-	if !snapshot.Holds() {
+	if snapshot.HostMachine.Spec.Claim == nil {
+		return reconcile.Waitf("InvalidSpec", "spec.providerID is Hostler's to set. Make the HostMachine again without it.")
+	}
+
+	if !snapshot.Holds() || host.Released() {
 		return reconcile.Waitf("HostGone", "The host %s was removed or released. Delete the Machine.", snapshot.HostMachine.Spec.Claim.HostName)
 	}
 

@@ -67,6 +67,9 @@ func (n Need) misfitOfFacts(host *v1alpha1.Host) string {
 		return "without an IP address"
 	case overlaps:
 		return fmt.Sprintf("addressed from the cluster's own subnet %s; give the cluster other subnets", subnet)
+	case n.ControlPlane && !n.Subnets.InFirstFamily(host.Address()):
+		// The API server refuses to start there.
+		return fmt.Sprintf("not in the address family of the Service subnet %s", n.Subnets.Services[0])
 	case !n.Architectures.Has(facts.Architecture):
 		return fmt.Sprintf("%[1]s, which has no bundle of %[2]s; run `hostler bundle build --version %[2]s --arch %[1]s`",
 			facts.Architecture, n.Version)

@@ -106,6 +106,8 @@ func (s Snapshot) shortage() reconcile.Wait {
 
 			if len(s.Hosts) == 0 {
 				reasons = []string{"no host is enrolled in the namespace " + s.Cluster.Namespace}
+			} else if len(reasons) == 0 {
+				reasons = []string{"there are no other hosts"}
 			}
 
 			lines = append(lines, fmt.Sprintf("* %s needs %d: %s", pool, lacking, strings.Join(reasons, "; ")))
