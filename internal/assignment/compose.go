@@ -51,6 +51,12 @@ func Compose(snapshot Snapshot) (assignment *wire.Assignment, known bool) {
 		node.Bootstrap = bootstrap(snapshot.Bootstrap, claim.ID)
 	}
 
+	// The Secret may lag behind the init record, which alone decides who may init.
+	mayInit := snapshot.ControlPlane.Chose(machine) && !snapshot.ControlPlane.Initialised()
+	if node.GetBootstrap().GetAction() == wire.Bootstrap_ACTION_INIT && !mayInit {
+		node.Bootstrap = nil
+	}
+
 	return &wire.Assignment{Order: &wire.Assignment_Node{Node: node}}, true
 }
 
