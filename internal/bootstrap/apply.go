@@ -39,7 +39,7 @@ func (c *Controller) apply(ctx context.Context, snapshot *Snapshot, decision Dec
 
 	switch decision.Action {
 	case Withhold:
-		return outcome{wait: decision.Wait}, c.withhold(ctx, snapshot)
+		return c.withhold(ctx, snapshot, decision.Wait)
 	case OfferInit:
 		return c.offerInit(ctx, snapshot)
 	case OfferJoin:
@@ -49,20 +49,23 @@ func (c *Controller) apply(ctx context.Context, snapshot *Snapshot, decision Dec
 	}
 }
 
-func (c *Controller) withhold(ctx context.Context, snapshot *Snapshot) error {
+func (c *Controller) withhold(ctx context.Context, snapshot *Snapshot, wait reconcile.Wait) (outcome, error) {
 	// The Secret is emptied last, since it is the only record that there is a token to revoke.
 	if offer := snapshot.offer(); offer.GetAction() == wire.Bootstrap_ACTION_JOIN && snapshot.Kubeconfig != nil {
-		cluster, _, err := c.connect(snapshot)
-		if err == nil {
-			err = revokeToken(ctx, cluster, offer.GetClaimId())
+		cluster, config, err := c.connect(snapshot)
+		if err != nil {
+			return outcome{}, fmt.Errorf("cannot revoke the join token: %w", err)
 		}
 
-		if err != nil {
-			return fmt.Errorf("cannot revoke the join token: %w", err)
+		if err := revokeToken(ctx, cluster, offer.GetClaimId()); err != nil {
+			wait = workload.Unreachable(config.Host, err)
+			wait.Message = "The join token is not revoked yet. " + wait.Message
+
+			return outcome{wait: wait, again: recheck}, nil
 		}
 	}
 
-	return c.store(ctx, snapshot, &wire.Bootstrap{})
+	return outcome{wait: wait}, c.store(ctx, snapshot, &wire.Bootstrap{})
 }
 
 func (c *Controller) offerInit(ctx context.Context, snapshot *Snapshot) (outcome, error) {

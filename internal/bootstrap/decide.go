@@ -44,6 +44,8 @@ func Decide(snapshot *Snapshot) Decision {
 		return withhold("Deleting", "The Machine is being deleted.")
 	case host == nil:
 		return withhold("WaitingForHost", "The Machine has no host.")
+	case host.Spec.Claim.Release:
+		return withhold("HostReleased", "%s was released. Delete the Machine.", host.Name)
 	case snapshot.ControlPlane == nil:
 		return withhold("WaitingForControlPlane", "The Cluster needs a ControlPlane of hostler.dev as its controlPlaneRef.")
 	case snapshot.Bundle == nil:
