@@ -1,6 +1,8 @@
 package controlplane
 
 import (
+	"slices"
+
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -66,14 +68,15 @@ func disposal(snapshot *Snapshot, machine *clusterv1.Machine) Action {
 	_, hooked := machine.Annotations[v1alpha1.MemberHook]
 
 	// A machine that the record does not name was never committed, so it holds nothing.
-	unwanted := machine != snapshot.Chosen || reconcile.Deleting(snapshot.ControlPlane) && snapshot.clusterEnding()
+	stranger := machine != snapshot.Chosen && !snapshot.inDoubt(machine)
+	unwanted := stranger || reconcile.Deleting(snapshot.ControlPlane) && snapshot.clusterEnding()
 
 	switch {
 	case !reconcile.Deleting(machine) && unwanted:
 		return Delete
 	case !reconcile.Deleting(machine) || !hooked:
 		return None
-	case unwanted || snapshot.clusterEnding() || snapshot.ControlPlane.Initialised() && snapshot.Host == nil:
+	case unwanted || snapshot.clusterEnding() || machine == snapshot.Chosen && snapshot.ControlPlane.Initialised() && snapshot.Host == nil:
 		return Unhook
 	default:
 		return None
@@ -104,6 +107,10 @@ func memberState(snapshot *Snapshot) reconcile.Wait {
 	name := snapshot.ControlPlane.Spec.Init.MachineName
 
 	switch member := snapshot.Chosen; {
+	case slices.ContainsFunc(snapshot.Machines, snapshot.inDoubt):
+		return reconcile.Waitf("MemberInDoubt", "The Machine %s may hold the cluster's only data, and is left alone. "+
+			"If it is the one that started the cluster, give it back its annotation %s=%s.",
+			name, v1alpha1.InitIDAnnotation, snapshot.ControlPlane.Spec.Init.ID)
 	case member == nil || reconcile.Deleting(member) && snapshot.Host == nil:
 		return reconcile.Waitf("MemberLost", "The only member, %s, is gone, and the cluster's data with it. "+
 			"A new one would start an empty cluster, so none is made. Delete the cluster.", name)

@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -112,11 +113,19 @@ func (c *Controller) templateOf(ctx context.Context, controlPlane *v1alpha1.Cont
 
 // SettingsHash returns a hash of the settings that only a new machine takes up.
 func SettingsHash(spec v1alpha1.ControlPlaneSpec) (string, error) {
-	encoded, err := json.Marshal(struct {
+	// Read back from JSON, an empty list or map is the same as none.
+	var settings v1alpha1.ControlPlaneSettings
+
+	encoded, err := json.Marshal(spec.ControlPlaneSettings)
+	if err = cmp.Or(err, json.Unmarshal(encoded, &settings)); err != nil {
+		return "", err
+	}
+
+	encoded, err = json.Marshal(struct {
 		Version  string
 		Template clusterv1.ContractVersionedObjectReference
 		Settings v1alpha1.ControlPlaneSettings
-	}{spec.Version, spec.MachineTemplate.Spec.InfrastructureRef, spec.ControlPlaneSettings})
+	}{spec.Version, spec.MachineTemplate.Spec.InfrastructureRef, settings})
 	sum := sha256.Sum256(encoded)
 
 	return hex.EncodeToString(sum[:8]), err
@@ -124,6 +133,11 @@ func SettingsHash(spec v1alpha1.ControlPlaneSpec) (string, error) {
 
 func (s *Snapshot) upToDate(machine *clusterv1.Machine) bool {
 	return machine.Annotations[v1alpha1.SettingsHashAnnotation] == s.SettingsHash
+}
+
+// inDoubt reports whether a machine has the name of the only member, but not its ID. Anybody can remove an annotation.
+func (s *Snapshot) inDoubt(machine *clusterv1.Machine) bool {
+	return s.ControlPlane.Initialised() && machine.Name == s.ControlPlane.Spec.Init.MachineName && !s.ControlPlane.Chose(machine)
 }
 
 // clusterEnding reports whether the user has asked for the whole cluster to go.

@@ -76,7 +76,9 @@ func (s *Snapshot) count(status *v1alpha1.ControlPlaneStatus) {
 		return &total
 	}
 	having := func(condition string) func(*clusterv1.Machine) bool {
-		return func(machine *clusterv1.Machine) bool { return meta.IsStatusConditionTrue(machine.Status.Conditions, condition) }
+		return func(machine *clusterv1.Machine) bool {
+			return meta.IsStatusConditionTrue(machine.Status.Conditions, condition)
+		}
 	}
 
 	status.Selector = selectorOf(s).String()
