@@ -88,24 +88,25 @@ func Run(ctx context.Context, root *cobra.Command, arguments []string) int {
 	return 1
 }
 
-// nounFirst makes `host get` of kubectl's `get hosts`.
+// nounFirst makes `host get` of kubectl's `get hosts`, wherever the flags stand.
 func nounFirst(arguments []string) []string {
-	verb := 0
+	verb := nextWord(arguments, 0)
+	noun := nextWord(arguments, verb+1)
 
-	for verb < len(arguments) && strings.HasPrefix(arguments[verb], "-") {
-		if arguments[verb] == "-n" || arguments[verb] == "--namespace" {
-			verb++
-		}
-
-		verb++
-	}
-
-	if verb+1 >= len(arguments) || !slices.Contains([]string{"get", "describe", "delete"}, arguments[verb]) {
+	if noun >= len(arguments) || !slices.Contains([]string{"get", "describe", "delete"}, arguments[verb]) {
 		return arguments
 	}
 
-	swapped := slices.Clone(arguments)
-	swapped[verb], swapped[verb+1] = swapped[verb+1], swapped[verb]
+	return slices.Concat([]string{arguments[noun], arguments[verb]}, arguments[:verb], arguments[verb+1:noun], arguments[noun+1:])
+}
 
-	return swapped
+// nextWord returns the index of the first argument from start that is neither a flag nor a flag's value.
+func nextWord(arguments []string, start int) int {
+	for ; start < len(arguments) && strings.HasPrefix(arguments[start], "-"); start++ {
+		if slices.Contains([]string{"-n", "--namespace", "-o", "--output", "--timeout"}, arguments[start]) {
+			start++
+		}
+	}
+
+	return start
 }

@@ -17,6 +17,7 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/subnets"
 )
 
 // WorkerPool is the pool of workers that a new cluster has.
@@ -103,9 +104,29 @@ func (c Cluster) Objects() ([]client.Object, error) {
 		},
 	}
 
+	if err := c.checkSubnets(cluster.Spec.ClusterNetwork, settings); err != nil {
+		return nil, err
+	}
+
 	site := &v1alpha1.HostCluster{ObjectMeta: own, Spec: v1alpha1.HostClusterSpec{ControlPlaneEndpoint: endpoint}}
 
 	return append([]client.Object{site, machineTemplate(pool, selector), controlPlane, cluster}, workers...), nil
+}
+
+// checkSubnets is here since no single object shows both the subnets and the nodes that are to share them.
+func (c Cluster) checkSubnets(network clusterv1.ClusterNetwork, settings v1alpha1.ControlPlaneSettings) error {
+	ranges, err := subnets.Of(network)
+	if err != nil {
+		return err
+	}
+
+	// Another pod network may hand out addresses in its own way.
+	nodes := c.ControlPlanes
+	if settings.CNI == v1alpha1.CNIFlannel {
+		nodes += c.Workers
+	}
+
+	return cmp.Or(ranges.Validate(), ranges.CheckNodes(int(nodes), settings.Kubeadm.ControllerManager.ExtraArgs))
 }
 
 func (c Cluster) settings() (v1alpha1.ControlPlaneSettings, error) {

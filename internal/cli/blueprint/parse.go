@@ -115,8 +115,10 @@ func parseEndpoint(text string) (clusterv1.APIEndpoint, error) {
 	}
 
 	address := strings.TrimSuffix(strings.TrimPrefix(text, "https://"), "/")
-	if _, err := netip.ParseAddr(address); err == nil || !strings.Contains(address, ":") {
-		address = net.JoinHostPort(address, "6443")
+	bare := strings.TrimSuffix(strings.TrimPrefix(address, "["), "]")
+
+	if _, err := netip.ParseAddr(bare); err == nil || !strings.Contains(address, ":") {
+		address = net.JoinHostPort(bare, "6443")
 	}
 
 	host, port, splitErr := net.SplitHostPort(address)

@@ -111,6 +111,10 @@ func (p Pool) node() (node v1alpha1.NodeBootstrapSpec, viaMachine map[string]str
 		return node, nil, fmt.Errorf("--node-label: %w", err)
 	}
 
+	if given, found := node.Labels[v1alpha1.PoolLabel]; found && given != p.Name {
+		return node, nil, fmt.Errorf("--node-label: %s always holds the pool's name", v1alpha1.PoolLabel)
+	}
+
 	node.Labels[v1alpha1.PoolLabel] = p.Name
 	viaMachine = map[string]string{}
 

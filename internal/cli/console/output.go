@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -18,7 +19,9 @@ import (
 type Format string
 
 // AddTo gives a command the flag.
-func (f *Format) AddTo(command *cobra.Command) { command.Flags().VarP(f, "output", "o", "print json or yaml") }
+func (f *Format) AddTo(command *cobra.Command) {
+	command.Flags().VarP(f, "output", "o", "print json or yaml")
+}
 
 // String implements pflag.Value.
 func (f *Format) String() string { return string(*f) }
@@ -91,6 +94,8 @@ func (l List[T]) Text(items []T) string {
 	return Columns(rows)
 }
 
+var trailingSpaces = regexp.MustCompile(`(?m) +$`)
+
 // Columns aligns rows of cells. A cell keeps its first line, and an empty one shows a dash unless it is the last.
 func Columns(rows [][]string) string {
 	var text strings.Builder
@@ -102,17 +107,18 @@ func Columns(rows [][]string) string {
 
 		for i, cell := range row {
 			cell, _, _ = strings.Cut(cell, "\n")
-			if cells[i] = strings.ReplaceAll(cell, "\t", " "); i < len(row)-1 {
+			if cells[i] = Printable(strings.ReplaceAll(cell, "\t", " ")); i < len(row)-1 {
 				cells[i] = cmp.Or(cells[i], "-")
 			}
 		}
 
-		_, _ = fmt.Fprintln(writer, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
+		// The tab before an empty last cell stays, or the rows above and below it would not be aligned with each other.
+		_, _ = fmt.Fprintln(writer, strings.Join(cells, "\t"))
 	}
 
 	_ = writer.Flush()
 
-	return text.String()
+	return trailingSpaces.ReplaceAllString(text.String(), "")
 }
 
 // Indent indents every line of a text.

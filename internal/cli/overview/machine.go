@@ -104,7 +104,7 @@ func (p parts) state() (state, detail string) {
 		return p.nodeState()
 	case p.host == nil && (infrastructure.Done() || infrastructure.Reason == "WaitingForMachine"):
 		return "Pending", ""
-	case p.host == nil, slices.Contains([]string{"HostLost", "Failing", "Retrying"}, infrastructure.Reason):
+	case p.host == nil, slices.Contains([]string{"HostLost", "HostGone", "Failing", "Retrying"}, infrastructure.Reason):
 		return infrastructure.Reason, infrastructure.Message
 	}
 
