@@ -8,11 +8,13 @@ import (
 	"crypto/x509"
 	"errors"
 	"slices"
+	"strings"
 
 	"connectrpc.com/connect"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -151,10 +153,23 @@ func (g *Gateway) findToken(ctx context.Context, presented token.Token) (*corev1
 	return secret, record, nil
 }
 
-// findEnrolled returns the Host that already has the applicant's key, under the name that it asks
-// for now or one that it got from this token before.
+// findEnrolled returns the Host that already has the applicant's key, under whichever name. The
+// cache only suggests names; the token's record covers a Host that is too new to be in it.
 func (g *Gateway) findEnrolled(ctx context.Context, applicant applicant, record token.Record) (*v1alpha1.Host, error) {
-	var names []string
+	var (
+		names []string
+		hosts v1alpha1.HostList
+	)
+
+	if err := g.Client.List(ctx, &hosts, client.InNamespace(applicant.token.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+
+	for i := range hosts.Items {
+		if hosts.Items[i].Spec.KeyFingerprint == applicant.fingerprint {
+			names = append(names, hosts.Items[i].Name)
+		}
+	}
 
 	for _, use := range record.Uses {
 		if use.KeyFingerprint == applicant.fingerprint {
@@ -168,7 +183,10 @@ func (g *Gateway) findEnrolled(ctx context.Context, applicant applicant, record 
 		switch {
 		case err != nil:
 			return nil, err
-		case host == nil:
+		case host == nil, reconcile.Deleting(host) && name != applicant.name:
+		case reconcile.Deleting(host):
+			return nil, refuse(connect.CodeFailedPrecondition, "the Host %s is being removed, and waits for the finalizers %s; "+
+				"run the join line again once it is gone", name, strings.Join(host.Finalizers, ", "))
 		case host.Spec.KeyFingerprint == applicant.fingerprint && !sameMachine(host.Spec.Hardware, applicant.hardware):
 			return nil, cloneRefusal(host)
 		case host.Spec.KeyFingerprint == applicant.fingerprint:

@@ -77,7 +77,9 @@ type Gateway struct {
 
 // New returns a gateway that is ready to Start.
 func New(options Options) *Gateway {
-	return &Gateway{Options: options, id: reconcile.NewID(), limiter: newLimiter(), enrolling: keymutex.NewHashed(enrolmentLocks), ready: make(chan struct{})}
+	return &Gateway{
+		Options: options, id: reconcile.NewID(), limiter: newLimiter(), enrolling: keymutex.NewHashed(enrolmentLocks), ready: make(chan struct{}),
+	}
 }
 
 // Ready is closed once the gateway serves.
@@ -128,7 +130,9 @@ func (g *Gateway) Start(ctx context.Context) error {
 }
 
 func (g *Gateway) routes(running context.Context) http.Handler {
-	_, calls := wire.NewGatewayHandler(&service{Gateway: g, running: running}, connect.WithReadMaxBytes(wire.MaxReportBytes))
+	// A compressed message is unpacked to its end even when it is too long, before anybody is authenticated.
+	_, calls := wire.NewGatewayHandler(&service{Gateway: g, running: running},
+		connect.WithReadMaxBytes(wire.MaxReportBytes), connect.WithCompression("gzip", nil, nil))
 	calls = withCertificate(calls)
 
 	mux := http.NewServeMux()

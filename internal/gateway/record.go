@@ -67,7 +67,8 @@ func (s *session) recordLoss(ctx context.Context) {
 }
 
 func (g *Gateway) markLost(ctx context.Context, host *v1alpha1.Host) error {
-	lost := reconcile.Waitf("Lost", "The agent is not connected. Check that the host is up, that hostler-agent.service runs, and that it can reach %s.", g.Address.URL)
+	lost := reconcile.Waitf("Lost", "The agent is not connected. "+
+		"Check that the host is up, that hostler-agent.service runs, and that it can reach %s.", g.Address.URL)
 
 	err := reconcile.PatchStatus(ctx, g.Client, host, func(host *v1alpha1.Host) {
 		host.Status.Connection = nil

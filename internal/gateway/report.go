@@ -96,21 +96,23 @@ func (r report) problems(before []v1alpha1.Problem) []v1alpha1.Problem {
 		})
 	}
 
-	skew := r.GetSentAt().AsTime().Sub(r.received)
-	known := slices.IndexFunc(before, func(problem v1alpha1.Problem) bool { return problem.Reason == skewReason })
+	skew, direction := r.GetSentAt().AsTime().Sub(r.received), "ahead of"
+	if skew < 0 {
+		direction = "behind"
+	}
+
+	known := slices.IndexFunc(before, func(problem v1alpha1.Problem) bool {
+		return problem.Reason == skewReason && strings.Contains(problem.Message, direction)
+	})
 
 	switch {
 	case known >= 0 && skew.Abs() >= maxSkew/2:
 		problems = append(problems, before[known])
 	case skew.Abs() >= maxSkew:
-		direction := "ahead of"
-		if skew < 0 {
-			direction = "behind"
-		}
-
 		problems = append(problems, v1alpha1.Problem{
-			Reason:  skewReason,
-			Message: fmt.Sprintf("the clock was found %s %s the server's; synchronise both, for example with chrony", skew.Abs().Round(time.Second), direction),
+			Reason: skewReason,
+			Message: fmt.Sprintf("the clock was found %s %s the server's; synchronise both, for example with chrony",
+				skew.Abs().Round(time.Second), direction),
 		})
 	}
 
