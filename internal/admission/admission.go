@@ -40,7 +40,9 @@ func (h Hook) Name() string {
 func (h Hook) Rules() []admissionv1.RuleWithOperations {
 	return []admissionv1.RuleWithOperations{{
 		Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
-		Rule:       admissionv1.Rule{APIGroups: []string{h.Resource.Group}, APIVersions: []string{h.Resource.Version}, Resources: []string{h.Resource.Resource}},
+		Rule: admissionv1.Rule{
+			APIGroups: []string{h.Resource.Group}, APIVersions: []string{h.Resource.Version}, Resources: []string{h.Resource.Resource},
+		},
 	}}
 }
 
@@ -59,7 +61,7 @@ func Hooks(scheme *runtime.Scheme, live client.Reader) []Hook {
 		validating(scheme, ours("hostmachinetemplates"), alone(hostMachineTemplate)),
 		validating(scheme, ours("nodebootstraps"), alone(nodeBootstrap)),
 		validating(scheme, ours("nodebootstraptemplates"), alone(nodeBootstrapTemplate)),
-		validating(scheme, theirs("clusters"), cluster),
+		validating(scheme, theirs("clusters"), rules.cluster),
 		validating(scheme, theirs("machinedeployments"), rules.machineDeployment),
 	}
 }

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"slices"
@@ -21,7 +22,7 @@ var (
 	templateSpec = spec.Child("template", "spec")
 )
 
-func cluster(_ context.Context, before, after *clusterv1.Cluster) field.ErrorList {
+func (r rules) cluster(ctx context.Context, before, after *clusterv1.Cluster) field.ErrorList {
 	network, path := after.Spec.ClusterNetwork, spec.Child("clusterNetwork")
 	ours := func(cluster *clusterv1.Cluster) bool {
 		return cluster != nil && reconcile.RefersTo(cluster.Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind)
@@ -38,7 +39,7 @@ func cluster(_ context.Context, before, after *clusterv1.Cluster) field.ErrorLis
 
 	ranges, err := subnets.Of(network)
 	if err == nil {
-		err = ranges.Validate()
+		err = cmp.Or(ranges.Validate(), r.checkPodSubnets(ctx, after, ranges.Pods))
 	}
 
 	if err != nil {
@@ -56,7 +57,9 @@ func cluster(_ context.Context, before, after *clusterv1.Cluster) field.ErrorLis
 	return faults
 }
 
-func hostCluster(object *v1alpha1.HostCluster) field.ErrorList { return siteSettings(object.Spec, spec) }
+func hostCluster(object *v1alpha1.HostCluster) field.ErrorList {
+	return siteSettings(object.Spec, spec)
+}
 
 func hostClusterTemplate(object *v1alpha1.HostClusterTemplate) field.ErrorList {
 	return siteSettings(object.Spec.Template.Spec, templateSpec)

@@ -27,7 +27,9 @@ var reservedArguments = map[string]string{
 	"node-labels":       "use the field labels",
 }
 
-func nodeBootstrap(object *v1alpha1.NodeBootstrap) field.ErrorList { return nodeSettings(object.Spec, spec) }
+func nodeBootstrap(object *v1alpha1.NodeBootstrap) field.ErrorList {
+	return nodeSettings(object.Spec, spec)
+}
 
 func nodeBootstrapTemplate(object *v1alpha1.NodeBootstrapTemplate) field.ErrorList {
 	return nodeSettings(object.Spec.Template.Spec, templateSpec)
@@ -98,7 +100,9 @@ func kubeletArguments(arguments v1alpha1.Args, path *field.Path) field.ErrorList
 		}
 
 		// kubeadm writes them, unquoted, into one variable of a systemd unit.
-		special := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) || strings.ContainsRune("\"'`$\\", r) }
+		special := func(r rune) bool {
+			return unicode.IsSpace(r) || unicode.IsControl(r) || strings.ContainsRune("\"'`$\\", r)
+		}
 		if strings.ContainsFunc(argument.Value, special) {
 			faults = append(faults, field.Invalid(path.Index(i).Child("value"), argument.Value,
 				"kubeadm cannot pass spaces, quotes, $ or \\ to the kubelet; use kubeletConfiguration"))

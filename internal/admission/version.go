@@ -34,7 +34,8 @@ func (versionDefaulter) Default(_ context.Context, controlPlane *v1alpha1.Contro
 func (r rules) machineDeployment(ctx context.Context, before, after *clusterv1.MachineDeployment) field.ErrorList {
 	machine := after.Spec.Template.Spec
 
-	if !reconcile.RefersTo(machine.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapTemplateKind) || before != nil && before.Spec.Template.Spec.Version == machine.Version {
+	if !reconcile.RefersTo(machine.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapTemplateKind) ||
+		before != nil && before.Spec.Template.Spec.Version == machine.Version {
 		return nil
 	}
 
