@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/cli/console"
@@ -31,6 +32,11 @@ func newDelete() *cobra.Command {
 				return err
 			}
 
+			// Cluster API may not have seen it yet. With no finalizer it would vanish, and leave its parts with no owner.
+			if err := client.IgnoreNotFound(session.Update(ctx, api, cluster, hold)); err != nil {
+				return err
+			}
+
 			if err := reconcile.Delete(ctx, api, cluster); err != nil {
 				return err
 			}
@@ -45,6 +51,12 @@ func newDelete() *cobra.Command {
 	waiting.AddTo(command)
 
 	return command
+}
+
+func hold(cluster *clusterv1.Cluster) {
+	if !reconcile.Deleting(cluster) {
+		controllerutil.AddFinalizer(cluster, clusterv1.ClusterFinalizer)
+	}
 }
 
 // gone is reached when the hosts are free as well, which is a moment after the Cluster has gone.
