@@ -1,4 +1,4 @@
-package assignment_test
+package assignment
 
 import (
 	"testing"
@@ -9,12 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/assignment"
 	"hostler.dev/hostler/internal/wire"
 	"hostler.dev/hostler/test/fixture"
 )
 
-type change func(*assignment.Snapshot)
+type change func(*Snapshot)
 
 func data(t *testing.T, claimID string, action wire.Bootstrap_Action) *corev1.Secret {
 	t.Helper()
@@ -26,24 +25,24 @@ func data(t *testing.T, claimID string, action wire.Bootstrap_Action) *corev1.Se
 }
 
 // installed returns a host that is about to run kubeadm.
-func installed(t *testing.T, node fixture.Node, action wire.Bootstrap_Action) assignment.Snapshot {
+func installed(t *testing.T, node fixture.Node, action wire.Bootstrap_Action) Snapshot {
 	t.Helper()
 
 	node.At(v1alpha1.WorkInstalled)
 
-	return assignment.Snapshot{
+	return Snapshot{
 		Host: node.Host, Machine: node.Machine, Cluster: fixture.Cluster(), Bundle: fixture.Bundle(),
 		ControlPlane: fixture.Choosing(fixture.Member("m").Machine), Bootstrap: data(t, node.Host.Spec.Claim.ID, action),
 	}
 }
 
-func member(t *testing.T) assignment.Snapshot {
+func member(t *testing.T) Snapshot {
 	t.Helper()
 
 	return installed(t, fixture.Member("m"), wire.Bootstrap_ACTION_INIT)
 }
 
-func worker(t *testing.T) assignment.Snapshot {
+func worker(t *testing.T) Snapshot {
 	t.Helper()
 
 	snapshot := installed(t, fixture.Worker("w"), wire.Bootstrap_ACTION_JOIN)
@@ -52,10 +51,10 @@ func worker(t *testing.T) assignment.Snapshot {
 	return snapshot
 }
 
-func compose(t *testing.T, snapshot assignment.Snapshot) *wire.Assignment {
+func compose(t *testing.T, snapshot Snapshot) *wire.Assignment {
 	t.Helper()
 
-	composed, known := assignment.Compose(snapshot)
+	composed, known := Compose(snapshot)
 	require.True(t, known)
 
 	return composed
@@ -66,7 +65,7 @@ func TestAHostGetsOnlyTheImagesOfItsRoleAndNetwork(t *testing.T) {
 	ownNetwork.ControlPlane.Spec.CNI = v1alpha1.CNINone
 
 	for name, test := range map[string]struct {
-		snapshot   assignment.Snapshot
+		snapshot   Snapshot
 		components []string
 	}{
 		"a worker":        {worker(t), []string{"pause", "kube-proxy", "coredns", "flannel"}},
@@ -98,16 +97,16 @@ func TestAHostGetsOnlyTheImagesOfItsRoleAndNetwork(t *testing.T) {
 
 func TestBootstrapDataReachesOnlyTheClaimThatItWasMadeForWhileThatNeedsIt(t *testing.T) {
 	for name, change := range map[string]change{
-		"made for another claim": func(s *assignment.Snapshot) { s.Bootstrap = data(t, "old", wire.Bootstrap_ACTION_INIT) },
-		"made for no claim":      func(s *assignment.Snapshot) { s.Bootstrap = data(t, "", wire.Bootstrap_ACTION_INIT) },
-		"another provider's":     func(s *assignment.Snapshot) { s.Bootstrap.Data[v1alpha1.FormatKey] = []byte("cloud-config") },
-		"damaged":                func(s *assignment.Snapshot) { s.Bootstrap.Data[v1alpha1.ValueKey] = []byte{0xff} },
-		"not made yet":           func(s *assignment.Snapshot) { s.Bootstrap = nil },
-		"already used":           func(s *assignment.Snapshot) { fixture.Reach(s.Host, v1alpha1.WorkBootstrapped) },
-		"the Machine is going":   func(s *assignment.Snapshot) { fixture.Delete(s.Machine) },
+		"made for another claim": func(s *Snapshot) { s.Bootstrap = data(t, "old", wire.Bootstrap_ACTION_INIT) },
+		"made for no claim":      func(s *Snapshot) { s.Bootstrap = data(t, "", wire.Bootstrap_ACTION_INIT) },
+		"another provider's":     func(s *Snapshot) { s.Bootstrap.Data[v1alpha1.FormatKey] = []byte("cloud-config") },
+		"damaged":                func(s *Snapshot) { s.Bootstrap.Data[v1alpha1.ValueKey] = []byte{0xff} },
+		"not made yet":           func(s *Snapshot) { s.Bootstrap = nil },
+		"already used":           func(s *Snapshot) { fixture.Reach(s.Host, v1alpha1.WorkBootstrapped) },
+		"the Machine is going":   func(s *Snapshot) { fixture.Delete(s.Machine) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			for _, snapshot := range []assignment.Snapshot{member(t), worker(t)} {
+			for _, snapshot := range []Snapshot{member(t), worker(t)} {
 				require.NotNil(t, compose(t, snapshot).GetNode().GetBootstrap())
 				change(&snapshot)
 
@@ -121,9 +120,9 @@ func TestBootstrapDataReachesOnlyTheClaimThatItWasMadeForWhileThatNeedsIt(t *tes
 
 func TestInitThatLingersInASecretIsNotPassedOn(t *testing.T) {
 	for name, change := range map[string]change{
-		"the cluster has started":   func(s *assignment.Snapshot) { s.ControlPlane.Spec.Init.Committed = true },
-		"the machine was given up":  func(s *assignment.Snapshot) { s.ControlPlane.Spec.Init = nil },
-		"another machine is chosen": func(s *assignment.Snapshot) { s.ControlPlane.Spec.Init.ID = "other" },
+		"the cluster has started":   func(s *Snapshot) { s.ControlPlane.Spec.Init.Committed = true },
+		"the machine was given up":  func(s *Snapshot) { s.ControlPlane.Spec.Init = nil },
+		"another machine is chosen": func(s *Snapshot) { s.ControlPlane.Spec.Init.ID = "other" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			snapshot := member(t)
@@ -136,17 +135,17 @@ func TestInitThatLingersInASecretIsNotPassedOn(t *testing.T) {
 
 func TestAbsenceAndPauseLeaveTheAssignmentAsItIs(t *testing.T) {
 	for name, change := range map[string]change{
-		"no Machine":              func(s *assignment.Snapshot) { s.Machine = nil },
-		"no Cluster":              func(s *assignment.Snapshot) { s.Cluster, s.ControlPlane = nil, nil },
-		"no provider ID yet":      func(s *assignment.Snapshot) { s.Machine.Spec.ProviderID = "" },
-		"a namesake of a Machine": func(s *assignment.Snapshot) { s.Machine.Spec.ProviderID += "-other" },
-		"a release while paused":  func(s *assignment.Snapshot) { s.Cluster.Spec.Paused, s.Host.Spec.Claim.Release = new(true), true },
+		"no Machine":              func(s *Snapshot) { s.Machine = nil },
+		"no Cluster":              func(s *Snapshot) { s.Cluster, s.ControlPlane = nil, nil },
+		"no provider ID yet":      func(s *Snapshot) { s.Machine.Spec.ProviderID = "" },
+		"a namesake of a Machine": func(s *Snapshot) { s.Machine.Spec.ProviderID += "-other" },
+		"a release while paused":  func(s *Snapshot) { s.Cluster.Spec.Paused, s.Host.Spec.Claim.Release = new(true), true },
 	} {
 		t.Run(name, func(t *testing.T) {
 			snapshot := worker(t)
 			change(&snapshot)
 
-			_, known := assignment.Compose(snapshot)
+			_, known := Compose(snapshot)
 			assert.False(t, known)
 		})
 	}
@@ -164,12 +163,12 @@ func TestAReleaseNamesItsClaimAndNeedsNoOtherObject(t *testing.T) {
 	host := worker(t).Host
 	host.Spec.Claim.Release = true
 
-	assert.Equal(t, "w-claim", compose(t, assignment.Snapshot{Host: host}).GetRelease().GetClaimId())
+	assert.Equal(t, "w-claim", compose(t, Snapshot{Host: host}).GetRelease().GetClaimId())
 }
 
 func TestANodeWhoseClaimIsUnknownIsAskedForNothing(t *testing.T) {
 	host := worker(t).Host
 	host.Spec.Claim = nil
 
-	assert.Nil(t, compose(t, assignment.Snapshot{Host: host}).GetOrder())
+	assert.Nil(t, compose(t, Snapshot{Host: host}).GetOrder())
 }

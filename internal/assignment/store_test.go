@@ -1,4 +1,4 @@
-package assignment_test
+package assignment
 
 import (
 	"cmp"
@@ -13,7 +13,6 @@ import (
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/assignment"
 	"hostler.dev/hostler/internal/wire"
 	"hostler.dev/hostler/test/fixture"
 )
@@ -28,7 +27,7 @@ func TestVersionsOnlyRiseAndOnlyForAReason(t *testing.T) {
 	for step := range int64(2000) {
 		// A server of an earlier epoch may still be running.
 		epoch, content := step/50+random.Int64N(3), []string{"", "a", "b"}[random.IntN(3)]
-		next := assignment.Next(current, epoch, []byte(content))
+		next := Next(current, epoch, []byte(content))
 
 		if content != stored || content != "" && epoch > current.Epoch {
 			require.Positive(t, cmp.Or(cmp.Compare(next.Epoch, current.Epoch), cmp.Compare(next.Counter, current.Counter)))
@@ -47,7 +46,7 @@ func TestAHostHasOneStoredAssignmentAndASettledOneIsNotWritten(t *testing.T) {
 	snapshot := worker(t)
 	host := snapshot.Host
 	api := fixture.API(host, snapshot.Machine, snapshot.Cluster, snapshot.ControlPlane, snapshot.Bundle)
-	controller := assignment.Controller{Environment: fixture.Environment(api), Epoch: 7}
+	controller := Controller{Environment: fixture.Environment(api), Epoch: 7}
 
 	pass := func() *wire.Assignment {
 		var (

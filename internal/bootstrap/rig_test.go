@@ -1,4 +1,4 @@
-package bootstrap_test
+package bootstrap
 
 import (
 	"testing"
@@ -16,7 +16,6 @@ import (
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/bootstrap"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/wire"
 	"hostler.dev/hostler/internal/workload"
@@ -33,14 +32,14 @@ users: [{name: demo, user: {client-certificate-data: Y2VydA==, client-key-data: 
 // rig is the controller between a management API and a workload cluster, both in memory.
 type rig struct {
 	t          *testing.T
-	objects    *bootstrap.Snapshot
+	objects    *Snapshot
 	api        client.Client
 	cluster    *fake.Clientset
 	clock      *clocktesting.FakeClock
-	controller bootstrap.Controller
+	controller Controller
 }
 
-func newRig(t *testing.T, objects *bootstrap.Snapshot) *rig {
+func newRig(t *testing.T, objects *Snapshot) *rig {
 	t.Helper()
 
 	objects.Kubeconfig = &corev1.Secret{
@@ -53,7 +52,7 @@ func newRig(t *testing.T, objects *bootstrap.Snapshot) *rig {
 	r.api = fixture.API(
 		objects.Bootstrap, objects.Machine, objects.Host, objects.Cluster, objects.ControlPlane, objects.Bundle, objects.Kubeconfig,
 	)
-	r.controller = bootstrap.Controller{
+	r.controller = Controller{
 		Environment: reconcile.Environment{Client: r.api, Live: r.api, Clock: r.clock},
 		Dial:        func(*rest.Config) (kubernetes.Interface, error) { return r.cluster, nil },
 	}

@@ -1,4 +1,4 @@
-package controlplane_test
+package controlplane
 
 import (
 	"testing"
@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/controlplane"
 	"hostler.dev/hostler/test/fixture"
 )
 
@@ -21,7 +20,7 @@ func hash(t *testing.T, change func(*spec)) string {
 	settings := fixture.ControlPlane().Spec
 	change(&settings)
 
-	sum, err := controlplane.SettingsHash(settings)
+	sum, err := SettingsHash(settings)
 	require.NoError(t, err)
 
 	return sum
