@@ -2,11 +2,15 @@
 package host
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
 // The entries of a host's folder.
@@ -46,7 +50,12 @@ func (h Host) CreateDisk(base string) error {
 
 	upper := filepath.Join(h.Folder, upperFolder)
 
-	for _, file := range h.files() {
+	config, err := kernelConfig()
+	if err != nil {
+		return fmt.Errorf("copying the kernel's configuration: %w", err)
+	}
+
+	for _, file := range append(h.files(), config...) {
 		if err := writeFile(filepath.Join(upper, file.path), file.content); err != nil {
 			return err
 		}
@@ -59,6 +68,31 @@ func (h Host) CreateDisk(base string) error {
 	}
 
 	return nil
+}
+
+// kernelConfig returns the machine's kernel configuration as a file for a host. kubeadm's preflight fails without one,
+// and the kernels of Debian and Ubuntu have no /proc/config.gz.
+func kernelConfig() ([]file, error) {
+	var system unix.Utsname
+	if err := unix.Uname(&system); err != nil {
+		return nil, err
+	}
+
+	release := unix.ByteSliceToString(system.Release[:])
+	path := "/boot/config-" + release
+
+	for _, source := range []string{path, "/lib/modules/" + release + "/config", "/lib/modules/" + release + "/build/.config"} {
+		content, err := os.ReadFile(source)
+		if err == nil {
+			return []file{{path, string(content)}}, nil
+		}
+
+		if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+
+	return nil, nil
 }
 
 func writeFile(path, content string) error {
