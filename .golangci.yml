@@ -73,6 +73,7 @@ linters:
       tab-width: 1
     misspell:
       mode: restricted
+      ignore-rules: [rela]
   exclusions:
     generated: strict
     rules:

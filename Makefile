@@ -31,7 +31,7 @@ demo: lab-packages native ## Start the lab and a cluster in it (as root)
 	bin/hostler cluster kubectl demo wait --for=condition=Ready nodes --all --timeout=5m >/dev/null
 	bin/hostler cluster kubectl demo get nodes -o wide
 	@echo
-	@echo 'The cluster is running. Try:'
+	@echo 'The cluster is running. Try these, as root too:'
 	@echo '  bin/hostler cluster show demo'
 	@echo '  bin/hostler cluster kubectl demo get pods -A'
 	@echo '  bin/hostler lab add host-4 && bin/hostler pool scale demo workers 3'

@@ -23,23 +23,35 @@ import (
 // Hook is one webhook.
 type Hook struct {
 	Resource schema.GroupVersionResource
-	Mutating bool
+	Purpose  Purpose
 	Handler  http.Handler
 }
 
-// Name is unique among the hooks, and is also the path that serves it.
-func (h Hook) Name() string {
-	if h.Mutating {
-		return "default-" + h.Resource.Resource + ".hostler.dev"
-	}
+// Purpose is what a hook does to a request.
+type Purpose string
 
-	return "check-" + h.Resource.Resource + ".hostler.dev"
-}
+// The purposes.
+const (
+	// Default changes an object as it is written.
+	Default Purpose = "default"
+	// Check refuses to write it.
+	Check Purpose = "check"
+	// Guard refuses to delete it.
+	Guard Purpose = "guard"
+)
+
+// Name is unique among the hooks, and is also the path that serves it.
+func (h Hook) Name() string { return string(h.Purpose) + "-" + h.Resource.Resource + ".hostler.dev" }
 
 // Rules say which requests the hook sees. Status is not among them.
 func (h Hook) Rules() []admissionv1.RuleWithOperations {
+	operations := []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
+	if h.Purpose == Guard {
+		operations = []admissionv1.OperationType{admissionv1.Delete}
+	}
+
 	return []admissionv1.RuleWithOperations{{
-		Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+		Operations: operations,
 		Rule: admissionv1.Rule{
 			APIGroups: []string{h.Resource.Group}, APIVersions: []string{h.Resource.Version}, Resources: []string{h.Resource.Resource},
 		},
@@ -52,7 +64,7 @@ func Hooks(scheme *runtime.Scheme, live client.Reader) []Hook {
 	rules := rules{live: live}
 
 	return []Hook{
-		{Resource: ours("controlplanes"), Mutating: true, Handler: admission.WithDefaulter(scheme, versionDefaulter{})},
+		{Resource: ours("controlplanes"), Purpose: Default, Handler: admission.WithDefaulter(scheme, versionDefaulter{})},
 		validating(scheme, ours("controlplanes"), rules.controlPlane),
 		validating(scheme, ours("controlplanetemplates"), alone(controlPlaneTemplate)),
 		validating(scheme, ours("hostclusters"), alone(hostCluster)),
@@ -63,6 +75,9 @@ func Hooks(scheme *runtime.Scheme, live client.Reader) []Hook {
 		validating(scheme, ours("nodebootstraptemplates"), alone(nodeBootstrapTemplate)),
 		validating(scheme, theirs("clusters"), rules.cluster),
 		validating(scheme, theirs("machinedeployments"), rules.machineDeployment),
+		{Resource: ours("controlplanes"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*v1alpha1.ControlPlane]{live})},
+		{Resource: ours("hostmachines"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*v1alpha1.HostMachine]{live})},
+		{Resource: theirs("machines"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*clusterv1.Machine]{live})},
 	}
 }
 
@@ -87,7 +102,7 @@ func alone[T any, P reconcile.Object[T]](faults func(P) field.ErrorList) check[P
 }
 
 func validating[P client.Object](scheme *runtime.Scheme, resource schema.GroupVersionResource, faults check[P]) Hook {
-	return Hook{Resource: resource, Handler: admission.WithValidator(scheme, faults)}
+	return Hook{Resource: resource, Purpose: Check, Handler: admission.WithValidator(scheme, faults)}
 }
 
 func (c check[P]) ValidateCreate(ctx context.Context, object P) (admission.Warnings, error) {

@@ -28,18 +28,27 @@ func (r rules) cluster(ctx context.Context, before, after *clusterv1.Cluster) fi
 		return cluster != nil && reconcile.RefersTo(cluster.Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind)
 	}
 
-	switch {
-	case !ours(after), ours(before) && equality.Semantic.DeepEqual(before.Spec.ClusterNetwork, network):
+	const fixed = "cannot change: it is in the cluster's certificates and on its nodes"
+
+	switch endpoint := after.Spec.ControlPlaneEndpoint; {
+	case !ours(after):
 		return nil
-	case ours(before):
-		return field.ErrorList{field.Forbidden(path, "cannot change: it is in the cluster's certificates and on its nodes")}
+	case !ours(before):
+	case !equality.Semantic.DeepEqual(before.Spec.ClusterNetwork, network):
+		return field.ErrorList{field.Forbidden(path, fixed)}
+	case before.Spec.ControlPlaneEndpoint.IsValid() && endpoint.IsValid() && before.Spec.ControlPlaneEndpoint != endpoint:
+		return field.ErrorList{field.Forbidden(spec.Child("controlPlaneEndpoint"), fixed)}
+	case endpoint.Host != "" && endpoint != before.Spec.ControlPlaneEndpoint:
+		return invalid(spec.Child("controlPlaneEndpoint", "host"), endpoint.Host, isHost)
+	default:
+		return nil
 	}
 
 	var faults field.ErrorList
 
 	ranges, err := subnets.Of(network)
 	if err == nil {
-		err = cmp.Or(ranges.Validate(), r.checkPodSubnets(ctx, after, ranges.Pods))
+		err = cmp.Or(ranges.Validate(), r.checkPodSubnets(ctx, after, ranges))
 	}
 
 	if err != nil {

@@ -2,7 +2,6 @@ package admission
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -10,8 +9,6 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	baseversion "k8s.io/component-base/version"
-	"k8s.io/kubernetes/cmd/kubeadm/app/features"
 
 	"hostler.dev/hostler/api/v1alpha1"
 )
@@ -31,7 +28,7 @@ func controlPlaneAlone(object *v1alpha1.ControlPlane) field.ErrorList {
 
 	return slices.Concat(
 		controlPlaneSettings(object.Spec.ControlPlaneSettings, spec),
-		kubeadmGates(object.Spec),
+		featureGates(object.Spec),
 		metav1validation.ValidateLabels(metadata.Labels, path.Child("labels")),
 		apivalidation.ValidateAnnotations(metadata.Annotations, path.Child("annotations")),
 	)
@@ -52,24 +49,6 @@ func controlPlaneSettings(settings v1alpha1.ControlPlaneSettings, path *field.Pa
 		}
 
 		faults = append(faults, invalid(path.Child("apiServer", "certSANs").Index(i), name, check)...)
-	}
-
-	return faults
-}
-
-// kubeadmGates can judge only the kubeadm that this build was compiled with. Each has gates of its own.
-func kubeadmGates(settings v1alpha1.ControlPlaneSpec) field.ErrorList {
-	if !strings.HasPrefix(settings.Version, "v"+baseversion.DefaultKubeBinaryVersion+".") {
-		return nil
-	}
-
-	var faults field.ErrorList
-
-	for _, gate := range slices.Sorted(maps.Keys(settings.Kubeadm.FeatureGates)) {
-		if _, known := features.InitFeatureGates[gate]; !known {
-			faults = append(faults, field.Invalid(spec.Child("kubeadm", "featureGates"), gate, "kubeadm's gates are "+
-				strings.Join(slices.Sorted(maps.Keys(features.InitFeatureGates)), ", ")+"; a component's gates go in its argument feature-gates"))
-		}
 	}
 
 	return faults

@@ -2,7 +2,7 @@
 //
 // An assignment is an immutable Secret. The Host names the current one by epoch, counter and hash,
 // and that is stored by compare-and-swap after the Secret exists, so that one version never stands
-// for two contents. A missing input changes nothing: absence is never an order.
+// for two contents. A missing input can only withhold something: absence is never an order.
 package assignment
 
 import (

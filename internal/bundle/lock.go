@@ -31,9 +31,7 @@ func Lock(ctx context.Context, dir string) (io.Closer, error) {
 	case <-ctx.Done():
 		// The system call cannot be cancelled, so the lock is given back as soon as it arrives.
 		go func() {
-			<-locked
-
-			_ = folder.Close()
+			_ = errors.Join(<-locked, folder.Close())
 		}()
 
 		return nil, ctx.Err()

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	kubernetesversion "k8s.io/component-base/version"
 
 	"hostler.dev/hostler/internal/cli/bundlecmd"
 	"hostler.dev/hostler/internal/cli/clustercmd"
@@ -34,6 +35,9 @@ func Main(server *cobra.Command) int {
 
 	// A second signal ends a command that is slow to stop.
 	context.AfterFunc(ctx, stop)
+
+	// A plain `go build` leaves Kubernetes a version that kubectl cannot parse. With a stamped one, this is refused.
+	_ = kubernetesversion.SetDynamicVersion("v0.0.0-unstamped")
 
 	root := New()
 	root.AddCommand(server)

@@ -2,7 +2,6 @@ package controlplane
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -55,9 +54,19 @@ func (c *Controller) create(ctx context.Context, snapshot *Snapshot) error {
 	bootstrap := &v1alpha1.NodeBootstrap{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: controlPlane.Namespace, Name: name, Labels: machineLabels, OwnerReferences: []metav1.OwnerReference{keeper},
+			Annotations: map[string]string{v1alpha1.SettingsHashAnnotation: snapshot.SettingsHash},
 		},
 		Spec: controlPlane.Spec.Node,
 	}
+
+	for _, part := range []client.Object{bootstrap, infrastructure} {
+		if err := c.createOnce(ctx, part); err != nil {
+			return err
+		}
+	}
+
+	// An earlier attempt may have made the parts from earlier settings. The machine is then out of date from the start.
+	hash := bootstrap.Annotations[v1alpha1.SettingsHashAnnotation]
 
 	machine := &clusterv1.Machine{
 		ObjectMeta: metav1.ObjectMeta{
@@ -66,7 +75,7 @@ func (c *Controller) create(ctx context.Context, snapshot *Snapshot) error {
 			// Cluster API would add its finalizer in a pass of its own, and a Machine deleted before that would skip the hook.
 			Finalizers: []string{clusterv1.MachineFinalizer},
 			Annotations: labels.Merge(metadata.Annotations, map[string]string{
-				v1alpha1.InitIDAnnotation: controlPlane.Spec.Init.ID, v1alpha1.SettingsHashAnnotation: snapshot.SettingsHash, v1alpha1.MemberHook: "",
+				v1alpha1.InitIDAnnotation: controlPlane.Spec.Init.ID, v1alpha1.SettingsHashAnnotation: hash, v1alpha1.MemberHook: "",
 			}),
 		},
 		Spec: clusterv1.MachineSpec{
@@ -79,13 +88,7 @@ func (c *Controller) create(ctx context.Context, snapshot *Snapshot) error {
 		},
 	}
 
-	for _, object := range []client.Object{bootstrap, infrastructure, machine} {
-		if err := c.createOnce(ctx, object); err != nil {
-			return fmt.Errorf("making the machine %s: %w", name, err)
-		}
-	}
-
-	return nil
+	return c.createOnce(ctx, machine)
 }
 
 // createOnce accepts what an earlier attempt made, unless that is on its way out.

@@ -116,7 +116,8 @@ func memberState(snapshot *Snapshot) reconcile.Wait {
 			"A new one would start an empty cluster, so none is made. Delete the cluster.", name)
 	case reconcile.Deleting(member):
 		return reconcile.Waitf("LastMember", "The Machine %s holds the cluster's only data, "+
-			"so its deletion waits until the cluster is deleted.", name)
+			"so its deletion waits for the cluster's. "+
+			"Until then Cluster API drains no worker.", name)
 	default:
 		return reconcile.Wait{}
 	}
@@ -129,7 +130,8 @@ func decideDeletion(snapshot *Snapshot) Decision {
 	case controlPlane.Spec.Init != nil && !controlPlane.Initialised():
 		return Decision{Action: Unchoose}
 	case controlPlane.Initialised() && !snapshot.clusterEnding():
-		return waitFor("ClusterRemains", "This control plane holds the data of the Cluster %s, and goes only with it.", snapshot.Cluster.Name)
+		return waitFor("ClusterRemains", "This control plane holds the data of the Cluster %s, and goes only with it. "+
+			"Until then Cluster API drains no worker.", snapshot.Cluster.Name)
 	case len(snapshot.Machines) > 0:
 		return waitFor("Deleting", "The Machine %s is being deleted.", snapshot.Machines[0].Name)
 	default:

@@ -77,6 +77,10 @@ func (c *Controller) ensureKubeconfig(ctx context.Context, snapshot *Snapshot) (
 	cluster := snapshot.Cluster
 
 	stored, err := reconcile.Confirm[corev1.Secret](ctx, c.Client, c.Live, cluster.Namespace, workload.KubeconfigName(cluster.Name))
+	if stored != nil && !metav1.IsControlledBy(stored, snapshot.ControlPlane) {
+		return nil, fmt.Errorf("the Secret %s belongs to something else; remove it", stored.Name)
+	}
+
 	if err != nil || stored != nil && c.lasts(stored) {
 		return stored, err
 	}
@@ -125,7 +129,7 @@ func (c *Controller) ensureKubeconfig(ctx context.Context, snapshot *Snapshot) (
 	return stored, c.Client.Create(ctx, stored)
 }
 
-// lasts reports whether a stored kubeconfig is Hostler's, and has over half of its life left.
+// lasts reports whether a stored kubeconfig is whole, and has over half of its life left.
 func (c *Controller) lasts(stored *corev1.Secret) bool {
 	config, err := workload.Config(stored)
 	if err != nil || stored.Labels[v1alpha1.PurposeLabel] != v1alpha1.PurposeKubeconfig {

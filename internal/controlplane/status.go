@@ -60,7 +60,8 @@ func (s *Snapshot) Report(controlPlane *v1alpha1.ControlPlane, wait reconcile.Wa
 		member = reconcile.Waitf("MachineNotReady", "The Machine %s is not ready.", s.Chosen.Name)
 	}
 
-	reconcile.SetOutcome(&status.Conditions, controlPlane, cmp.Or(wait, health.API, member, s.currency()))
+	reconcile.SetOutcome(&status.Conditions, controlPlane, cmp.Or(wait, health.API, member))
+	reconcile.SetCondition(&status.Conditions, clusterv1.MachineUpToDateCondition, s.currency(), controlPlane.Generation)
 }
 
 func (s *Snapshot) count(status *v1alpha1.ControlPlaneStatus) {

@@ -68,6 +68,19 @@ func Ensure(ctx context.Context, live client.Client, now time.Time) (*Installati
 	return installation, nil
 }
 
+// StartEpoch makes every assignment from now on newer than any that an agent has, even those of a
+// time that the server's data does not know of. It goes by the clock, since one backup may be restored twice.
+func (i *Installation) StartEpoch(ctx context.Context, live client.Client, now time.Time) error {
+	var stored corev1.Secret
+	if err := live.Get(ctx, client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: secretName}, &stored); err != nil {
+		return err
+	}
+
+	i.Epoch = max(i.Epoch+1, now.Unix())
+
+	return reconcile.Patch(ctx, live, &stored, func(stored *corev1.Secret) { stored.Data["epoch"] = strconv.AppendInt(nil, i.Epoch, 10) })
+}
+
 func generate(now time.Time) (*corev1.Secret, error) {
 	certificate, key, authorityErr := pki.NewAuthority("hostler-gateway", now)
 	_, gatewayKey, keyErr := pki.NewKey()

@@ -6,6 +6,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,13 +39,13 @@ func LiveGateways(ctx context.Context, reader client.Reader, now time.Time) (set
 }
 
 // GatewayChanges passes the events of a Lease that may change which gateways are alive, and not routine renewals.
-func GatewayChanges() builder.Predicates {
+func GatewayChanges(clock clock.PassiveClock) builder.Predicates {
 	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
 		before, _ := update.ObjectOld.(*coordinationv1.Lease)
 		after, _ := update.ObjectNew.(*coordinationv1.Lease)
 
-		return !ptr.Equal(before.Spec.HolderIdentity, after.Spec.HolderIdentity) ||
-			after.Spec.RenewTime == nil || !heldAt(before, after.Spec.RenewTime.Time)
+		// A renewal that was on time may reach the cache late, after its readers took the gateway for dead.
+		return !ptr.Equal(before.Spec.HolderIdentity, after.Spec.HolderIdentity) || !heldAt(before, clock.Now())
 	}})
 }
 

@@ -40,7 +40,10 @@ func LogTo(out io.Writer, verbose bool) error {
 
 var (
 	// routine begins the messages with which controller-runtime starts and stops things.
-	routine = []string{"Starting ", "Stopping ", "Shutdown signal", "Shutting down", "All workers finished", "Wait completed", "Registering ", "skip registering", "Conversion webhook"}
+	routine = []string{
+		"Starting ", "Stopping ", "Shutdown signal", "Shutting down", "All workers finished", "Wait completed",
+		"Registering ", "skip registering", "Conversion webhook",
+	}
 	// redundant attributes repeat what others say.
 	redundant = []string{"controllerGroup", "controllerKind", "reconcileID", "namespace", "name"}
 )
@@ -60,7 +63,8 @@ func (q quiet) WithAttrs(attributes []slog.Attr) slog.Handler {
 		}
 	}
 
-	q.Handler = q.Handler.WithAttrs(slices.DeleteFunc(slices.Clone(attributes), func(attribute slog.Attr) bool { return slices.Contains(redundant, attribute.Key) }))
+	isRedundant := func(attribute slog.Attr) bool { return slices.Contains(redundant, attribute.Key) }
+	q.Handler = q.Handler.WithAttrs(slices.DeleteFunc(slices.Clone(attributes), isRedundant))
 
 	return q
 }

@@ -41,6 +41,8 @@ type Options struct {
 	APIListen string
 	// AgentFolder holds the agent's binaries.
 	AgentFolder string
+	// Restored says that the data is an earlier copy.
+	Restored bool
 }
 
 // server is one run.
@@ -111,6 +113,10 @@ func (s *server) start(ctx context.Context, listener net.Listener) (err error) {
 	}
 
 	installed, err := installation.Ensure(ctx, s.live, time.Now())
+	if err == nil && s.Restored {
+		err = installed.StartEpoch(ctx, s.live, time.Now())
+	}
+
 	if err != nil {
 		return err
 	}

@@ -104,7 +104,7 @@ func (w *webhooks) install(ctx context.Context, live client.Client) error {
 		w.Register("/"+hook.Name(), hook.Handler)
 
 		route, effects, versions := w.route("/"+hook.Name()), new(admissionv1.SideEffectClassNone), []string{"v1"}
-		if hook.Mutating {
+		if hook.Purpose == admission.Default {
 			mutating = append(mutating, admissionv1.MutatingWebhook{
 				Name: hook.Name(), Rules: hook.Rules(), ClientConfig: route, SideEffects: effects, AdmissionReviewVersions: versions,
 			})

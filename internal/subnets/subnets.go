@@ -78,13 +78,15 @@ func (s Subnets) Validate() error {
 	return nil
 }
 
-// Holding returns the subnet in which an address lies, if there is one.
-func (s Subnets) Holding(address string) (netip.Prefix, bool) {
-	parsed, _ := netip.ParseAddr(address)
+// Holding returns a subnet in which one of the addresses lies, if there is one.
+func (s Subnets) Holding(addresses ...string) (netip.Prefix, bool) {
+	for _, address := range addresses {
+		parsed, _ := netip.ParseAddr(address)
 
-	for _, prefix := range slices.Concat(s.Pods, s.Services) {
-		if prefix.Contains(parsed) {
-			return prefix, true
+		for _, prefix := range slices.Concat(s.Pods, s.Services) {
+			if prefix.Contains(parsed) {
+				return prefix, true
+			}
 		}
 	}
 

@@ -96,7 +96,9 @@ func Parse(text string) (Token, error) {
 }
 
 // String returns the whole token, secret part included.
-func (t Token) String() string { return strings.Join([]string{prefix, t.Namespace, t.ID, t.secret}, ".") }
+func (t Token) String() string {
+	return strings.Join([]string{prefix, t.Namespace, t.ID, t.secret}, ".")
+}
 
 // hash covers the namespace too, so that a Secret copied to another does not work there.
 func (t Token) hash() string {

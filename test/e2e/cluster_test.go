@@ -3,7 +3,6 @@
 package e2e_test
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -38,6 +37,7 @@ func TestHostsBecomeAClusterAndComeBackAsTheyWere(t *testing.T) {
 	lab.step("the user's settings reach kubeadm", story.checkSettings)
 	lab.step("no token is left and no worker has a CA key", story.checkSecrets)
 	lab.step("a pod calls a Service by name across nodes", story.callService)
+	lab.step("the only control plane cannot be deleted by mistake", story.deleteByMistake)
 	lab.step("a killed server does no harm", story.restartServer)
 	lab.step("reboots and a new hostname do no harm", story.reboot)
 	lab.step("a pool waits for a missing host and grows when it enrols", story.scaleUp)
@@ -83,7 +83,9 @@ func (s *story) checkSettings(t *testing.T, lab lab) {
 }
 
 func (s *story) checkSecrets(t *testing.T, lab lab) {
-	assert.NotContains(t, lab.kubectl("demo", "-n", "kube-system", "get", "secrets", "-o", "jsonpath={..description}"), base64.StdEncoding.EncodeToString([]byte("Made by Hostler")))
+	for _, secret := range read[corev1.SecretList](lab, "cluster", "kubectl", "demo", "-n", "kube-system", "get", "secrets").Items {
+		assert.NotContains(t, string(secret.Data["description"]), "Hostler", secret.Name)
+	}
 
 	for _, secret := range read[corev1.SecretList](lab, "kubectl", "get", "secrets", "-l", v1alpha1.PurposeLabel+" in (bootstrap,assignment)").Items {
 		assert.NotContains(t, string(secret.Data[v1alpha1.ValueKey]), "PRIVATE KEY", secret.Name)
@@ -130,7 +132,16 @@ func assertAnswers(lab lab, cluster, server string) {
 	lab.until("hello from "+server, "cluster", "kubectl", cluster, "exec", "client", "--", "timeout", "5", "wget", "-qO-", "http://web")
 }
 
-func (s *story) callService(_ *testing.T, lab lab) { assertServiceAcross(lab, "demo", s.workers[0], s.workers[1]) }
+func (s *story) callService(_ *testing.T, lab lab) {
+	assertServiceAcross(lab, "demo", s.workers[0], s.workers[1])
+}
+
+func (s *story) deleteByMistake(t *testing.T, lab lab) {
+	for _, kind := range []string{"controlplanes", "machines", "hostmachines"} {
+		_, err := lab.Run(t.Context(), "kubectl", "delete", kind, "--wait=false", "-l", v1alpha1.PoolLabel+"="+v1alpha1.ControlPlanePool)
+		assert.ErrorContains(t, err, "goes only with it", kind)
+	}
+}
 
 // identities are what any harm would change: a machine, a claim, an assignment or a run of kubeadm more.
 func (s *story) identities(lab lab) []string {
@@ -151,9 +162,11 @@ func (s *story) restartServer(t *testing.T, lab lab) {
 	const gateways = "jsonpath={.items[*].status.connection.gateway}"
 
 	before, first := s.identities(lab), strings.Fields(lab.must("kubectl", "get", "hosts", "-o", gateways))[0]
+	service := lab.kubectl("demo", "get", "service", "web", "-o", "jsonpath={.spec.clusterIP}")
 
 	lab.must("lab", "kill", "server")
-	lab.on(s.workers[0], "curl -fsS --max-time 5 http://127.0.0.1:10248/healthz")
+	assert.Equal(t, "ok", lab.on(s.workers[0], "curl -fsSk --max-time 20 https://"+s.controlPlane+":6443/readyz"))
+	assert.Equal(t, "hello from "+s.workers[1], lab.on(s.workers[0], "curl -fsS --max-time 20 http://"+service))
 	lab.must("lab", "start", "server")
 
 	second := lab.must("kubectl", "-n", v1alpha1.SystemNamespace, "get", "lease", "gateway-embedded", "-o", "jsonpath={.spec.holderIdentity}")

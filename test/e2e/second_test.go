@@ -36,7 +36,9 @@ func (s *story) secondCluster(t *testing.T, lab lab) {
 	assert.EqualValues(t, 200, worker.Status.Capacity.Pods().Value())
 	assert.Equal(t, "ssd", worker.Labels["example.com/disk"])
 	assert.Contains(t, worker.Labels, "node-role.kubernetes.io/worker")
-	assert.Equal(t, "150m", lab.kubectl("example", "-n", "kube-system", "get", "pod", "etcd-host-3", "-o", "jsonpath={.spec.containers[0].resources.requests.cpu}"))
+
+	etcd := read[corev1.Pod](lab, "cluster", "kubectl", "example", "-n", "kube-system", "get", "pod", "etcd-host-3")
+	assert.Equal(t, "150m", etcd.Spec.Containers[0].Resources.Requests.Cpu().String())
 
 	assertServiceAcross(lab, "example", "host-1", "host-2")
 }

@@ -49,10 +49,13 @@ func TestAPodSubnetMustHoldANodesShare(t *testing.T) {
 
 	tenant := newTenant(t)
 
-	tenant.refuses("must be from /8 to /24", "cluster", "create", "demo", "--pod-cidr", "10.244.0.0/25", "--no-wait")
+	tenant.refuses("is not a feature gate", "cluster", "create", "demo", "--feature-gate", "InPlacePodVerticalScalin=true", "--no-wait")
+	tenant.refuses("ranges of /24", "cluster", "create", "demo", "--pod-cidr", "10.244.0.0/25", "--no-wait")
 	tenant.awaitOnly()
 
 	tenant.must("cluster", "create", "demo", "--pod-cidr", "10.244.0.0/25", "--controller-manager-arg", "node-cidr-mask-size-ipv4=27", "--no-wait")
+	tenant.refuses("must hold from 5", "pool", "scale", "demo", "workers", "4", "--no-wait")
+	tenant.refuses("must hold from 5", "pool", "add", "demo", "more", "--replicas", "4", "--no-wait")
 }
 
 func TestABadPoolIsRefusedAndNothingIsCreated(t *testing.T) {

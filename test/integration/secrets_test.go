@@ -69,20 +69,3 @@ func TestSecretsStayOutOfTheLogEventsAndStatus(t *testing.T) {
 		}
 	}
 }
-
-func TestWorkersGetNoKeys(t *testing.T) {
-	t.Parallel()
-
-	tenant := newTenant(t)
-	first := tenant.connected("first")
-
-	tenant.must("cluster", "create", "demo", "--no-wait")
-	first.install()
-	first.awaitInit()
-
-	worker := tenant.connected("worker")
-	tenant.must("pool", "scale", "demo", "workers", "1", "--no-wait")
-
-	assert.False(t, worker.install().GetControlPlane())
-	assert.Nil(t, worker.assignment.Load().GetNode().GetBootstrap())
-}

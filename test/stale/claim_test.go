@@ -125,7 +125,8 @@ func TestExtraClaimOfAMachineIsReleased(t *testing.T) {
 		extra := get[v1alpha1.Host](t, world, own).Spec.Claim
 		extra.ID, extra.ProviderID = "extra", "hostler://extra"
 
-		require.NoError(t, reconcile.Patch(world.t.Context(), api, get[v1alpha1.Host](t, world, other), func(host *v1alpha1.Host) { host.Spec.Claim = extra }))
+		host := get[v1alpha1.Host](t, world, other)
+		require.NoError(t, reconcile.Patch(world.t.Context(), api, host, func(host *v1alpha1.Host) { host.Spec.Claim = extra }))
 	})
 
 	world.becomes(other, v1alpha1.HostReleasing)
@@ -201,6 +202,18 @@ func TestDeletingAHostMachineWaitsForTheHooksOfItsMachine(t *testing.T) {
 
 	annotate(nil)
 	world.becomes(host, v1alpha1.HostReleasing)
+}
+
+func TestDeletingAHostMachineThatHasNoHostDeletesItsMachine(t *testing.T) {
+	world := newWorld(t)
+	world.addBareCluster()
+	world.serve(&link{})
+
+	name := world.addMachines(1)[0]
+	world.waitsFor(name, v1alpha1.WaitingForHostReason)
+	world.remove(&v1alpha1.HostMachine{}, name)
+
+	world.until(func(t *assert.CollectT) { assert.Nil(t, find[clusterv1.Machine](t, world, name)) })
 }
 
 func TestHostWhoseMachineVanishedIsQuarantinedAndNotWiped(t *testing.T) {

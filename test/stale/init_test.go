@@ -135,7 +135,9 @@ func TestDeletedClusterLeavesNoObjectAndFreesItsHosts(t *testing.T) {
 	world.addHosts(3)
 
 	agents := world.runAgents(false)
-	world.serve(&link{lag: map[string]time.Duration{"machines": 300 * time.Millisecond, "hosts": 600 * time.Millisecond}, lostReplies: 0.2, lateWrites: 0.1})
+	world.serve(&link{
+		lag: map[string]time.Duration{"machines": 300 * time.Millisecond, "hosts": 600 * time.Millisecond}, lostReplies: 0.2, lateWrites: 0.1,
+	})
 	world.addCluster(2)
 	world.joined(agents, 2)
 

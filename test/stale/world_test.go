@@ -115,7 +115,9 @@ func (w world) addHosts(count int) {
 func (w world) addBareCluster() {
 	w.create(
 		&v1alpha1.HostCluster{ObjectMeta: w.meta(cluster)},
-		&clusterv1.Cluster{ObjectMeta: w.meta(cluster), Spec: clusterv1.ClusterSpec{InfrastructureRef: reconcile.Reference(v1alpha1.HostClusterKind, cluster)}},
+		&clusterv1.Cluster{
+			ObjectMeta: w.meta(cluster), Spec: clusterv1.ClusterSpec{InfrastructureRef: reconcile.Reference(v1alpha1.HostClusterKind, cluster)},
+		},
 	)
 }
 
@@ -230,7 +232,9 @@ func (w world) becomes(host string, state v1alpha1.HostState) {
 func (w world) claimHistory(since string) map[string][]string {
 	w.t.Helper()
 
-	watch, err := api.Watch(w.t.Context(), &v1alpha1.HostList{}, client.InNamespace(w.namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: since}})
+	options := &client.ListOptions{Namespace: w.namespace, Raw: &metav1.ListOptions{ResourceVersion: since}}
+
+	watch, err := api.Watch(w.t.Context(), &v1alpha1.HostList{}, options)
 	require.NoError(w.t, err)
 
 	defer watch.Stop()

@@ -53,7 +53,7 @@ func onStream(t *testing.T, test func(*testing.T, *host)) {
 
 // pass moves synctest's clock, which takes no real time.
 func pass(duration time.Duration) {
-	time.Sleep(duration)
+	<-time.After(duration)
 	synctest.Wait()
 }
 

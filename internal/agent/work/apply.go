@@ -36,7 +36,7 @@ func (w *Worker) apply(ctx context.Context, snapshot Snapshot, action Action) er
 	case ctx.Err() != nil:
 		w.config.Log.Print(fmt.Sprintf("%s interrupted", action))
 
-		return nil
+		return nil //nolint:nilerr // The agent is stopping, which is no failure of the step.
 	default:
 		return w.fail(action, err)
 	}

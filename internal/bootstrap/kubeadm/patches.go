@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net"
 
 	appsv1ac "k8s.io/client-go/applyconfigurations/apps/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
@@ -43,7 +44,8 @@ func patches(node Node, endpoint *clusterv1.APIEndpoint) ([]*wire.File, error) {
 
 	all := []v1alpha1.Patch{{Target: kubeletTarget, Type: "merge", Patch: string(defaults)}}
 
-	if endpoint != nil {
+	// A name might be known only to the host's /etc/hosts, which a pod does not see.
+	if endpoint != nil && net.ParseIP(endpoint.Host) != nil {
 		direct, err := json.Marshal(directDNS(*endpoint))
 		if err != nil {
 			return nil, err

@@ -122,8 +122,10 @@ func describe(cluster overview.Cluster) string {
 		}
 	}
 
-	for _, wait := range cluster.Waits {
-		sections = append(sections, wait+"\n")
+	for _, remark := range append(cluster.Waits, cluster.Note) {
+		if remark != "" {
+			sections = append(sections, remark+"\n")
+		}
 	}
 
 	return strings.Join(sections, "\n")

@@ -86,7 +86,8 @@ func (c *creation) run(ctx context.Context, api *session.Session, arguments []st
 	goal.Reached = fmt.Sprintf("Cluster %[1]s is ready. Try `hostler cluster kubectl %[1]s get nodes`.", c.Name)
 
 	if c.CNI == string(v1alpha1.CNINone) {
-		goal.Reached = fmt.Sprintf("Cluster %[1]s is up. Its nodes are Ready once you install a pod network, with `hostler cluster kubectl %[1]s apply`.", c.Name)
+		goal.Reached = fmt.Sprintf("Cluster %[1]s is up. Its nodes are Ready once you install a pod network, "+
+			"with `hostler cluster kubectl %[1]s apply`.", c.Name)
 	}
 
 	return api.Await(ctx, c.waiting, goal)

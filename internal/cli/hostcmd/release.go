@@ -62,7 +62,8 @@ func release(ctx context.Context, api *session.Session, host *v1alpha1.Host, cla
 	case err != nil || host.Spec.Claim != nil && host.Spec.Claim.Release:
 		return err
 	case machine != nil && reconcile.IsControlPlane(machine):
-		return fmt.Errorf("%s is the only control plane of %[2]s, and goes only with it; run `hostler cluster delete %[2]s`", host.Name, machine.Spec.ClusterName)
+		return fmt.Errorf("%s is the only control plane of %[2]s, and goes only with it; run `hostler cluster delete %[2]s`",
+			host.Name, machine.Spec.ClusterName)
 	case machine != nil:
 		if err := console.Confirm(api.Command, "Drain %s and take it out of the cluster %s?", host.Name, machine.Spec.ClusterName); err != nil {
 			return err

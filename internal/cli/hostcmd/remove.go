@@ -39,16 +39,12 @@ func newRemove() *cobra.Command {
 				return err
 			}
 
-			if err := revoke(ctx, api, host); err != nil {
+			if err := remove(context.WithoutCancel(ctx), api, host, machine); err != nil {
 				return err
 			}
 
 			if machine == nil {
 				return console.Say(api.Command, "Host %s is removed.", host.Name)
-			}
-
-			if err := abandon(ctx, api, machine); err != nil {
-				return err
 			}
 
 			return api.Await(ctx, waiting, removed(host, machine))
@@ -70,6 +66,21 @@ func removalQuestion(host *v1alpha1.Host, machine *clusterv1.Machine) string {
 	default:
 		return fmt.Sprintf("Remove the host %s from the cluster %s, with no drain and no clean-up?", host.Name, machine.Spec.ClusterName)
 	}
+}
+
+// remove takes the Host last, so that the command can be repeated. A control plane's Machine cannot go before its host.
+func remove(ctx context.Context, api *session.Session, host *v1alpha1.Host, machine *clusterv1.Machine) error {
+	if machine != nil && !reconcile.IsControlPlane(machine) {
+		if err := abandon(ctx, api, machine); err != nil {
+			return err
+		}
+	}
+
+	if err := revoke(ctx, api, host); err != nil || machine == nil || !reconcile.IsControlPlane(machine) {
+		return err
+	}
+
+	return abandon(ctx, api, machine)
 }
 
 // revoke deletes the Host, unless it has taken another claim since the user was asked.

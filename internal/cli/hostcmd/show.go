@@ -71,7 +71,9 @@ var table = console.List[summary]{
 	},
 }
 
-func memory(facts v1alpha1.Facts) string { return humanize.IBytes(uint64(max(facts.Memory.Value(), 0))) }
+func memory(facts v1alpha1.Facts) string {
+	return humanize.IBytes(uint64(max(facts.Memory.Value(), 0)))
+}
 
 func newList() *cobra.Command {
 	var (

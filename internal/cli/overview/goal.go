@@ -77,13 +77,8 @@ func (c *Cluster) lines(only string) []console.Line {
 		}
 	}
 
-	waits := c.Waits
-	if c.State == Paused {
-		waits = append(waits, "The cluster is paused.")
-	}
-
-	if len(waits) > 0 {
-		lines = append(lines, console.Line{Subject: c.Name, Text: strings.Join(waits, "\n")})
+	if len(c.Waits) > 0 {
+		lines = append(lines, console.Line{Subject: c.Name, Text: strings.Join(c.Waits, "\n")})
 	}
 
 	return lines

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -99,7 +100,11 @@ func (p parts) state() (state, detail string) {
 	case reconcile.Deleting(p.machine) && p.host != nil && p.host.Spec.Claim.Release:
 		return Deleting, infrastructure.Message
 	case reconcile.Deleting(p.machine):
-		return Deleting, p.message(clusterv1.MachineDeletingCondition)
+		return Deleting, message(p.machine.Status.Conditions, clusterv1.MachineDeletingCondition)
+	case p.lacks(clusterv1.MachineInfrastructureReadyCondition):
+		return "Incomplete", "Its " + p.machine.Spec.InfrastructureRef.Kind + " is gone. Delete the Machine."
+	case p.lacks(clusterv1.MachineBootstrapConfigReadyCondition) && !p.machine.Status.NodeRef.IsDefined():
+		return "Incomplete", "Its " + p.machine.Spec.Bootstrap.ConfigRef.Kind + " is gone. Delete the Machine."
 	case p.host == nil && p.hostMachine == nil && p.machine.Status.NodeRef.IsDefined():
 		return p.nodeState()
 	case p.host == nil && (infrastructure.Done() || infrastructure.Reason == "WaitingForMachine"):
@@ -120,8 +125,15 @@ func (p parts) state() (state, detail string) {
 	}
 }
 
+// lacks reports whether Cluster API cannot find the part of the machine that a condition is about.
+func (p parts) lacks(conditionType string) bool {
+	condition := meta.FindStatusCondition(p.machine.Status.Conditions, conditionType)
+
+	return condition != nil && (condition.Reason == clusterv1.ObjectDoesNotExistReason || condition.Reason == clusterv1.ObjectDeletedReason)
+}
+
 func (p parts) nodeState() (state, detail string) {
-	message := p.message(clusterv1.MachineNodeReadyCondition)
+	readiness := message(p.machine.Status.Conditions, clusterv1.MachineNodeReadyCondition)
 
 	switch {
 	case !p.machine.Status.NodeRef.IsDefined():
@@ -132,17 +144,17 @@ func (p parts) nodeState() (state, detail string) {
 		}
 
 		return Running, ""
-	case p.ownNetwork && strings.Contains(message, "NetworkPluginNotReady"):
+	case p.ownNetwork && strings.Contains(readiness, "NetworkPluginNotReady"):
 		return NeedsNetwork, "the Node is Ready once you install a pod network"
-	case strings.Contains(message, "NetworkPluginNotReady"):
+	case strings.Contains(readiness, "NetworkPluginNotReady"):
 		return NotReady, "waiting for the pod network"
 	default:
-		return NotReady, message
+		return NotReady, readiness
 	}
 }
 
-func (p parts) message(conditionType string) string {
-	if condition := meta.FindStatusCondition(p.machine.Status.Conditions, conditionType); condition != nil {
+func message(conditions []metav1.Condition, conditionType string) string {
+	if condition := meta.FindStatusCondition(conditions, conditionType); condition != nil {
 		return strings.TrimPrefix(condition.Message, "* ")
 	}
 

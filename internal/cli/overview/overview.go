@@ -37,7 +37,9 @@ type Cluster struct {
 	Endpoint string    `json:"endpoint,omitempty"`
 	Created  time.Time `json:"created"`
 	// Waits are what holds the cluster up as a whole.
-	Waits    []string  `json:"waits,omitempty"`
+	Waits []string `json:"waits,omitempty"`
+	// Note is worth knowing, and holds nothing up.
+	Note     string    `json:"note,omitempty"`
 	Pools    []Pool    `json:"pools"`
 	Machines []Machine `json:"machines"`
 }
@@ -129,6 +131,10 @@ func (o *Objects) Summary() Cluster {
 	cluster.Waits = o.waits()
 	cluster.State = o.state(cluster)
 
+	if o.ControlPlane != nil && o.ControlPlane.Initialised() {
+		cluster.Note = reconcile.WaitOf(o.ControlPlane.Status.Conditions, clusterv1.MachineUpToDateCondition).Message
+	}
+
 	return cluster
 }
 
@@ -171,6 +177,12 @@ func blocked(conditions []metav1.Condition) string {
 
 func (o *Objects) waits() []string {
 	var waits []string
+
+	if reconcile.Paused(o.Cluster, o.Cluster) {
+		waits = append(waits, "The cluster is paused: nothing is made or deleted until its spec.paused, or its annotation, is removed.")
+	} else if reconcile.Deleting(o.Cluster) && len(o.Machines.Items) == 0 {
+		waits = append(waits, message(o.Cluster.Status.Conditions, clusterv1.ClusterDeletingCondition))
+	}
 
 	if o.Site != nil {
 		waits = append(waits, reconcile.WaitOf(o.Site.Status.Conditions, v1alpha1.HostsClaimedCondition).Message)

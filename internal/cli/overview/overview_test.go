@@ -78,6 +78,8 @@ func TestAReadyClusterListsItsControlPlaneFirst(t *testing.T) {
 }
 
 func TestAClusterIsReadyOnlyWhenNothingIsLeftToWaitFor(t *testing.T) {
+	const pause = "The cluster is paused: nothing is made or deleted until its spec.paused, or its annotation, is removed."
+
 	replicas := func(count int32) func(world) { return func(w world) { w.Deployments.Items[0].Spec.Replicas = &count } }
 	controlPlane := func(conditionType, reason, message string) func(world) {
 		return func(w world) { set(&w.ControlPlane.Status.Conditions, conditionType, reason, message) }
@@ -87,16 +89,17 @@ func TestAClusterIsReadyOnlyWhenNothingIsLeftToWaitFor(t *testing.T) {
 		change      func(world)
 		state, says string
 	}{
-		"an agent is away":  {func(w world) { w.worker.Host.Status.Connection = nil }, overview.Ready, ""},
-		"not started":       {func(w world) { w.Cluster.Status = clusterv1.ClusterStatus{} }, overview.Starting, ""},
-		"paused":            {func(w world) { w.Cluster.Spec.Paused = new(true) }, overview.Paused, ""},
-		"being deleted":     {func(w world) { fixture.Delete(w.Cluster); w.Site, w.ControlPlane = nil, nil }, overview.Deleting, ""},
-		"too few machines":  {replicas(2), overview.NotReady, ""},
-		"too many machines": {replicas(0), overview.NotReady, ""},
-		"one is going":      {func(w world) { fixture.Delete(w.worker.Machine) }, overview.NotReady, ""},
-		"the API is down":   {controlPlane(v1alpha1.ReadyCondition, "ClusterUnreachable", "No route."), overview.NotReady, "No route."},
-		"DNS is not up":     {controlPlane(v1alpha1.NetworkReadyCondition, "WaitingForDNS", "No DNS."), overview.NotReady, "No DNS."},
-		"flannel is not up": {withoutNetwork, overview.NotReady, ""},
+		"an agent is away":   {func(w world) { w.worker.Host.Status.Connection = nil }, overview.Ready, ""},
+		"not started":        {func(w world) { w.Cluster.Status = clusterv1.ClusterStatus{} }, overview.Starting, ""},
+		"paused":             {func(w world) { w.Cluster.Spec.Paused = new(true) }, overview.Paused, pause},
+		"paused and deleted": {func(w world) { w.Cluster.Spec.Paused = new(true); fixture.Delete(w.Cluster) }, overview.Deleting, pause},
+		"being deleted":      {func(w world) { fixture.Delete(w.Cluster); w.Site, w.ControlPlane = nil, nil }, overview.Deleting, ""},
+		"too few machines":   {replicas(2), overview.NotReady, ""},
+		"too many machines":  {replicas(0), overview.NotReady, ""},
+		"one is going":       {func(w world) { fixture.Delete(w.worker.Machine) }, overview.NotReady, ""},
+		"the API is down":    {controlPlane(v1alpha1.ReadyCondition, "ClusterUnreachable", "No route."), overview.NotReady, "No route."},
+		"DNS is not up":      {controlPlane(v1alpha1.NetworkReadyCondition, "WaitingForDNS", "No DNS."), overview.NotReady, "No DNS."},
+		"flannel is not up":  {withoutNetwork, overview.NotReady, ""},
 		"the user's network": {func(w world) {
 			withoutNetwork(w)
 			w.ControlPlane.Spec.CNI = v1alpha1.CNINone

@@ -83,6 +83,10 @@ func newAdd() *cobra.Command {
 				return fmt.Errorf("the cluster %s has a pool %s already; change its size with `hostler pool scale`", cluster.Name, pool.Name)
 			}
 
+			if err := checkRoom(ctx, api, pool.Cluster, pool.Replicas); err != nil {
+				return err
+			}
+
 			if err := api.CreateAll(ctx, objects); err != nil {
 				return err
 			}
@@ -142,6 +146,10 @@ func newScale() *cobra.Command {
 				return err
 			}
 
+			if err := checkRoom(ctx, api, arguments[0], int32(size)-ptr.Deref(deployment.Spec.Replicas, 0)); err != nil {
+				return err
+			}
+
 			err = session.Update(ctx, api, deployment, func(deployment *clusterv1.MachineDeployment) { deployment.Spec.Replicas = new(int32(size)) })
 			if err != nil {
 				return err
@@ -159,7 +167,8 @@ func newRemove() *cobra.Command {
 	var waiting session.Waiting
 
 	command := &cobra.Command{
-		Use: "remove CLUSTER POOL", Aliases: []string{"delete"}, Short: "Drain a pool's nodes, release their hosts and remove the pool", Args: console.Exactly(2),
+		Use: "remove CLUSTER POOL", Aliases: []string{"delete"}, Args: console.Exactly(2),
+		Short: "Drain a pool's nodes, release their hosts and remove the pool",
 		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
 			cluster, pool := arguments[0], arguments[1]
 			if pool == v1alpha1.ControlPlanePool {
@@ -171,8 +180,8 @@ func newRemove() *cobra.Command {
 				return err
 			}
 
-			err = console.Confirm(api.Command, "Remove the pool %s from %s, with its %s?", pool, cluster, console.Count(ptr.Deref(deployment.Spec.Replicas, 0), "machine"))
-			if err != nil {
+			machines := console.Count(ptr.Deref(deployment.Spec.Replicas, 0), "machine")
+			if err := console.Confirm(api.Command, "Remove the pool %s from %s, with its %s?", pool, cluster, machines); err != nil {
 				return err
 			}
 

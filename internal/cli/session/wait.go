@@ -109,7 +109,9 @@ func (s *Session) watch(ctx context.Context, kinds []client.Object) (client.Read
 			return nil, nil, err
 		}
 
-		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: signal, DeleteFunc: signal, UpdateFunc: func(_, object any) { signal(object) }})
+		_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+			AddFunc: signal, DeleteFunc: signal, UpdateFunc: func(_, object any) { signal(object) },
+		})
 		if err != nil {
 			return nil, nil, err
 		}

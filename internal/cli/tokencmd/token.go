@@ -111,7 +111,9 @@ func newList() *cobra.Command {
 		Use: "list", Aliases: []string{"get"}, Short: "List the tokens, without their secret parts", Args: console.Exactly(0),
 		RunE: session.Run(func(ctx context.Context, api *session.Session, _ []string) error {
 			var secrets corev1.SecretList
-			if err := api.List(ctx, &secrets, client.InNamespace(api.Namespace), client.MatchingLabels{v1alpha1.PurposeLabel: v1alpha1.PurposeToken}); err != nil {
+
+			ours := client.MatchingLabels{v1alpha1.PurposeLabel: v1alpha1.PurposeToken}
+			if err := api.List(ctx, &secrets, client.InNamespace(api.Namespace), ours); err != nil {
 				return err
 			}
 

@@ -21,6 +21,8 @@ func (c *Controller) apply(ctx context.Context, snapshot *Snapshot, decision Dec
 	}
 
 	switch decision.Action {
+	case Hold:
+		return edit(func(machine *v1alpha1.HostMachine) { controllerutil.AddFinalizer(machine, v1alpha1.Finalizer) })
 	case Intend:
 		return c.intend(ctx, snapshot, decision.Host)
 	case Claim:

@@ -17,7 +17,7 @@ import (
 
 // choosing returns a new worker's view of twenty free hosts, in the zones 0 and 1 by turns.
 func choosing(name string) *claim.Snapshot {
-	snapshot := snapshotOf(fixture.Worker(name))
+	snapshot := snapshotOf(held(fixture.Worker(name)))
 	snapshot.Market.Free = nil
 
 	for i := range 20 {

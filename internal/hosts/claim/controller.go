@@ -3,6 +3,7 @@ package claim
 import (
 	"context"
 	"errors"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -16,6 +17,9 @@ import (
 
 // maxSteps bounds a pass in which host after host turns out to be taken.
 const maxSteps = 32
+
+// backstops are by the reason to wait. Whether a host fits depends on the clock too, which sends no event.
+var backstops = map[string]time.Duration{v1alpha1.WaitingForHostReason: time.Minute}
 
 // Controller reconciles HostMachines.
 type Controller struct {
@@ -33,7 +37,7 @@ func (c *Controller) Register(controllers manager.Manager) error {
 		Watches(&v1alpha1.ControlPlane{}, reconcile.Map(c.unplaced), reconcile.SpecChanges()).
 		Watches(&v1alpha1.HostCluster{}, reconcile.Map(c.unplaced), reconcile.SpecChanges()).
 		Watches(&v1alpha1.Bundle{}, reconcile.Map(c.unplaced)).
-		Watches(&coordinationv1.Lease{}, reconcile.Map(c.unplaced), reconcile.GatewayChanges()).
+		Watches(&coordinationv1.Lease{}, reconcile.Map(c.unplaced), reconcile.GatewayChanges(c.Clock)).
 		Complete(c)
 }
 
@@ -47,7 +51,7 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 	for range maxSteps {
 		decision := Decide(snapshot)
 		if decision.Action == None {
-			return reconcile.Finish(0, c.report(ctx, snapshot, decision.Wait))
+			return reconcile.Finish(backstops[decision.Wait.Reason], c.report(ctx, snapshot, decision.Wait))
 		}
 
 		if err := c.apply(ctx, snapshot, decision); err != nil || decision.Action == Finalise {

@@ -15,6 +15,8 @@ type Action string
 // The actions.
 const (
 	None Action = ""
+	// Hold adds the finalizer to a machine that has to wait, so that its deletion still reaches its Machine.
+	Hold Action = "hold"
 	// Intend stores the intent to claim Decision.Host.
 	Intend Action = "intend"
 	// Claim writes the intended claim on the host.
@@ -58,9 +60,14 @@ func Decide(snapshot *Snapshot) Decision {
 		return waitFor("Deleting", "The Machine or its Cluster is being deleted.")
 	case hostMachine.Spec.Claim != nil:
 		return Decision{Action: Claim}
-	default:
-		return choose(snapshot)
 	}
+
+	decision := choose(snapshot)
+	if decision.Action == None && !controllerutil.ContainsFinalizer(hostMachine, v1alpha1.Finalizer) {
+		return Decision{Action: Hold}
+	}
+
+	return decision
 }
 
 func decideDeletion(snapshot *Snapshot) Decision {

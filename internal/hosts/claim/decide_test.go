@@ -84,8 +84,21 @@ func deletionAt(reason string) change {
 	}
 }
 
-func TestANewMachineChoosesOnlyWhileItIsWanted(t *testing.T) {
+func held(node fixture.Node) fixture.Node {
+	node.HostMachine.Finalizers = []string{v1alpha1.Finalizer}
+
+	return node
+}
+
+func TestAMachineTakesItsFinalizerBeforeItWaitsForAHost(t *testing.T) {
 	check(t, fresh, map[string]step{
+		"with a host, in the same write as the intent": does(claim.Intend),
+		"with none": does(claim.Hold, func(snapshot *claim.Snapshot) { snapshot.Market.Free = nil }),
+	})
+}
+
+func TestANewMachineChoosesOnlyWhileItIsWanted(t *testing.T) {
+	check(t, held, map[string]step{
 		"wanted":                 does(claim.Intend),
 		"paused":                 waits("Paused", paused),
 		"no Machine":             waits("WaitingForMachine", machineGone),

@@ -60,7 +60,7 @@ func (n Need) Misfit(host *v1alpha1.Host) string {
 
 func (n Need) misfitOfFacts(host *v1alpha1.Host) string {
 	facts := host.Status.Facts
-	subnet, overlaps := n.Subnets.Holding(host.Address())
+	subnet, overlaps := n.Subnets.Holding(facts.Addresses...)
 
 	switch {
 	case host.Address() == "":

@@ -31,7 +31,7 @@ func (c *Controller) Register(controllers manager.Manager) error {
 		Watches(&v1alpha1.Host{}, neighbours).
 		Watches(&v1alpha1.HostMachine{}, neighbours).
 		Watches(&v1alpha1.Bundle{}, neighbours).
-		Watches(&coordinationv1.Lease{}, neighbours, reconcile.GatewayChanges()).
+		Watches(&coordinationv1.Lease{}, neighbours, reconcile.GatewayChanges(c.Clock)).
 		Watches(&clusterv1.Cluster{}, neighbours, reconcile.ClusterChanges()).
 		Complete(c)
 }

@@ -87,7 +87,7 @@ func openArchive(path string) (io.ReadCloser, error) {
 
 	magic := make([]byte, len(gzipMagic))
 	if _, err := file.ReadAt(magic, 0); err != nil || !bytes.Equal(magic, gzipMagic) {
-		return file, nil // Whatever is wrong with it, the tar reader will say.
+		return file, nil //nolint:nilerr // Whatever is wrong with it, the tar reader will say.
 	}
 
 	content, err := gzip.NewReader(bufio.NewReader(file))

@@ -52,7 +52,8 @@ func (c *Catalogue) Follow(ctx context.Context) error {
 		case <-ctx.Done():
 			return c.watcher.Close()
 		case <-c.watcher.Events:
-		case <-c.watcher.Errors:
+		case err := <-c.watcher.Errors:
+			log.FromContext(ctx).Error(err, "Changes of the bundle store may have been missed")
 		case <-time.After(backstop):
 		}
 
@@ -72,12 +73,18 @@ func (c *Catalogue) publish(ctx context.Context) error {
 	var names []string
 
 	for _, manifest := range manifests {
-		object := &v1alpha1.Bundle{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: v1alpha1.BundleName(manifest.Version, manifest.Arch)}}
-		names = append(names, object.Name)
+		name := v1alpha1.BundleName(manifest.Version, manifest.Arch)
+		object := &v1alpha1.Bundle{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: name}}
+		names = append(names, name)
 
 		if _, err := controllerutil.CreateOrPatch(ctx, c.live, object, func() error { object.Spec = describe(manifest); return nil }); err != nil {
 			return err
 		}
+	}
+
+	// A bundle that could not be read is not known to be gone.
+	if damage != nil {
+		return nil //nolint:nilerr // It was logged above, once.
 	}
 
 	var published v1alpha1.BundleList

@@ -1,0 +1,67 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+// movedAnnotation is on an object that clusterctl deletes because it has a copy elsewhere.
+const movedAnnotation = "clusterctl.cluster.x-k8s.io/delete-for-move"
+
+// lastMember refuses to delete a running cluster's control plane, or its only machine. A hook would
+// keep the data, but the deletion could not be taken back, and from then on Cluster API would drain no worker.
+type lastMember[P client.Object] struct {
+	live client.Reader
+}
+
+func (lastMember[P]) ValidateCreate(context.Context, P) (admission.Warnings, error) { return nil, nil }
+
+func (lastMember[P]) ValidateUpdate(context.Context, P, P) (admission.Warnings, error) {
+	return nil, nil
+}
+
+func (l lastMember[P]) ValidateDelete(ctx context.Context, object P) (admission.Warnings, error) {
+	return nil, CheckDeletion(ctx, l.live, object)
+}
+
+// CheckDeletion judges the deletion of a ControlPlane, a Machine or a HostMachine.
+func CheckDeletion(ctx context.Context, live client.Reader, object client.Object) error {
+	_, isControlPlane := object.(*v1alpha1.ControlPlane)
+	_, moved := object.GetAnnotations()[movedAnnotation]
+
+	if moved || reconcile.Deleting(object) || !isControlPlane && !reconcile.IsControlPlane(object) {
+		return nil
+	}
+
+	cluster, err := reconcile.Find[clusterv1.Cluster](ctx, live, object.GetNamespace(), reconcile.OwningCluster(object))
+	if cluster == nil || reconcile.Deleting(cluster) {
+		return err
+	}
+
+	controlPlane, err := reconcile.ControlPlaneOf(ctx, live, cluster)
+	if controlPlane == nil || !controlPlane.Initialised() {
+		return err
+	}
+
+	member := controlPlane.Spec.Init.MachineName
+	if isControlPlane && object.GetName() != controlPlane.Name || !isControlPlane && object.GetName() != member {
+		return nil
+	}
+
+	var hosts v1alpha1.HostList
+
+	err = live.List(ctx, &hosts, client.InNamespace(cluster.Namespace))
+	if !slices.ContainsFunc(hosts.Items, func(host v1alpha1.Host) bool { return host.Spec.Claim != nil && host.Spec.Claim.MachineName == member }) {
+		return err
+	}
+
+	return fmt.Errorf("%s is the only control plane of %[2]s, and goes only with it; delete the Cluster %[2]s", object.GetName(), cluster.Name)
+}

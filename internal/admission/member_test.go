@@ -1,0 +1,44 @@
+package admission_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/admission"
+	"hostler.dev/hostler/test/fixture"
+)
+
+func TestRunningClustersOnlyControlPlaneIsDeletedOnlyWithIt(t *testing.T) {
+	member, worker := fixture.Member("member").At(v1alpha1.WorkBootstrapped), fixture.Worker("worker").At(v1alpha1.WorkBootstrapped)
+	ending := fixture.Cluster()
+	fixture.Delete(ending)
+	ending.Finalizers = []string{clusterv1.ClusterFinalizer}
+
+	for name, each := range map[string]struct {
+		stored  []client.Object
+		refused bool
+	}{
+		"while it runs":           {[]client.Object{fixture.Cluster(), fixture.StartedBy(member.Machine), member.Host.DeepCopy()}, true},
+		"before it has started":   {[]client.Object{fixture.Cluster(), fixture.Choosing(member.Machine), member.Host.DeepCopy()}, false},
+		"once its host is gone":   {[]client.Object{fixture.Cluster(), fixture.StartedBy(member.Machine), worker.Host.DeepCopy()}, false},
+		"once the cluster is due": {[]client.Object{ending, fixture.StartedBy(member.Machine), member.Host.DeepCopy()}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			api := fixture.API(each.stored...)
+
+			for _, object := range []client.Object{fixture.StartedBy(member.Machine), member.Machine, member.HostMachine} {
+				if err := admission.CheckDeletion(t.Context(), api, object); each.refused {
+					assert.ErrorContains(t, err, "delete the Cluster", "%T", object)
+				} else {
+					assert.NoError(t, err, "%T", object)
+				}
+			}
+
+			assert.NoError(t, admission.CheckDeletion(t.Context(), api, worker.Machine))
+		})
+	}
+}

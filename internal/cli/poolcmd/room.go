@@ -1,0 +1,42 @@
+package poolcmd
+
+import (
+	"context"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/subnets"
+)
+
+// checkRoom refuses more nodes than the pod subnet has ranges for. They would join, and never be Ready.
+func checkRoom(ctx context.Context, api *session.Session, name string, more int32) error {
+	cluster, err := session.Named[clusterv1.Cluster](ctx, api, "cluster", name)
+	if err != nil || more <= 0 {
+		return err
+	}
+
+	controlPlane, err := reconcile.ControlPlaneOf(ctx, api, cluster)
+	if controlPlane == nil {
+		return err
+	}
+
+	summary, err := overview.Read(ctx, api, cluster)
+	if err != nil {
+		return err
+	}
+
+	ranges, err := subnets.Of(cluster.Spec.ClusterNetwork)
+	if err != nil {
+		return err
+	}
+
+	nodes := more
+	for _, pool := range summary.Pools {
+		nodes += pool.Desired
+	}
+
+	return ranges.CheckNodes(int(nodes), controlPlane.Spec.Kubeadm.ControllerManager.ExtraArgs)
+}
