@@ -105,7 +105,7 @@ func TestANewMachineChoosesOnlyWhileItIsWanted(t *testing.T) {
 		"no Cluster":             waits("WaitingForMachine", clusterGone),
 		"its Machine is going":   waits("Deleting", machineDeleted),
 		"its Cluster is going":   waits("Deleting", func(s *claim.Snapshot) { fixture.Delete(s.Cluster) }),
-		"deleted with no intent": waits("Deleting", deleted),
+		"deleted with no intent": does(claim.DeleteMachine, deleted),
 		"no version":             waits("InvalidSpec", func(s *claim.Snapshot) { s.Machine.Spec.Version = "" }),
 		"no free host":           waits("WaitingForHost", func(s *claim.Snapshot) { s.Market.Free = nil }),
 		"the host is spoken for": waits("WaitingForHost", func(s *claim.Snapshot) { s.Market.Spoken = sets.New("spare-id") }),
