@@ -57,7 +57,7 @@ func TestBadArgumentsAreRefusedBeforeAnyWork(t *testing.T) {
 		"build --from bundle_test.go":                        "use `hostler bundle import`",
 		"import DIR":                                         "is a directory",
 		"import DIR/absent":                                  "no such file",
-		"list -o wide":                                       `unknown output format "wide"`,
+		"list -o wide":                                       "use json or yaml",
 		"lst":                                                `unknown command "lst"`,
 	} {
 		t.Run(arguments, func(t *testing.T) {

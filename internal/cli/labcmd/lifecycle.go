@@ -1,16 +1,13 @@
 package labcmd
 
 import (
-	"bufio"
 	"context"
-	"errors"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
+	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/lab"
 )
 
@@ -119,24 +116,7 @@ func confirmDown(command *cobra.Command, opened *lab.Lab) error {
 		return nil
 	}
 
-	command.PrintErr("Remove the lab, with its hosts and clusters? [y/N] ")
-
-	answers := make(chan string, 1)
-
-	go func() {
-		line, _ := bufio.NewReader(command.InOrStdin()).ReadString('\n')
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-
-	select {
-	case answer := <-answers:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
-	case <-command.Context().Done():
-	}
-
-	return errors.New("the lab was left running")
+	return console.Confirm(command, "Remove the lab, with its hosts and clusters?")
 }
 
-func onTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
+func onTerminal() bool { return console.IsTerminal(os.Stdin) }
