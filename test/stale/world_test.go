@@ -76,6 +76,12 @@ func (w world) serve(over *link) (stop func()) {
 	w.t.Cleanup(stop)
 	<-manager.Elected()
 
+	// What happens before a cache has filled reaches it with no lag.
+	for _, kind := range []client.Object{&clusterv1.Machine{}, &v1alpha1.ControlPlane{}, &v1alpha1.NodeBootstrap{}, &v1alpha1.HostMachine{}} {
+		_, err := manager.GetCache().GetInformer(ctx, kind)
+		require.NoError(w.t, err)
+	}
+
 	return stop
 }
 
