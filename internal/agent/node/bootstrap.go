@@ -132,6 +132,10 @@ func (n *Node) runKubeadm(ctx context.Context, arguments []string) error {
 	err := n.run(ctx, programFolder+"/kubeadm", arguments...)
 	if err != nil {
 		err = n.withUnitLog(ctx, err, kubeletUnit)
+	} else if arguments[0] == "join" {
+		// The kubelet started without a certificate, so its watches are backing off. If that of pods recovers before
+		// that of Services, the first pods fail and wait ten seconds. The node works without this, so a failure is only logged.
+		_ = n.run(ctx, "systemctl", "try-restart", kubeletUnit)
 	}
 
 	if err := errors.Join(err, flushing.Wait(), n.removeCredentials()); err != nil {
