@@ -109,6 +109,8 @@ func (p parts) state() (state, detail string) {
 		return p.nodeState()
 	case p.host == nil && (infrastructure.Done() || infrastructure.Reason == "WaitingForMachine"):
 		return "Pending", ""
+	case infrastructure.Reason == v1alpha1.WaitingForHostReason:
+		return infrastructure.Reason, "no free host fits"
 	case p.host == nil, slices.Contains([]string{"HostLost", "HostGone", "Failing", "Retrying"}, infrastructure.Reason):
 		return infrastructure.Reason, infrastructure.Message
 	}
