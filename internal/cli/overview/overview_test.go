@@ -125,7 +125,7 @@ func TestEachMachineSaysWhatItIsDoingOrWaitingFor(t *testing.T) {
 
 	for want, change := range map[string]func(fixture.Node){
 		"Pending: ": func(n fixture.Node) { n.HostMachine.Spec = v1alpha1.HostMachineSpec{} },
-		"WaitingForHost: as its HostMachine says": func(n fixture.Node) {
+		"WaitingForHost: no free host fits": func(n fixture.Node) {
 			n.HostMachine.Spec = v1alpha1.HostMachineSpec{}
 			holderSays(n, v1alpha1.WaitingForHostReason)
 		},
