@@ -65,6 +65,7 @@ check-generated: generate
 
 lab-packages:
 	@test "$$(id -u)" = 0 || { echo 'The lab needs root. Run: sudo env "PATH=$$PATH" make $(MAKECMDGOALS)'; exit 1; }
+	@test -d /proc/sys/net/bridge || modprobe br_netfilter
 	@command -v apt-get >/dev/null || { echo 'There is no apt-get here, so these have to be installed already: $(LAB_PACKAGES)'; exit 0; }; \
 	test "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(LAB_PACKAGES) 2>&1 | sort -u)" = installed || \
 	{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(LAB_PACKAGES); }

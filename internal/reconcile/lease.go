@@ -44,9 +44,14 @@ func GatewayChanges(clock clock.PassiveClock) builder.Predicates {
 		before, _ := update.ObjectOld.(*coordinationv1.Lease)
 		after, _ := update.ObjectNew.(*coordinationv1.Lease)
 
-		// A renewal that was on time may reach the cache late, after its readers took the gateway for dead.
-		return !ptr.Equal(before.Spec.HolderIdentity, after.Spec.HolderIdentity) || !heldAt(before, clock.Now())
+		return !RoutineRenewal(before, after, clock.Now())
 	}})
+}
+
+// RoutineRenewal reports whether a change of a Lease is no news to a reader that learns of it now. One that
+// was on time may still reach the cache late, after its readers took the gateway for dead.
+func RoutineRenewal(before, after *coordinationv1.Lease, now time.Time) bool {
+	return ptr.Equal(before.Spec.HolderIdentity, after.Spec.HolderIdentity) && heldAt(before, now)
 }
 
 func heldAt(lease *coordinationv1.Lease, now time.Time) bool {

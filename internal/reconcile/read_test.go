@@ -77,4 +77,12 @@ func TestAGatewayIsAliveUntilItsLeaseRunsOut(t *testing.T) {
 	live, err := reconcile.LiveGateways(t.Context(), api, fixture.Now)
 	require.NoError(t, err)
 	assert.Equal(t, sets.New("alive"), live)
+
+	routine := func(before, after *coordinationv1.Lease) bool {
+		return reconcile.RoutineRenewal(before, after, fixture.Now)
+	}
+
+	assert.True(t, routine(lease("a", 10*time.Second), lease("a", 0)))
+	assert.False(t, routine(lease("a", 10*time.Second), lease("b", 0)), "the server restarted")
+	assert.False(t, routine(lease("a", 35*time.Second), lease("a", 25*time.Second)), "it was renewed on time, and the cache lags")
 }

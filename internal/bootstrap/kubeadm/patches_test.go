@@ -80,3 +80,12 @@ func TestCoreDNSReachesTheAPIDirectlyAndStillTakesUsersPatches(t *testing.T) {
 		{Name: "KUBERNETES_SERVICE_HOST", Value: fixture.Address}, {Name: "KUBERNETES_SERVICE_PORT", Value: "6443"},
 	}}}, result.Spec.Template.Spec.Containers)
 }
+
+func TestCoreDNSIsNotPointedAtANameThatOnlyItsHostMayKnow(t *testing.T) {
+	cluster := newCluster(t)
+	cluster.Cluster.Spec.ControlPlaneEndpoint.Host, cluster.Cluster.Spec.ControlPlaneEndpoint.Port = "api.example.test", 6443
+
+	for _, file := range initOf(t, newNode(), cluster).GetFiles() {
+		assert.NotContains(t, file.GetPath(), "corednsdeployment")
+	}
+}
