@@ -29,11 +29,11 @@ func (lastMember[P]) ValidateUpdate(context.Context, P, P) (admission.Warnings, 
 }
 
 func (l lastMember[P]) ValidateDelete(ctx context.Context, object P) (admission.Warnings, error) {
-	return nil, CheckDeletion(ctx, l.live, object)
+	return nil, checkDeletion(ctx, l.live, object)
 }
 
-// CheckDeletion judges the deletion of a ControlPlane, a Machine or a HostMachine.
-func CheckDeletion(ctx context.Context, live client.Reader, object client.Object) error {
+// checkDeletion judges the deletion of a ControlPlane, a Machine or a HostMachine.
+func checkDeletion(ctx context.Context, live client.Reader, object client.Object) error {
 	_, isControlPlane := object.(*v1alpha1.ControlPlane)
 	_, moved := object.GetAnnotations()[movedAnnotation]
 

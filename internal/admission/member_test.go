@@ -1,4 +1,4 @@
-package admission_test
+package admission
 
 import (
 	"testing"
@@ -8,7 +8,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/admission"
 	"hostler.dev/hostler/test/fixture"
 )
 
@@ -31,14 +30,14 @@ func TestRunningClustersOnlyControlPlaneIsDeletedOnlyWithIt(t *testing.T) {
 			api := fixture.API(each.stored...)
 
 			for _, object := range []client.Object{fixture.StartedBy(member.Machine), member.Machine, member.HostMachine} {
-				if err := admission.CheckDeletion(t.Context(), api, object); each.refused {
+				if err := checkDeletion(t.Context(), api, object); each.refused {
 					assert.ErrorContains(t, err, "delete the Cluster", "%T", object)
 				} else {
 					assert.NoError(t, err, "%T", object)
 				}
 			}
 
-			assert.NoError(t, admission.CheckDeletion(t.Context(), api, worker.Machine))
+			assert.NoError(t, checkDeletion(t.Context(), api, worker.Machine))
 		})
 	}
 }
