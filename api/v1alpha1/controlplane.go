@@ -38,15 +38,18 @@ type ControlPlaneList struct {
 	Items []ControlPlane `json:"items"`
 }
 
-// ControlPlaneSpec holds the settings, and the record that makes init happen once.
+// ControlPlaneSpec holds the settings, and the records that make init happen once and members change one at a time.
 //
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?init.?committed.orValue(false) || (has(self.init) && self.init == oldSelf.init)",message="init cannot change once it is committed"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.membership) || has(self.membership)",message="membership is Hostler's to write, and cannot be removed"
+// +kubebuilder:validation:XValidation:rule="self.?replicas.orValue(1) == 1 || !self.?init.?direct.orValue(false)",message="this cluster is reached at the address of its one control plane host, so it cannot have more replicas; that takes a cluster that is made with a virtual IP or an endpoint"
 type ControlPlaneSpec struct {
 	ControlPlaneSettings `json:",inline"`
 
+	// Replicas above one need a virtual IP or an endpoint.
 	// +optional
 	// +kubebuilder:default=1
-	// +kubebuilder:validation:XValidation:rule="self == 1",message="a control plane has exactly one replica in this version of Hostler"
+	// +kubebuilder:validation:XValidation:rule="self >= 1 && self <= 9 && self % 2 == 1",message="must be 1, 3, 5, 7 or 9: with an even number, etcd survives no more failures than with one less"
 	Replicas *int32 `json:"replicas,omitempty"`
 
 	// Version is the Kubernetes version. It needs a Bundle.
@@ -63,18 +66,10 @@ type ControlPlaneSpec struct {
 	// Init is written by Hostler.
 	// +optional
 	Init *InitRecord `json:"init,omitempty"`
-}
 
-// InitRecord names the only machine that may run kubeadm init.
-type InitRecord struct {
-	// ID is also in the Machine's annotation hostler.dev/init-id.
-	// +kubebuilder:validation:MaxLength=63
-	ID string `json:"id"`
-	// +kubebuilder:validation:MaxLength=253
-	MachineName string `json:"machineName"`
-	// Committed says that the cluster exists. From then on init is never offered again.
+	// Membership is written by Hostler.
 	// +optional
-	Committed bool `json:"committed,omitempty"`
+	Membership Membership `json:"membership,omitzero"`
 }
 
 // CNI names a pod network.
@@ -205,6 +200,13 @@ type ControlPlaneStatus struct {
 	// +kubebuilder:validation:MaxItems=32
 	Versions []clusterv1.StatusVersion `json:"versions,omitempty"`
 
+	// Etcd is what the members' agents see. It is unset while none of them sees a quorum.
+	// +optional
+	Etcd *EtcdStatus `json:"etcd,omitempty"`
+	// VirtualIPHolder names the host that has the virtual IP.
+	// +optional
+	VirtualIPHolder string `json:"virtualIPHolder,omitempty"`
+
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -216,15 +218,6 @@ type ControlPlaneStatus struct {
 type ControlPlaneInitialization struct {
 	// +optional
 	ControlPlaneInitialized bool `json:"controlPlaneInitialized,omitempty"`
-}
-
-// Initialised reports whether init has been committed.
-func (c *ControlPlane) Initialised() bool { return c.Spec.Init != nil && c.Spec.Init.Committed }
-
-// Chose reports whether the machine is the one that the init record names.
-func (c *ControlPlane) Chose(machine *clusterv1.Machine) bool {
-	return c.Spec.Init != nil && machine.Name == c.Spec.Init.MachineName &&
-		machine.Annotations[InitIDAnnotation] == c.Spec.Init.ID
 }
 
 // ControlPlaneTemplate makes ControlPlanes for a ClusterClass.

@@ -19,6 +19,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Bundle{}, &BundleList{},
 		&ControlPlane{}, &ControlPlaneList{},
 		&ControlPlaneTemplate{}, &ControlPlaneTemplateList{},
+		&DisruptionBudget{}, &DisruptionBudgetList{},
 		&Host{}, &HostList{},
 		&HostCluster{}, &HostClusterList{},
 		&HostClusterTemplate{}, &HostClusterTemplateList{},

@@ -78,6 +78,7 @@ type Hardware struct {
 //
 // +kubebuilder:validation:XValidation:rule="self.id == oldSelf.id",message="a claim must be released before the host takes another"
 // +kubebuilder:validation:XValidation:rule="!oldSelf.?release.orValue(false) || self.?release.orValue(false)",message="a release cannot be taken back"
+// +kubebuilder:validation:XValidation:rule="!oldSelf.?quarantine.orValue(false) || self.?quarantine.orValue(false)",message="a quarantine cannot be taken back; release the host"
 type Claim struct {
 	// ID is new for every claim.
 	// +kubebuilder:validation:MinLength=1
@@ -98,6 +99,10 @@ type Claim struct {
 	// ProviderID is what the Machine and the Node carry under this claim.
 	// +optional
 	ProviderID string `json:"providerID,omitempty"`
+
+	// Quarantine orders the agent to stop Kubernetes and keep its data. The machine was replaced.
+	// +optional
+	Quarantine bool `json:"quarantine,omitempty"`
 
 	// Release orders the agent to undo this claim.
 	// +optional
@@ -157,6 +162,10 @@ type HostStatus struct {
 	// +optional
 	Work *Work `json:"work,omitempty"`
 
+	// Member is set on a control plane host from the start of its join.
+	// +optional
+	Member *MemberReport `json:"member,omitempty"`
+
 	// ReleasedClaimID is the last claim of which the agent confirmed that nothing is left.
 	// +optional
 	ReleasedClaimID string `json:"releasedClaimID,omitempty"`
@@ -197,6 +206,10 @@ type Facts struct {
 	// +optional
 	// +listType=atomic
 	Addresses []string `json:"addresses,omitempty"`
+	// Networks are those that the host is on, in CIDR notation.
+	// +optional
+	// +listType=atomic
+	Networks []string `json:"networks,omitempty"`
 	// +optional
 	CgroupVersion int64 `json:"cgroupVersion,omitempty"`
 	// Container is true for a host that shares its kernel and disk with others.
@@ -223,6 +236,7 @@ const (
 	WorkInstalled     WorkPhase = "Installed"
 	WorkBootstrapping WorkPhase = "Bootstrapping"
 	WorkBootstrapped  WorkPhase = "Bootstrapped"
+	WorkQuarantined   WorkPhase = "Quarantined"
 	WorkReleasing     WorkPhase = "Releasing"
 )
 
@@ -237,6 +251,10 @@ type Work struct {
 	Failure string `json:"failure,omitempty"`
 	// +optional
 	FailedAttempts int64 `json:"failedAttempts,omitempty"`
+	// Stuck says that a join failed after the host's etcd member had started. That member may have
+	// a vote, so the agent leaves everything running and does not try again.
+	// +optional
+	Stuck bool `json:"stuck,omitempty"`
 }
 
 // ClaimPhase returns how far the agent has come with the host's current claim. It is empty when

@@ -39,12 +39,19 @@ type HostClusterList struct {
 // HostClusterSpec says how a cluster is reached and how its hosts are grouped.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.controlPlaneEndpoint) == has(oldSelf.controlPlaneEndpoint) && (!has(self.controlPlaneEndpoint) || self.controlPlaneEndpoint == oldSelf.controlPlaneEndpoint)",message="controlPlaneEndpoint cannot change: it is in every certificate and kubeconfig"
+// +kubebuilder:validation:XValidation:rule="self.?virtualIP.orValue('') == oldSelf.?virtualIP.orValue('')",message="virtualIP cannot change: it is in every certificate and kubeconfig"
 type HostClusterSpec struct {
 	// ControlPlaneEndpoint is your own balancer or DNS name in front of the API server.
-	// Without it the cluster is reached at the address of its control plane host.
+	// Without it the cluster is reached at its virtual IP, or else at the address of its one control plane host.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="has(self.host) && has(self.port)",message="needs both host and port"
 	ControlPlaneEndpoint clusterv1.APIEndpoint `json:"controlPlaneEndpoint,omitzero"`
+
+	// VirtualIP is an unused IPv4 address on the control plane hosts' network. Their agents keep it
+	// on one host whose API server is healthy.
+	// +optional
+	// +kubebuilder:validation:MaxLength=45
+	VirtualIP string `json:"virtualIP,omitempty"`
 
 	// FailureDomainLabel is the host label whose values are the failure domains.
 	// +optional

@@ -21,17 +21,24 @@ const (
 	// PoolLabel names the pool of a Machine, and of the objects that make up the pool.
 	PoolLabel = "hostler.dev/pool"
 
+	// JoinedLabel is on a Machine that has had a Node. MachineHealthChecks select by it, since they
+	// would count a machine that waits for a host as unhealthy.
+	JoinedLabel = "hostler.dev/joined"
+
 	// PurposeLabel marks the Secrets that Hostler watches, and says what each is for.
 	PurposeLabel = "hostler.dev/purpose"
 
 	// HostIDLabel ties a Secret or ConfigMap to one Host.
 	HostIDLabel = "hostler.dev/host-id"
 
-	// InitIDAnnotation on a Machine matches ControlPlane.spec.init.id when that Machine was chosen to init.
-	InitIDAnnotation = "hostler.dev/init-id"
-
 	// SettingsHashAnnotation on a control plane Machine is the hash of the settings that it was made from.
 	SettingsHashAnnotation = "hostler.dev/settings-hash"
+
+	// TemplateAnnotation on a control plane Machine names the template that its infrastructure was made from.
+	TemplateAnnotation = "hostler.dev/template"
+
+	// QuarantineAnnotation on a Machine has its host quarantined, not wiped, when it is deleted. The value says why.
+	QuarantineAnnotation = "hostler.dev/quarantine"
 
 	// NetworkInstalledAnnotation on a ControlPlane says that the pod network was installed. It is then the user's to change.
 	NetworkInstalledAnnotation = "hostler.dev/network-installed"
@@ -39,6 +46,9 @@ const (
 	// FenceAnnotation on a Host names a claim that was given up. Writing it moves the Host's version,
 	// so that the claim cannot land late.
 	FenceAnnotation = "hostler.dev/abandoned-claim"
+
+	// TurnHook holds a Machine that is being deleted until the disruption budget lets it be drained.
+	TurnHook = "pre-drain.delete.hook.machine.cluster.x-k8s.io/hostler"
 
 	// MemberHook holds a control plane Machine that is being deleted until its etcd data may go.
 	MemberHook = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/hostler"
@@ -75,6 +85,15 @@ const (
 
 	// AvailableCondition says whether a ControlPlane's API answers the server.
 	AvailableCondition = "Available"
+
+	// EtcdHealthyCondition says whether a ControlPlane's etcd has a quorum, all of its members, and no alarm.
+	EtcdHealthyCondition = "EtcdHealthy"
+
+	// EtcdMemberHealthyCondition says whether the other members can reach the etcd member of a control plane Machine.
+	EtcdMemberHealthyCondition = "EtcdMemberHealthy"
+
+	// TurnGrantedCondition is false on a Machine whose deletion waits for the disruption budget.
+	TurnGrantedCondition = "TurnGranted"
 
 	// NetworkReadyCondition says whether the pod network that a ControlPlane installed runs on every node, and DNS answers.
 	NetworkReadyCondition = "NetworkReady"

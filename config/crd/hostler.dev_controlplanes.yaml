@@ -65,8 +65,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: ControlPlaneSpec holds the settings, and the record that
-              makes init happen once.
+            description: ControlPlaneSpec holds the settings, and the records that
+              make init happen once and members change one at a time.
             properties:
               cni:
                 default: flannel
@@ -103,16 +103,45 @@ spec:
                     description: Committed says that the cluster exists. From then
                       on init is never offered again.
                     type: boolean
-                  id:
-                    description: ID is also in the Machine's annotation hostler.dev/init-id.
-                    maxLength: 63
-                    type: string
+                  direct:
+                    description: Direct says that the endpoint is the address of this
+                      machine's host, so that no other can take its place.
+                    type: boolean
+                  endpoint:
+                    description: APIEndpoint represents a reachable Kubernetes API
+                      endpoint.
+                    minProperties: 1
+                    properties:
+                      host:
+                        description: host is the hostname on which the API server
+                          is serving.
+                        maxLength: 512
+                        minLength: 1
+                        type: string
+                      port:
+                        description: port is the port on which the API server is serving.
+                        format: int32
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                    type: object
                   machineName:
                     maxLength: 253
                     type: string
+                  providerID:
+                    description: ProviderID tells the Machine from another of the
+                      same name.
+                    maxLength: 512
+                    type: string
+                  virtualIP:
+                    description: VirtualIP is the address that the members keep on
+                      one of them.
+                    maxLength: 45
+                    type: string
                 required:
-                - id
+                - endpoint
                 - machineName
+                - providerID
                 type: object
               kubeadm:
                 description: KubeadmSettings are fields of kubeadm's ClusterConfiguration.
@@ -425,6 +454,99 @@ spec:
                 required:
                 - spec
                 type: object
+              membership:
+                description: Membership is written by Hostler.
+                properties:
+                  failedJoins:
+                    description: FailedJoins counts the joins that were given up since
+                      one succeeded. Each makes the next wait longer.
+                    format: int32
+                    type: integer
+                  formerPeers:
+                    description: |-
+                      FormerPeers are the peer URLs of the latest machines that went. An etcd member that turns up
+                      at one of them comes from a join that was given up.
+                    items:
+                      maxLength: 256
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  members:
+                    items:
+                      description: Member is one machine of a control plane.
+                      properties:
+                        etcdID:
+                          description: EtcdID is etcd's ID for the member, in hex,
+                            once it has been seen.
+                          maxLength: 16
+                          type: string
+                        machineName:
+                          maxLength: 253
+                          type: string
+                        peerURL:
+                          maxLength: 256
+                          type: string
+                        providerID:
+                          description: ProviderID and PeerURL are set as the join
+                            begins.
+                          maxLength: 512
+                          type: string
+                        since:
+                          description: Since is when the stage began.
+                          format: date-time
+                          type: string
+                        stage:
+                          description: MemberStage is how far a control plane machine
+                            has come.
+                          enum:
+                          - Planned
+                          - Waiting
+                          - Joining
+                          - Voting
+                          - Leaving
+                          - Removed
+                          type: string
+                      required:
+                      - machineName
+                      - since
+                      - stage
+                      type: object
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  removal:
+                    description: Removal is the one removal from etcd that the agents
+                      are asked for.
+                    properties:
+                      etcdID:
+                        description: EtcdID names the member to remove. Without it
+                          nothing is removed, and only the absence is confirmed.
+                        maxLength: 16
+                        type: string
+                      id:
+                        description: ID is new for each request. A survivor confirms
+                          it by this.
+                        maxLength: 63
+                        type: string
+                      peerURL:
+                        maxLength: 256
+                        type: string
+                    required:
+                    - id
+                    - peerURL
+                    type: object
+                  revision:
+                    description: Revision grows with every change.
+                    format: int64
+                    type: integer
+                required:
+                - revision
+                type: object
+                x-kubernetes-validations:
+                - message: is Hostler's to write, and this copy is out of date; leave
+                    it out of the YAML
+                  rule: self.revision >= oldSelf.revision
               node:
                 description: Node holds the settings of the control plane's own nodes.
                 properties:
@@ -538,12 +660,13 @@ spec:
                 type: object
               replicas:
                 default: 1
+                description: Replicas above one need a virtual IP or an endpoint.
                 format: int32
                 type: integer
                 x-kubernetes-validations:
-                - message: a control plane has exactly one replica in this version
-                    of Hostler
-                  rule: self == 1
+                - message: 'must be 1, 3, 5, 7 or 9: with an even number, etcd survives
+                    no more failures than with one less'
+                  rule: self >= 1 && self <= 9 && self % 2 == 1
               schedulable:
                 description: Schedulable lets workloads run on the control plane.
                 type: boolean
@@ -562,6 +685,12 @@ spec:
             - message: init cannot change once it is committed
               rule: '!oldSelf.?init.?committed.orValue(false) || (has(self.init) &&
                 self.init == oldSelf.init)'
+            - message: membership is Hostler's to write, and cannot be removed
+              rule: '!has(oldSelf.membership) || has(self.membership)'
+            - message: this cluster is reached at the address of its one control plane
+                host, so it cannot have more replicas; that takes a cluster that is
+                made with a virtual IP or an endpoint
+              rule: self.?replicas.orValue(1) == 1 || !self.?init.?direct.orValue(false)
           status:
             description: ControlPlaneStatus reports to Cluster API.
             properties:
@@ -628,6 +757,53 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              etcd:
+                description: Etcd is what the members' agents see. It is unset while
+                  none of them sees a quorum.
+                properties:
+                  alarms:
+                    description: Alarms are etcd's own, such as NOSPACE.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  databaseSize:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: DatabaseSize follows the true size in steps, so that
+                      growth does not cost a write each time.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  leader:
+                    description: Leader is the leader's ID.
+                    type: string
+                  members:
+                    items:
+                      description: EtcdMember is one entry of etcd's member list.
+                      properties:
+                        healthy:
+                          description: Healthy says that the member answers and has
+                            a leader.
+                          type: boolean
+                        id:
+                          description: ID is in hex, as etcdctl prints it.
+                          type: string
+                        learner:
+                          type: boolean
+                        name:
+                          description: Name is that of the host. It is empty for a
+                            member that has never started.
+                          type: string
+                        peerURL:
+                          type: string
+                      required:
+                      - healthy
+                      - id
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               initialization:
                 description: ControlPlaneInitialization tells Cluster API that it
                   can go on.
@@ -672,6 +848,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - version
                 x-kubernetes-list-type: map
+              virtualIPHolder:
+                description: VirtualIPHolder names the host that has the virtual IP.
+                type: string
             type: object
         required:
         - spec

@@ -104,7 +104,7 @@ spec:
                       controlPlaneEndpoint:
                         description: |-
                           ControlPlaneEndpoint is your own balancer or DNS name in front of the API server.
-                          Without it the cluster is reached at the address of its control plane host.
+                          Without it the cluster is reached at its virtual IP, or else at the address of its one control plane host.
                         minProperties: 1
                         properties:
                           host:
@@ -130,6 +130,12 @@ spec:
                           are the failure domains.
                         maxLength: 317
                         type: string
+                      virtualIP:
+                        description: |-
+                          VirtualIP is an unused IPv4 address on the control plane hosts' network. Their agents keep it
+                          on one host whose API server is healthy.
+                        maxLength: 45
+                        type: string
                     type: object
                     x-kubernetes-validations:
                     - message: 'controlPlaneEndpoint cannot change: it is in every
@@ -137,6 +143,9 @@ spec:
                       rule: has(self.controlPlaneEndpoint) == has(oldSelf.controlPlaneEndpoint)
                         && (!has(self.controlPlaneEndpoint) || self.controlPlaneEndpoint
                         == oldSelf.controlPlaneEndpoint)
+                    - message: 'virtualIP cannot change: it is in every certificate
+                        and kubeconfig'
+                      rule: self.?virtualIP.orValue('') == oldSelf.?virtualIP.orValue('')
                 type: object
             required:
             - template

@@ -119,6 +119,10 @@ spec:
                     description: ProviderID is what the Machine and the Node carry
                       under this claim.
                     type: string
+                  quarantine:
+                    description: Quarantine orders the agent to stop Kubernetes and
+                      keep its data. The machine was replaced.
+                    type: boolean
                   release:
                     description: Release orders the agent to undo this claim.
                     type: boolean
@@ -130,6 +134,8 @@ spec:
                   rule: self.id == oldSelf.id
                 - message: a release cannot be taken back
                   rule: '!oldSelf.?release.orValue(false) || self.?release.orValue(false)'
+                - message: a quarantine cannot be taken back; release the host
+                  rule: '!oldSelf.?quarantine.orValue(false) || self.?quarantine.orValue(false)'
               hardware:
                 description: |-
                   Hardware tells this machine from a copy of its disk. After a change of mainboard, remove the
@@ -276,8 +282,94 @@ spec:
                     - type: string
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
+                  networks:
+                    description: Networks are those that the host is on, in CIDR notation.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   os:
                     type: string
+                type: object
+              member:
+                description: Member is set on a control plane host from the start
+                  of its join.
+                properties:
+                  apiReady:
+                    description: APIReady says that the host's own API server is ready.
+                    type: boolean
+                  claimID:
+                    type: string
+                  confirmedRemoval:
+                    description: ConfirmedRemoval is the ID of the Removal that this
+                      host has found done.
+                    type: string
+                  etcd:
+                    description: Etcd is what the host's own member says. It is set
+                      only while that member is part of a quorum.
+                    properties:
+                      alarms:
+                        description: Alarms are etcd's own, such as NOSPACE.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      databaseSize:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        description: DatabaseSize follows the true size in steps,
+                          so that growth does not cost a write each time.
+                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                        x-kubernetes-int-or-string: true
+                      leader:
+                        description: Leader is the leader's ID.
+                        type: string
+                      members:
+                        items:
+                          description: EtcdMember is one entry of etcd's member list.
+                          properties:
+                            healthy:
+                              description: Healthy says that the member answers and
+                                has a leader.
+                              type: boolean
+                            id:
+                              description: ID is in hex, as etcdctl prints it.
+                              type: string
+                            learner:
+                              type: boolean
+                            name:
+                              description: Name is that of the host. It is empty for
+                                a member that has never started.
+                              type: string
+                            peerURL:
+                              type: string
+                          required:
+                          - healthy
+                          - id
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  etcdFailure:
+                    description: EtcdFailure is why Etcd is not set.
+                    type: string
+                  holdsVirtualIP:
+                    type: boolean
+                  leaving:
+                    description: Leaving says that the agent knows that the member
+                      is to go, runs no kubeadm, and will start none.
+                    type: boolean
+                  removalFailure:
+                    description: RemovalFailure is why the host does not carry out
+                      the Removal that it was given.
+                    type: string
+                  virtualIPFailure:
+                    description: VirtualIPFailure is why the host could not put the
+                      virtual IP on an interface.
+                    type: string
+                required:
+                - claimID
                 type: object
               problems:
                 description: Problems keep the host from being claimed.
@@ -323,6 +415,11 @@ spec:
                     type: string
                   step:
                     type: string
+                  stuck:
+                    description: |-
+                      Stuck says that a join failed after the host's etcd member had started. That member may have
+                      a vote, so the agent leaves everything running and does not try again.
+                    type: boolean
                 required:
                 - claimID
                 - phase

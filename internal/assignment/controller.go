@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -28,16 +27,19 @@ type Controller struct {
 	Epoch int64
 }
 
-// Register adds the controller to a manager.
-func (c *Controller) Register(controllers manager.Manager) error {
-	return reconcile.NewController(controllers, "assignment").
-		For(&v1alpha1.Host{}).
-		Watches(&clusterv1.Machine{}, reconcile.Map(c.afterMachine), reconcile.SpecChanges()).
-		Watches(&clusterv1.Cluster{}, reconcile.Map(c.afterCluster), reconcile.SpecChanges()).
-		Watches(&v1alpha1.ControlPlane{}, reconcile.Map(c.afterControlPlane), reconcile.SpecChanges()).
-		Watches(&v1alpha1.Bundle{}, reconcile.Map(c.afterBundle)).
-		Watches(&corev1.Secret{}, reconcile.Map(c.afterSecret)).
-		Complete(c)
+// Name implements reconcile.Controller.
+func (*Controller) Name() string { return "assignment" }
+
+// Watches implements reconcile.Controller.
+func (c *Controller) Watches() []reconcile.Watch {
+	return []reconcile.Watch{
+		reconcile.Itself(&v1alpha1.Host{}),
+		reconcile.On(c.afterMachine, reconcile.SpecChanges()),
+		reconcile.On(c.afterCluster, reconcile.SpecChanges()),
+		reconcile.On(c.afterControlPlane, reconcile.SpecChanges()),
+		reconcile.On(c.afterBundle),
+		reconcile.On(c.afterSecret),
+	}
 }
 
 // Reconcile makes one pass.

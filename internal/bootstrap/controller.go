@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -22,18 +21,21 @@ type Controller struct {
 	Dial workload.Dialer
 }
 
-// Register adds the controller to a manager.
-func (c *Controller) Register(controllers manager.Manager) error {
-	return reconcile.NewController(controllers, "bootstrap").
-		For(&v1alpha1.NodeBootstrap{}).
-		Owns(&corev1.Secret{}).
-		Watches(&clusterv1.Machine{}, reconcile.Map(afterMachine), reconcile.SpecChanges()).
-		Watches(&v1alpha1.Host{}, reconcile.Map(c.afterHost)).
-		Watches(&clusterv1.Cluster{}, reconcile.Map(c.afterCluster), reconcile.ClusterChanges()).
-		Watches(&v1alpha1.ControlPlane{}, reconcile.Map(c.afterControlPlane), reconcile.SpecChanges()).
-		Watches(&corev1.Secret{}, reconcile.Map(c.afterSecret)).
-		Watches(&v1alpha1.Bundle{}, reconcile.Map(c.afterBundle)).
-		Complete(c)
+// Name implements reconcile.Controller.
+func (*Controller) Name() string { return "bootstrap" }
+
+// Watches implements reconcile.Controller.
+func (c *Controller) Watches() []reconcile.Watch {
+	return []reconcile.Watch{
+		reconcile.Itself(&v1alpha1.NodeBootstrap{}),
+		reconcile.Owned(&corev1.Secret{}, v1alpha1.NodeBootstrapKind),
+		reconcile.On(afterMachine, reconcile.SpecChanges()),
+		reconcile.On(c.afterHost),
+		reconcile.On(c.afterCluster, reconcile.ClusterChanges()),
+		reconcile.On(c.afterControlPlane, reconcile.SpecChanges()),
+		reconcile.On(c.afterSecret),
+		reconcile.OnAny(&v1alpha1.Bundle{}, c.afterBundle),
+	}
 }
 
 // Reconcile makes one pass.

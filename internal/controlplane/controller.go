@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -29,17 +28,20 @@ type Controller struct {
 	Dial workload.Dialer
 }
 
-// Register adds the controller to a manager.
-func (c *Controller) Register(controllers manager.Manager) error {
-	return reconcile.NewController(controllers, "controlplane").
-		For(&v1alpha1.ControlPlane{}).
-		Owns(&corev1.Secret{}).
-		Watches(&clusterv1.Machine{}, reconcile.Map(afterMachine)).
-		Watches(&clusterv1.Machine{}, reconcile.Map(c.afterNewNode)).
-		Watches(&clusterv1.Cluster{}, reconcile.Map(afterCluster), reconcile.ClusterChanges()).
-		Watches(&v1alpha1.Host{}, reconcile.Map(c.afterHost)).
-		Watches(&v1alpha1.HostMachineTemplate{}, reconcile.Map(c.afterTemplate), reconcile.SpecChanges()).
-		Complete(c)
+// Name implements reconcile.Controller.
+func (*Controller) Name() string { return "controlplane" }
+
+// Watches implements reconcile.Controller.
+func (c *Controller) Watches() []reconcile.Watch {
+	return []reconcile.Watch{
+		reconcile.Itself(&v1alpha1.ControlPlane{}),
+		reconcile.Owned(&corev1.Secret{}, v1alpha1.ControlPlaneKind),
+		reconcile.On(afterMachine),
+		reconcile.On(c.afterNewNode),
+		reconcile.On(afterCluster, reconcile.ClusterChanges()),
+		reconcile.On(c.afterHost),
+		reconcile.OnAny(&v1alpha1.HostMachineTemplate{}, c.afterTemplate, reconcile.SpecChanges()),
+	}
 }
 
 // Reconcile makes one pass.

@@ -4,21 +4,18 @@
 package hosts
 
 import (
-	"errors"
-
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-
 	"hostler.dev/hostler/internal/hosts/claim"
 	"hostler.dev/hostler/internal/hosts/inventory"
 	"hostler.dev/hostler/internal/hosts/site"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/workload"
 )
 
-// Register adds the provider's controllers to a manager.
-func Register(controllers manager.Manager, environment reconcile.Environment) error {
-	return errors.Join(
-		(&claim.Controller{Environment: environment}).Register(controllers),
-		(&inventory.Controller{Environment: environment}).Register(controllers),
-		(&site.Controller{Environment: environment}).Register(controllers),
-	)
+// Controllers returns the provider's controllers.
+func Controllers(environment reconcile.Environment, dial workload.Dialer) []reconcile.Controller {
+	return []reconcile.Controller{
+		&claim.Controller{Environment: environment},
+		&inventory.Controller{Environment: environment, Dial: dial},
+		&site.Controller{Environment: environment},
+	}
 }

@@ -4,6 +4,8 @@ package reconcile
 
 import (
 	"crypto/rand"
+	"encoding/base32"
+	"io"
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -16,11 +18,20 @@ import (
 	"hostler.dev/hostler/api/v1alpha1"
 )
 
-// idLength base-32 characters hold 80 random bits.
-const idLength = 16
+// idBytes make sixteen characters.
+const idBytes = 10
 
 // NewID mints an identity. It is valid in names and label values.
-func NewID() string { return strings.ToLower(rand.Text()[:idLength]) }
+func NewID() string { return newID(rand.Reader) }
+
+func newID(random io.Reader) string {
+	var id [idBytes]byte
+
+	_, err := io.ReadFull(random, id[:])
+	utilruntime.Must(err)
+
+	return strings.ToLower(base32.StdEncoding.EncodeToString(id[:]))
+}
 
 // NewScheme returns a scheme with the kinds of Kubernetes, Cluster API and Hostler.
 func NewScheme() *runtime.Scheme {

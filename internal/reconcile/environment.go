@@ -1,15 +1,11 @@
 package reconcile
 
 import (
-	"time"
+	"crypto/rand"
+	"io"
 
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
 // Environment is all that a controller knows of the world.
@@ -19,14 +15,15 @@ type Environment struct {
 	// Live reads from the API server.
 	Live  client.Reader
 	Clock clock.PassiveClock
+	// Random is the source of IDs and names. Unset, it is the system's.
+	Random io.Reader
 }
 
-// maxBackOff bounds how long a controller takes to notice that a fault has been mended.
-const maxBackOff = 30 * time.Second
+// NewID mints an identity. It is valid in names and label values.
+func (e Environment) NewID() string {
+	if e.Random == nil {
+		return newID(rand.Reader)
+	}
 
-// NewController begins a controller with Hostler's back-off.
-func NewController(controllers manager.Manager, name string) *builder.Builder {
-	backOff := workqueue.NewTypedItemExponentialFailureRateLimiter[ctrlreconcile.Request](50*time.Millisecond, maxBackOff)
-
-	return builder.ControllerManagedBy(controllers).Named("hostler-" + name).WithOptions(controller.Options{RateLimiter: backOff})
+	return newID(e.Random)
 }

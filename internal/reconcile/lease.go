@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -39,13 +38,13 @@ func LiveGateways(ctx context.Context, reader client.Reader, now time.Time) (set
 }
 
 // GatewayChanges passes the events of a Lease that may change which gateways are alive, and not routine renewals.
-func GatewayChanges(clock clock.PassiveClock) builder.Predicates {
-	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
+func GatewayChanges(clock clock.PassiveClock) predicate.Predicate {
+	return predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
 		before, _ := update.ObjectOld.(*coordinationv1.Lease)
 		after, _ := update.ObjectNew.(*coordinationv1.Lease)
 
 		return !RoutineRenewal(before, after, clock.Now())
-	}})
+	}}
 }
 
 // RoutineRenewal reports whether a change of a Lease is no news to a reader that learns of it now. One that

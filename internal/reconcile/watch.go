@@ -8,10 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -79,30 +77,17 @@ func ViaMachine(ctx context.Context, cache client.Reader, host *v1alpha1.Host, w
 	return nil
 }
 
-// Map is a typed handler for the events of one kind.
-func Map[P client.Object](wake func(context.Context, P) Requests) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) Requests {
-		if typed, ok := object.(P); ok {
-			return wake(ctx, typed)
-		}
-
-		return nil
-	})
-}
-
 // ClusterChanges passes the changes of a Cluster that its machines' controllers act on. Its
 // conditions change with every machine, and would wake them all each time.
-func ClusterChanges() builder.Predicates {
-	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
+func ClusterChanges() predicate.Predicate {
+	return predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
 		before, _ := update.ObjectOld.(*clusterv1.Cluster)
 		after, _ := update.ObjectNew.(*clusterv1.Cluster)
 
 		return before.Generation != after.Generation || len(before.Finalizers) != len(after.Finalizers) ||
 			!equality.Semantic.DeepEqual(before.Status.Initialization, after.Status.Initialization)
-	}})
+	}}
 }
 
 // SpecChanges passes all but updates that leave the spec alone.
-func SpecChanges() builder.Predicates {
-	return builder.WithPredicates(predicate.GenerationChangedPredicate{})
-}
+func SpecChanges() predicate.Predicate { return predicate.GenerationChangedPredicate{} }

@@ -35,6 +35,8 @@ const (
 	// kubeadm succeeded. It is never run again for this claim.
 	Work_PHASE_BOOTSTRAPPED Work_Phase = 4
 	Work_PHASE_RELEASING    Work_Phase = 5
+	// Kubernetes is stopped and does not start at boot. Its data is still there.
+	Work_PHASE_QUARANTINED Work_Phase = 6
 )
 
 // Enum value maps for Work_Phase.
@@ -46,6 +48,7 @@ var (
 		3: "PHASE_BOOTSTRAPPING",
 		4: "PHASE_BOOTSTRAPPED",
 		5: "PHASE_RELEASING",
+		6: "PHASE_QUARANTINED",
 	}
 	Work_Phase_value = map[string]int32{
 		"PHASE_UNSPECIFIED":   0,
@@ -54,6 +57,7 @@ var (
 		"PHASE_BOOTSTRAPPING": 3,
 		"PHASE_BOOTSTRAPPED":  4,
 		"PHASE_RELEASING":     5,
+		"PHASE_QUARANTINED":   6,
 	}
 )
 
@@ -81,7 +85,7 @@ func (x Work_Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Work_Phase.Descriptor instead.
 func (Work_Phase) EnumDescriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{7, 0}
+	return file_agent_proto_rawDescGZIP(), []int{10, 0}
 }
 
 type Bootstrap_Action int32
@@ -130,7 +134,7 @@ func (x Bootstrap_Action) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Bootstrap_Action.Descriptor instead.
 func (Bootstrap_Action) EnumDescriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{13, 0}
+	return file_agent_proto_rawDescGZIP(), []int{19, 0}
 }
 
 type EnrolRequest struct {
@@ -386,7 +390,9 @@ type Report struct {
 	// The last claim that the agent was told to release and of which nothing is left.
 	ReleasedClaimId string `protobuf:"bytes,8,opt,name=released_claim_id,json=releasedClaimId,proto3" json:"released_claim_id,omitempty"`
 	// The end of the agent's log of steps and commands. Unset means unchanged since the last report on this stream.
-	Log           *string `protobuf:"bytes,9,opt,name=log,proto3,oneof" json:"log,omitempty"`
+	Log *string `protobuf:"bytes,9,opt,name=log,proto3,oneof" json:"log,omitempty"`
+	// Set on a control plane host from the first run of kubeadm, or from being told to leave, until its quarantine or release.
+	Member        *MemberReport `protobuf:"bytes,10,opt,name=member,proto3" json:"member,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -484,6 +490,277 @@ func (x *Report) GetLog() string {
 	return ""
 }
 
+func (x *Report) GetMember() *MemberReport {
+	if x != nil {
+		return x.Member
+	}
+	return nil
+}
+
+type MemberReport struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	ClaimId string                 `protobuf:"bytes,1,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
+	// What the host's own etcd member says. Set only while a linearizable read through it succeeds.
+	Etcd *Etcd `protobuf:"bytes,2,opt,name=etcd,proto3" json:"etcd,omitempty"`
+	// Why etcd is unset. It stays the same for as long as the cause does.
+	EtcdFailure string `protobuf:"bytes,3,opt,name=etcd_failure,json=etcdFailure,proto3" json:"etcd_failure,omitempty"`
+	// The host's own API server passes /readyz.
+	ApiReady       bool `protobuf:"varint,4,opt,name=api_ready,json=apiReady,proto3" json:"api_ready,omitempty"`
+	HoldsVirtualIp bool `protobuf:"varint,5,opt,name=holds_virtual_ip,json=holdsVirtualIp,proto3" json:"holds_virtual_ip,omitempty"`
+	// Why the address could not be put on an interface.
+	VirtualIpFailure string `protobuf:"bytes,6,opt,name=virtual_ip_failure,json=virtualIpFailure,proto3" json:"virtual_ip_failure,omitempty"`
+	// The journal says that the member is to go, and kubeadm is not running.
+	Leaving bool `protobuf:"varint,7,opt,name=leaving,proto3" json:"leaving,omitempty"`
+	// The ID of the current Removal, once a linearizable read that began after it arrived has found it done.
+	ConfirmedRemoval string `protobuf:"bytes,8,opt,name=confirmed_removal,json=confirmedRemoval,proto3" json:"confirmed_removal,omitempty"`
+	// Why the current Removal is not carried out.
+	RemovalFailure string `protobuf:"bytes,9,opt,name=removal_failure,json=removalFailure,proto3" json:"removal_failure,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *MemberReport) Reset() {
+	*x = MemberReport{}
+	mi := &file_agent_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MemberReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MemberReport) ProtoMessage() {}
+
+func (x *MemberReport) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MemberReport.ProtoReflect.Descriptor instead.
+func (*MemberReport) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *MemberReport) GetClaimId() string {
+	if x != nil {
+		return x.ClaimId
+	}
+	return ""
+}
+
+func (x *MemberReport) GetEtcd() *Etcd {
+	if x != nil {
+		return x.Etcd
+	}
+	return nil
+}
+
+func (x *MemberReport) GetEtcdFailure() string {
+	if x != nil {
+		return x.EtcdFailure
+	}
+	return ""
+}
+
+func (x *MemberReport) GetApiReady() bool {
+	if x != nil {
+		return x.ApiReady
+	}
+	return false
+}
+
+func (x *MemberReport) GetHoldsVirtualIp() bool {
+	if x != nil {
+		return x.HoldsVirtualIp
+	}
+	return false
+}
+
+func (x *MemberReport) GetVirtualIpFailure() string {
+	if x != nil {
+		return x.VirtualIpFailure
+	}
+	return ""
+}
+
+func (x *MemberReport) GetLeaving() bool {
+	if x != nil {
+		return x.Leaving
+	}
+	return false
+}
+
+func (x *MemberReport) GetConfirmedRemoval() string {
+	if x != nil {
+		return x.ConfirmedRemoval
+	}
+	return ""
+}
+
+func (x *MemberReport) GetRemovalFailure() string {
+	if x != nil {
+		return x.RemovalFailure
+	}
+	return ""
+}
+
+type Etcd struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Leader uint64                 `protobuf:"varint,1,opt,name=leader,proto3" json:"leader,omitempty"`
+	// In the order of their IDs.
+	Members []*EtcdMember `protobuf:"bytes,2,rep,name=members,proto3" json:"members,omitempty"`
+	// Sorted and without repeats: NOSPACE, CORRUPT.
+	Alarms []string `protobuf:"bytes,3,rep,name=alarms,proto3" json:"alarms,omitempty"`
+	// The size of this member's database. It moves only when the true size is a tenth away.
+	DatabaseBytes uint64 `protobuf:"varint,4,opt,name=database_bytes,json=databaseBytes,proto3" json:"database_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Etcd) Reset() {
+	*x = Etcd{}
+	mi := &file_agent_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Etcd) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Etcd) ProtoMessage() {}
+
+func (x *Etcd) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Etcd.ProtoReflect.Descriptor instead.
+func (*Etcd) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Etcd) GetLeader() uint64 {
+	if x != nil {
+		return x.Leader
+	}
+	return 0
+}
+
+func (x *Etcd) GetMembers() []*EtcdMember {
+	if x != nil {
+		return x.Members
+	}
+	return nil
+}
+
+func (x *Etcd) GetAlarms() []string {
+	if x != nil {
+		return x.Alarms
+	}
+	return nil
+}
+
+func (x *Etcd) GetDatabaseBytes() uint64 {
+	if x != nil {
+		return x.DatabaseBytes
+	}
+	return 0
+}
+
+type EtcdMember struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Empty for a member that has never started.
+	Name    string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	PeerUrl string `protobuf:"bytes,3,opt,name=peer_url,json=peerUrl,proto3" json:"peer_url,omitempty"`
+	Learner bool   `protobuf:"varint,4,opt,name=learner,proto3" json:"learner,omitempty"`
+	// It answers this host, and has a leader.
+	Healthy       bool `protobuf:"varint,5,opt,name=healthy,proto3" json:"healthy,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EtcdMember) Reset() {
+	*x = EtcdMember{}
+	mi := &file_agent_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EtcdMember) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EtcdMember) ProtoMessage() {}
+
+func (x *EtcdMember) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EtcdMember.ProtoReflect.Descriptor instead.
+func (*EtcdMember) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *EtcdMember) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *EtcdMember) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *EtcdMember) GetPeerUrl() string {
+	if x != nil {
+		return x.PeerUrl
+	}
+	return ""
+}
+
+func (x *EtcdMember) GetLearner() bool {
+	if x != nil {
+		return x.Learner
+	}
+	return false
+}
+
+func (x *EtcdMember) GetHealthy() bool {
+	if x != nil {
+		return x.Healthy
+	}
+	return false
+}
+
 type Facts struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Hostname string                 `protobuf:"bytes,1,opt,name=hostname,proto3" json:"hostname,omitempty"`
@@ -500,14 +777,16 @@ type Facts struct {
 	// 1 (also for a hybrid hierarchy) or 2.
 	CgroupVersion uint32 `protobuf:"varint,9,opt,name=cgroup_version,json=cgroupVersion,proto3" json:"cgroup_version,omitempty"`
 	// The host shares its kernel and disk with others.
-	Container     bool `protobuf:"varint,10,opt,name=container,proto3" json:"container,omitempty"`
+	Container bool `protobuf:"varint,10,opt,name=container,proto3" json:"container,omitempty"`
+	// The networks of those addresses, as CIDR with the host part zeroed.
+	Networks      []string `protobuf:"bytes,11,rep,name=networks,proto3" json:"networks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Facts) Reset() {
 	*x = Facts{}
-	mi := &file_agent_proto_msgTypes[5]
+	mi := &file_agent_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -519,7 +798,7 @@ func (x *Facts) String() string {
 func (*Facts) ProtoMessage() {}
 
 func (x *Facts) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[5]
+	mi := &file_agent_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -532,7 +811,7 @@ func (x *Facts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Facts.ProtoReflect.Descriptor instead.
 func (*Facts) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{5}
+	return file_agent_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Facts) GetHostname() string {
@@ -605,6 +884,13 @@ func (x *Facts) GetContainer() bool {
 	return false
 }
 
+func (x *Facts) GetNetworks() []string {
+	if x != nil {
+		return x.Networks
+	}
+	return nil
+}
+
 type Problem struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One CamelCase word, such as SwapOn, PortInUse or KubeletPresent.
@@ -619,7 +905,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_agent_proto_msgTypes[6]
+	mi := &file_agent_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -631,7 +917,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[6]
+	mi := &file_agent_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -644,7 +930,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{6}
+	return file_agent_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Problem) GetReason() string {
@@ -678,13 +964,15 @@ type Work struct {
 	Failure string `protobuf:"bytes,4,opt,name=failure,proto3" json:"failure,omitempty"`
 	// How many attempts at this phase have failed.
 	FailedAttempts uint32 `protobuf:"varint,5,opt,name=failed_attempts,json=failedAttempts,proto3" json:"failed_attempts,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// A join failed after this host's etcd member had started. It may have a vote, so nothing is cleaned up or tried again.
+	Stuck         bool `protobuf:"varint,6,opt,name=stuck,proto3" json:"stuck,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Work) Reset() {
 	*x = Work{}
-	mi := &file_agent_proto_msgTypes[7]
+	mi := &file_agent_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -696,7 +984,7 @@ func (x *Work) String() string {
 func (*Work) ProtoMessage() {}
 
 func (x *Work) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[7]
+	mi := &file_agent_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -709,7 +997,7 @@ func (x *Work) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Work.ProtoReflect.Descriptor instead.
 func (*Work) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{7}
+	return file_agent_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Work) GetClaimId() string {
@@ -747,6 +1035,13 @@ func (x *Work) GetFailedAttempts() uint32 {
 	return 0
 }
 
+func (x *Work) GetStuck() bool {
+	if x != nil {
+		return x.Stuck
+	}
+	return false
+}
+
 // Assignment is all that one host is told. With no order it asks for nothing, and undoes nothing.
 type Assignment struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -758,6 +1053,7 @@ type Assignment struct {
 	//
 	//	*Assignment_Node
 	//	*Assignment_Release
+	//	*Assignment_Quarantine
 	Order         isAssignment_Order `protobuf_oneof:"order"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -765,7 +1061,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_agent_proto_msgTypes[8]
+	mi := &file_agent_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -777,7 +1073,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[8]
+	mi := &file_agent_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -790,7 +1086,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{8}
+	return file_agent_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Assignment) GetEpoch() uint64 {
@@ -839,6 +1135,15 @@ func (x *Assignment) GetRelease() *Release {
 	return nil
 }
 
+func (x *Assignment) GetQuarantine() *Quarantine {
+	if x != nil {
+		if x, ok := x.Order.(*Assignment_Quarantine); ok {
+			return x.Quarantine
+		}
+	}
+	return nil
+}
+
 type isAssignment_Order interface {
 	isAssignment_Order()
 }
@@ -851,9 +1156,15 @@ type Assignment_Release struct {
 	Release *Release `protobuf:"bytes,5,opt,name=release,proto3,oneof"`
 }
 
+type Assignment_Quarantine struct {
+	Quarantine *Quarantine `protobuf:"bytes,6,opt,name=quarantine,proto3,oneof"`
+}
+
 func (*Assignment_Node) isAssignment_Order() {}
 
 func (*Assignment_Release) isAssignment_Order() {}
+
+func (*Assignment_Quarantine) isAssignment_Order() {}
 
 // Node asks the host to be a Kubernetes node under one claim.
 type Node struct {
@@ -862,14 +1173,16 @@ type Node struct {
 	ControlPlane bool                   `protobuf:"varint,2,opt,name=control_plane,json=controlPlane,proto3" json:"control_plane,omitempty"`
 	Install      *Install               `protobuf:"bytes,3,opt,name=install,proto3" json:"install,omitempty"`
 	// Unset until the cluster is ready for this node, and again once it has joined.
-	Bootstrap     *Bootstrap `protobuf:"bytes,4,opt,name=bootstrap,proto3" json:"bootstrap,omitempty"`
+	Bootstrap *Bootstrap `protobuf:"bytes,4,opt,name=bootstrap,proto3" json:"bootstrap,omitempty"`
+	// Set for a control plane host.
+	Member        *Member `protobuf:"bytes,5,opt,name=member,proto3" json:"member,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_agent_proto_msgTypes[9]
+	mi := &file_agent_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -881,7 +1194,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[9]
+	mi := &file_agent_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -894,7 +1207,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{9}
+	return file_agent_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Node) GetClaimId() string {
@@ -925,17 +1238,205 @@ func (x *Node) GetBootstrap() *Bootstrap {
 	return nil
 }
 
-// Release asks the host to undo exactly this claim.
-type Release struct {
+func (x *Node) GetMember() *Member {
+	if x != nil {
+		return x.Member
+	}
+	return nil
+}
+
+// Member is what a control plane host does beside running its node.
+type Member struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The port of the host's own API server.
+	ApiPort uint32 `protobuf:"varint,1,opt,name=api_port,json=apiPort,proto3" json:"api_port,omitempty"`
+	// The address to stand for. It is given once the server has committed the member, and is kept until the claim ends.
+	VirtualIp string `protobuf:"bytes,2,opt,name=virtual_ip,json=virtualIp,proto3" json:"virtual_ip,omitempty"`
+	// Stop joining for good, and hold the virtual IP only while no other member takes it. This cannot be taken back.
+	Leaving       bool     `protobuf:"varint,3,opt,name=leaving,proto3" json:"leaving,omitempty"`
+	Removal       *Removal `protobuf:"bytes,4,opt,name=removal,proto3" json:"removal,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Member) Reset() {
+	*x = Member{}
+	mi := &file_agent_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Member) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Member) ProtoMessage() {}
+
+func (x *Member) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Member.ProtoReflect.Descriptor instead.
+func (*Member) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Member) GetApiPort() uint32 {
+	if x != nil {
+		return x.ApiPort
+	}
+	return 0
+}
+
+func (x *Member) GetVirtualIp() string {
+	if x != nil {
+		return x.VirtualIp
+	}
+	return ""
+}
+
+func (x *Member) GetLeaving() bool {
+	if x != nil {
+		return x.Leaving
+	}
+	return false
+}
+
+func (x *Member) GetRemoval() *Removal {
+	if x != nil {
+		return x.Removal
+	}
+	return nil
+}
+
+// Removal asks that etcd have no member with this ID, and none at this peer URL.
+type Removal struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Id      string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	PeerUrl string                 `protobuf:"bytes,2,opt,name=peer_url,json=peerUrl,proto3" json:"peer_url,omitempty"`
+	// The member to remove, if quorum allows. With zero nothing is removed: a later member may have the same URL.
+	MemberId      uint64 `protobuf:"varint,3,opt,name=member_id,json=memberId,proto3" json:"member_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Removal) Reset() {
+	*x = Removal{}
+	mi := &file_agent_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Removal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Removal) ProtoMessage() {}
+
+func (x *Removal) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Removal.ProtoReflect.Descriptor instead.
+func (*Removal) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Removal) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Removal) GetPeerUrl() string {
+	if x != nil {
+		return x.PeerUrl
+	}
+	return ""
+}
+
+func (x *Removal) GetMemberId() uint64 {
+	if x != nil {
+		return x.MemberId
+	}
+	return 0
+}
+
+// Quarantine asks the host to stop being a node under this claim, and to keep its data until a release.
+type Quarantine struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	ClaimId       string                 `protobuf:"bytes,1,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
+func (x *Quarantine) Reset() {
+	*x = Quarantine{}
+	mi := &file_agent_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Quarantine) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Quarantine) ProtoMessage() {}
+
+func (x *Quarantine) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Quarantine.ProtoReflect.Descriptor instead.
+func (*Quarantine) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Quarantine) GetClaimId() string {
+	if x != nil {
+		return x.ClaimId
+	}
+	return ""
+}
+
+// Release asks the host to undo exactly this claim.
+type Release struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	ClaimId string                 `protobuf:"bytes,1,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
+	// The whole cluster is being deleted, so its quorum need not be kept.
+	ClusterEnds   bool `protobuf:"varint,2,opt,name=cluster_ends,json=clusterEnds,proto3" json:"cluster_ends,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_agent_proto_msgTypes[10]
+	mi := &file_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -947,7 +1448,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[10]
+	mi := &file_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -960,7 +1461,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{10}
+	return file_agent_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Release) GetClaimId() string {
@@ -968,6 +1469,13 @@ func (x *Release) GetClaimId() string {
 		return x.ClaimId
 	}
 	return ""
+}
+
+func (x *Release) GetClusterEnds() bool {
+	if x != nil {
+		return x.ClusterEnds
+	}
+	return false
 }
 
 type Install struct {
@@ -986,7 +1494,7 @@ type Install struct {
 
 func (x *Install) Reset() {
 	*x = Install{}
-	mi := &file_agent_proto_msgTypes[11]
+	mi := &file_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -998,7 +1506,7 @@ func (x *Install) String() string {
 func (*Install) ProtoMessage() {}
 
 func (x *Install) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[11]
+	mi := &file_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1011,7 +1519,7 @@ func (x *Install) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Install.ProtoReflect.Descriptor instead.
 func (*Install) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{11}
+	return file_agent_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Install) GetKubernetesVersion() string {
@@ -1069,7 +1577,7 @@ type Artifact struct {
 
 func (x *Artifact) Reset() {
 	*x = Artifact{}
-	mi := &file_agent_proto_msgTypes[12]
+	mi := &file_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +1589,7 @@ func (x *Artifact) String() string {
 func (*Artifact) ProtoMessage() {}
 
 func (x *Artifact) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[12]
+	mi := &file_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +1602,7 @@ func (x *Artifact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Artifact.ProtoReflect.Descriptor instead.
 func (*Artifact) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{12}
+	return file_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Artifact) GetName() string {
@@ -1126,14 +1634,19 @@ type Bootstrap struct {
 	// What kubeadm gets as --config. It may hold a token.
 	KubeadmConfig []byte `protobuf:"bytes,3,opt,name=kubeadm_config,json=kubeadmConfig,proto3" json:"kubeadm_config,omitempty"`
 	// Written before kubeadm runs. All lie below /etc/kubernetes.
-	Files         []*File `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Files []*File `protobuf:"bytes,4,rep,name=files,proto3" json:"files,omitempty"`
+	// An address for which no machine on the network may answer, or kubeadm is not run.
+	VacantAddress string `protobuf:"bytes,5,opt,name=vacant_address,json=vacantAddress,proto3" json:"vacant_address,omitempty"`
+	// If set, `kubeadm init phase kubeconfig all` is run with this first. It names the host's own
+	// API server, for a kubeadm that would otherwise wait for an endpoint that nothing serves yet.
+	LocalKubeadmConfig []byte `protobuf:"bytes,6,opt,name=local_kubeadm_config,json=localKubeadmConfig,proto3" json:"local_kubeadm_config,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Bootstrap) Reset() {
 	*x = Bootstrap{}
-	mi := &file_agent_proto_msgTypes[13]
+	mi := &file_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1145,7 +1658,7 @@ func (x *Bootstrap) String() string {
 func (*Bootstrap) ProtoMessage() {}
 
 func (x *Bootstrap) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[13]
+	mi := &file_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1158,7 +1671,7 @@ func (x *Bootstrap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bootstrap.ProtoReflect.Descriptor instead.
 func (*Bootstrap) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{13}
+	return file_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Bootstrap) GetClaimId() string {
@@ -1189,6 +1702,20 @@ func (x *Bootstrap) GetFiles() []*File {
 	return nil
 }
 
+func (x *Bootstrap) GetVacantAddress() string {
+	if x != nil {
+		return x.VacantAddress
+	}
+	return ""
+}
+
+func (x *Bootstrap) GetLocalKubeadmConfig() []byte {
+	if x != nil {
+		return x.LocalKubeadmConfig
+	}
+	return nil
+}
+
 type File struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -1200,7 +1727,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_agent_proto_msgTypes[14]
+	mi := &file_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1212,7 +1739,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[14]
+	mi := &file_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1225,7 +1752,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{14}
+	return file_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *File) GetPath() string {
@@ -1269,7 +1796,7 @@ const file_agent_proto_rawDesc = "" +
 	"\bHardware\x12\x1f\n" +
 	"\vsystem_uuid\x18\x01 \x01(\tR\n" +
 	"systemUuid\x12#\n" +
-	"\rmac_addresses\x18\x02 \x03(\tR\fmacAddresses\"\x93\x03\n" +
+	"\rmac_addresses\x18\x02 \x03(\tR\fmacAddresses\"\xcb\x03\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12#\n" +
 	"\ragent_version\x18\x02 \x01(\tR\fagentVersion\x123\n" +
@@ -1279,8 +1806,32 @@ const file_agent_proto_rawDesc = "" +
 	"\bproblems\x18\x06 \x03(\v2\x19.hostler.agent.v1.ProblemR\bproblems\x12*\n" +
 	"\x04work\x18\a \x01(\v2\x16.hostler.agent.v1.WorkR\x04work\x12*\n" +
 	"\x11released_claim_id\x18\b \x01(\tR\x0freleasedClaimId\x12\x15\n" +
-	"\x03log\x18\t \x01(\tH\x00R\x03log\x88\x01\x01B\x06\n" +
-	"\x04_log\"\xa2\x02\n" +
+	"\x03log\x18\t \x01(\tH\x00R\x03log\x88\x01\x01\x126\n" +
+	"\x06member\x18\n" +
+	" \x01(\v2\x1e.hostler.agent.v1.MemberReportR\x06memberB\x06\n" +
+	"\x04_log\"\xdd\x02\n" +
+	"\fMemberReport\x12\x19\n" +
+	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12*\n" +
+	"\x04etcd\x18\x02 \x01(\v2\x16.hostler.agent.v1.EtcdR\x04etcd\x12!\n" +
+	"\fetcd_failure\x18\x03 \x01(\tR\vetcdFailure\x12\x1b\n" +
+	"\tapi_ready\x18\x04 \x01(\bR\bapiReady\x12(\n" +
+	"\x10holds_virtual_ip\x18\x05 \x01(\bR\x0eholdsVirtualIp\x12,\n" +
+	"\x12virtual_ip_failure\x18\x06 \x01(\tR\x10virtualIpFailure\x12\x18\n" +
+	"\aleaving\x18\a \x01(\bR\aleaving\x12+\n" +
+	"\x11confirmed_removal\x18\b \x01(\tR\x10confirmedRemoval\x12'\n" +
+	"\x0fremoval_failure\x18\t \x01(\tR\x0eremovalFailure\"\x95\x01\n" +
+	"\x04Etcd\x12\x16\n" +
+	"\x06leader\x18\x01 \x01(\x04R\x06leader\x126\n" +
+	"\amembers\x18\x02 \x03(\v2\x1c.hostler.agent.v1.EtcdMemberR\amembers\x12\x16\n" +
+	"\x06alarms\x18\x03 \x03(\tR\x06alarms\x12%\n" +
+	"\x0edatabase_bytes\x18\x04 \x01(\x04R\rdatabaseBytes\"\x7f\n" +
+	"\n" +
+	"EtcdMember\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x19\n" +
+	"\bpeer_url\x18\x03 \x01(\tR\apeerUrl\x12\x18\n" +
+	"\alearner\x18\x04 \x01(\bR\alearner\x12\x18\n" +
+	"\ahealthy\x18\x05 \x01(\bR\ahealthy\"\xbe\x02\n" +
 	"\x05Facts\x12\x1a\n" +
 	"\bhostname\x18\x01 \x01(\tR\bhostname\x12\"\n" +
 	"\farchitecture\x18\x02 \x01(\tR\farchitecture\x12\x12\n" +
@@ -1292,39 +1843,60 @@ const file_agent_proto_rawDesc = "" +
 	"\taddresses\x18\b \x03(\tR\taddresses\x12%\n" +
 	"\x0ecgroup_version\x18\t \x01(\rR\rcgroupVersion\x12\x1c\n" +
 	"\tcontainer\x18\n" +
-	" \x01(\bR\tcontainer\"i\n" +
+	" \x01(\bR\tcontainer\x12\x1a\n" +
+	"\bnetworks\x18\v \x03(\tR\bnetworks\"i\n" +
 	"\aProblem\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12,\n" +
-	"\x12control_plane_only\x18\x03 \x01(\bR\x10controlPlaneOnly\"\xbe\x02\n" +
+	"\x12control_plane_only\x18\x03 \x01(\bR\x10controlPlaneOnly\"\xeb\x02\n" +
 	"\x04Work\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x122\n" +
 	"\x05phase\x18\x02 \x01(\x0e2\x1c.hostler.agent.v1.Work.PhaseR\x05phase\x12\x12\n" +
 	"\x04step\x18\x03 \x01(\tR\x04step\x12\x18\n" +
 	"\afailure\x18\x04 \x01(\tR\afailure\x12'\n" +
-	"\x0ffailed_attempts\x18\x05 \x01(\rR\x0efailedAttempts\"\x8f\x01\n" +
+	"\x0ffailed_attempts\x18\x05 \x01(\rR\x0efailedAttempts\x12\x14\n" +
+	"\x05stuck\x18\x06 \x01(\bR\x05stuck\"\xa6\x01\n" +
 	"\x05Phase\x12\x15\n" +
 	"\x11PHASE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10PHASE_INSTALLING\x10\x01\x12\x13\n" +
 	"\x0fPHASE_INSTALLED\x10\x02\x12\x17\n" +
 	"\x13PHASE_BOOTSTRAPPING\x10\x03\x12\x16\n" +
 	"\x12PHASE_BOOTSTRAPPED\x10\x04\x12\x13\n" +
-	"\x0fPHASE_RELEASING\x10\x05\"\xbe\x01\n" +
+	"\x0fPHASE_RELEASING\x10\x05\x12\x15\n" +
+	"\x11PHASE_QUARANTINED\x10\x06\"\xfe\x01\n" +
 	"\n" +
 	"Assignment\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x18\n" +
 	"\acounter\x18\x02 \x01(\x04R\acounter\x12\x12\n" +
 	"\x04hash\x18\x03 \x01(\tR\x04hash\x12,\n" +
 	"\x04node\x18\x04 \x01(\v2\x16.hostler.agent.v1.NodeH\x00R\x04node\x125\n" +
-	"\arelease\x18\x05 \x01(\v2\x19.hostler.agent.v1.ReleaseH\x00R\areleaseB\a\n" +
-	"\x05order\"\xb6\x01\n" +
+	"\arelease\x18\x05 \x01(\v2\x19.hostler.agent.v1.ReleaseH\x00R\arelease\x12>\n" +
+	"\n" +
+	"quarantine\x18\x06 \x01(\v2\x1c.hostler.agent.v1.QuarantineH\x00R\n" +
+	"quarantineB\a\n" +
+	"\x05order\"\xe8\x01\n" +
 	"\x04Node\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12#\n" +
 	"\rcontrol_plane\x18\x02 \x01(\bR\fcontrolPlane\x123\n" +
 	"\ainstall\x18\x03 \x01(\v2\x19.hostler.agent.v1.InstallR\ainstall\x129\n" +
-	"\tbootstrap\x18\x04 \x01(\v2\x1b.hostler.agent.v1.BootstrapR\tbootstrap\"$\n" +
+	"\tbootstrap\x18\x04 \x01(\v2\x1b.hostler.agent.v1.BootstrapR\tbootstrap\x120\n" +
+	"\x06member\x18\x05 \x01(\v2\x18.hostler.agent.v1.MemberR\x06member\"\x91\x01\n" +
+	"\x06Member\x12\x19\n" +
+	"\bapi_port\x18\x01 \x01(\rR\aapiPort\x12\x1d\n" +
+	"\n" +
+	"virtual_ip\x18\x02 \x01(\tR\tvirtualIp\x12\x18\n" +
+	"\aleaving\x18\x03 \x01(\bR\aleaving\x123\n" +
+	"\aremoval\x18\x04 \x01(\v2\x19.hostler.agent.v1.RemovalR\aremoval\"Q\n" +
+	"\aRemoval\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
+	"\bpeer_url\x18\x02 \x01(\tR\apeerUrl\x12\x1b\n" +
+	"\tmember_id\x18\x03 \x01(\x04R\bmemberId\"'\n" +
+	"\n" +
+	"Quarantine\x12\x19\n" +
+	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\"G\n" +
 	"\aRelease\x12\x19\n" +
-	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\"\xa0\x02\n" +
+	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12!\n" +
+	"\fcluster_ends\x18\x02 \x01(\bR\vclusterEnds\"\xa0\x02\n" +
 	"\aInstall\x12-\n" +
 	"\x12kubernetes_version\x18\x01 \x01(\tR\x11kubernetesVersion\x126\n" +
 	"\bprograms\x18\x02 \x03(\v2\x1a.hostler.agent.v1.ArtifactR\bprograms\x12;\n" +
@@ -1336,12 +1908,14 @@ const file_agent_proto_rawDesc = "" +
 	"\bArtifact\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x03R\x04size\"\xfb\x01\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\"\xd4\x02\n" +
 	"\tBootstrap\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12:\n" +
 	"\x06action\x18\x02 \x01(\x0e2\".hostler.agent.v1.Bootstrap.ActionR\x06action\x12%\n" +
 	"\x0ekubeadm_config\x18\x03 \x01(\fR\rkubeadmConfig\x12,\n" +
-	"\x05files\x18\x04 \x03(\v2\x16.hostler.agent.v1.FileR\x05files\"B\n" +
+	"\x05files\x18\x04 \x03(\v2\x16.hostler.agent.v1.FileR\x05files\x12%\n" +
+	"\x0evacant_address\x18\x05 \x01(\tR\rvacantAddress\x120\n" +
+	"\x14local_kubeadm_config\x18\x06 \x01(\fR\x12localKubeadmConfig\"B\n" +
 	"\x06Action\x12\x16\n" +
 	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vACTION_INIT\x10\x01\x12\x0f\n" +
@@ -1368,7 +1942,7 @@ func file_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_agent_proto_goTypes = []any{
 	(Work_Phase)(0),               // 0: hostler.agent.v1.Work.Phase
 	(Bootstrap_Action)(0),         // 1: hostler.agent.v1.Bootstrap.Action
@@ -1377,46 +1951,58 @@ var file_agent_proto_goTypes = []any{
 	(*Identity)(nil),              // 4: hostler.agent.v1.Identity
 	(*Hardware)(nil),              // 5: hostler.agent.v1.Hardware
 	(*Report)(nil),                // 6: hostler.agent.v1.Report
-	(*Facts)(nil),                 // 7: hostler.agent.v1.Facts
-	(*Problem)(nil),               // 8: hostler.agent.v1.Problem
-	(*Work)(nil),                  // 9: hostler.agent.v1.Work
-	(*Assignment)(nil),            // 10: hostler.agent.v1.Assignment
-	(*Node)(nil),                  // 11: hostler.agent.v1.Node
-	(*Release)(nil),               // 12: hostler.agent.v1.Release
-	(*Install)(nil),               // 13: hostler.agent.v1.Install
-	(*Artifact)(nil),              // 14: hostler.agent.v1.Artifact
-	(*Bootstrap)(nil),             // 15: hostler.agent.v1.Bootstrap
-	(*File)(nil),                  // 16: hostler.agent.v1.File
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*MemberReport)(nil),          // 7: hostler.agent.v1.MemberReport
+	(*Etcd)(nil),                  // 8: hostler.agent.v1.Etcd
+	(*EtcdMember)(nil),            // 9: hostler.agent.v1.EtcdMember
+	(*Facts)(nil),                 // 10: hostler.agent.v1.Facts
+	(*Problem)(nil),               // 11: hostler.agent.v1.Problem
+	(*Work)(nil),                  // 12: hostler.agent.v1.Work
+	(*Assignment)(nil),            // 13: hostler.agent.v1.Assignment
+	(*Node)(nil),                  // 14: hostler.agent.v1.Node
+	(*Member)(nil),                // 15: hostler.agent.v1.Member
+	(*Removal)(nil),               // 16: hostler.agent.v1.Removal
+	(*Quarantine)(nil),            // 17: hostler.agent.v1.Quarantine
+	(*Release)(nil),               // 18: hostler.agent.v1.Release
+	(*Install)(nil),               // 19: hostler.agent.v1.Install
+	(*Artifact)(nil),              // 20: hostler.agent.v1.Artifact
+	(*Bootstrap)(nil),             // 21: hostler.agent.v1.Bootstrap
+	(*File)(nil),                  // 22: hostler.agent.v1.File
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
 }
 var file_agent_proto_depIdxs = []int32{
 	5,  // 0: hostler.agent.v1.EnrolRequest.hardware:type_name -> hostler.agent.v1.Hardware
-	17, // 1: hostler.agent.v1.Report.sent_at:type_name -> google.protobuf.Timestamp
+	23, // 1: hostler.agent.v1.Report.sent_at:type_name -> google.protobuf.Timestamp
 	5,  // 2: hostler.agent.v1.Report.hardware:type_name -> hostler.agent.v1.Hardware
-	7,  // 3: hostler.agent.v1.Report.facts:type_name -> hostler.agent.v1.Facts
-	8,  // 4: hostler.agent.v1.Report.problems:type_name -> hostler.agent.v1.Problem
-	9,  // 5: hostler.agent.v1.Report.work:type_name -> hostler.agent.v1.Work
-	0,  // 6: hostler.agent.v1.Work.phase:type_name -> hostler.agent.v1.Work.Phase
-	11, // 7: hostler.agent.v1.Assignment.node:type_name -> hostler.agent.v1.Node
-	12, // 8: hostler.agent.v1.Assignment.release:type_name -> hostler.agent.v1.Release
-	13, // 9: hostler.agent.v1.Node.install:type_name -> hostler.agent.v1.Install
-	15, // 10: hostler.agent.v1.Node.bootstrap:type_name -> hostler.agent.v1.Bootstrap
-	14, // 11: hostler.agent.v1.Install.programs:type_name -> hostler.agent.v1.Artifact
-	14, // 12: hostler.agent.v1.Install.cni_plugins:type_name -> hostler.agent.v1.Artifact
-	14, // 13: hostler.agent.v1.Install.images:type_name -> hostler.agent.v1.Artifact
-	1,  // 14: hostler.agent.v1.Bootstrap.action:type_name -> hostler.agent.v1.Bootstrap.Action
-	16, // 15: hostler.agent.v1.Bootstrap.files:type_name -> hostler.agent.v1.File
-	2,  // 16: hostler.agent.v1.Gateway.Enrol:input_type -> hostler.agent.v1.EnrolRequest
-	3,  // 17: hostler.agent.v1.Gateway.Renew:input_type -> hostler.agent.v1.RenewRequest
-	6,  // 18: hostler.agent.v1.Gateway.Attach:input_type -> hostler.agent.v1.Report
-	4,  // 19: hostler.agent.v1.Gateway.Enrol:output_type -> hostler.agent.v1.Identity
-	4,  // 20: hostler.agent.v1.Gateway.Renew:output_type -> hostler.agent.v1.Identity
-	10, // 21: hostler.agent.v1.Gateway.Attach:output_type -> hostler.agent.v1.Assignment
-	19, // [19:22] is the sub-list for method output_type
-	16, // [16:19] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	10, // 3: hostler.agent.v1.Report.facts:type_name -> hostler.agent.v1.Facts
+	11, // 4: hostler.agent.v1.Report.problems:type_name -> hostler.agent.v1.Problem
+	12, // 5: hostler.agent.v1.Report.work:type_name -> hostler.agent.v1.Work
+	7,  // 6: hostler.agent.v1.Report.member:type_name -> hostler.agent.v1.MemberReport
+	8,  // 7: hostler.agent.v1.MemberReport.etcd:type_name -> hostler.agent.v1.Etcd
+	9,  // 8: hostler.agent.v1.Etcd.members:type_name -> hostler.agent.v1.EtcdMember
+	0,  // 9: hostler.agent.v1.Work.phase:type_name -> hostler.agent.v1.Work.Phase
+	14, // 10: hostler.agent.v1.Assignment.node:type_name -> hostler.agent.v1.Node
+	18, // 11: hostler.agent.v1.Assignment.release:type_name -> hostler.agent.v1.Release
+	17, // 12: hostler.agent.v1.Assignment.quarantine:type_name -> hostler.agent.v1.Quarantine
+	19, // 13: hostler.agent.v1.Node.install:type_name -> hostler.agent.v1.Install
+	21, // 14: hostler.agent.v1.Node.bootstrap:type_name -> hostler.agent.v1.Bootstrap
+	15, // 15: hostler.agent.v1.Node.member:type_name -> hostler.agent.v1.Member
+	16, // 16: hostler.agent.v1.Member.removal:type_name -> hostler.agent.v1.Removal
+	20, // 17: hostler.agent.v1.Install.programs:type_name -> hostler.agent.v1.Artifact
+	20, // 18: hostler.agent.v1.Install.cni_plugins:type_name -> hostler.agent.v1.Artifact
+	20, // 19: hostler.agent.v1.Install.images:type_name -> hostler.agent.v1.Artifact
+	1,  // 20: hostler.agent.v1.Bootstrap.action:type_name -> hostler.agent.v1.Bootstrap.Action
+	22, // 21: hostler.agent.v1.Bootstrap.files:type_name -> hostler.agent.v1.File
+	2,  // 22: hostler.agent.v1.Gateway.Enrol:input_type -> hostler.agent.v1.EnrolRequest
+	3,  // 23: hostler.agent.v1.Gateway.Renew:input_type -> hostler.agent.v1.RenewRequest
+	6,  // 24: hostler.agent.v1.Gateway.Attach:input_type -> hostler.agent.v1.Report
+	4,  // 25: hostler.agent.v1.Gateway.Enrol:output_type -> hostler.agent.v1.Identity
+	4,  // 26: hostler.agent.v1.Gateway.Renew:output_type -> hostler.agent.v1.Identity
+	13, // 27: hostler.agent.v1.Gateway.Attach:output_type -> hostler.agent.v1.Assignment
+	25, // [25:28] is the sub-list for method output_type
+	22, // [22:25] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_agent_proto_init() }
@@ -1425,9 +2011,10 @@ func file_agent_proto_init() {
 		return
 	}
 	file_agent_proto_msgTypes[4].OneofWrappers = []any{}
-	file_agent_proto_msgTypes[8].OneofWrappers = []any{
+	file_agent_proto_msgTypes[11].OneofWrappers = []any{
 		(*Assignment_Node)(nil),
 		(*Assignment_Release)(nil),
+		(*Assignment_Quarantine)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1435,7 +2022,7 @@ func file_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agent_proto_rawDesc), len(file_agent_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   15,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -62,9 +62,9 @@ func (c *Controller) intend(ctx context.Context, snapshot *Snapshot, chosen *v1a
 	return reconcile.Patch(ctx, c.Client, snapshot.HostMachine, func(machine *v1alpha1.HostMachine) {
 		controllerutil.AddFinalizer(machine, v1alpha1.Finalizer)
 
-		machine.Spec.ID = cmp.Or(machine.Spec.ID, reconcile.NewID())
+		machine.Spec.ID = cmp.Or(machine.Spec.ID, c.NewID())
 		machine.Spec.Claim = &v1alpha1.ClaimIntent{
-			ID: reconcile.NewID(), HostName: host.Name, HostID: host.Spec.ID, HostResourceVersion: host.ResourceVersion,
+			ID: c.NewID(), HostName: host.Name, HostID: host.Spec.ID, HostResourceVersion: host.ResourceVersion,
 		}
 	})
 }

@@ -8,7 +8,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -26,19 +25,22 @@ type Controller struct {
 	reconcile.Environment
 }
 
-// Register adds the controller to a manager.
-func (c *Controller) Register(controllers manager.Manager) error {
-	return reconcile.NewController(controllers, "claim").
-		For(&v1alpha1.HostMachine{}).
-		Watches(&v1alpha1.HostMachine{}, reconcile.Map(c.afterRival), reconcile.SpecChanges()).
-		Watches(&v1alpha1.Host{}, reconcile.Map(c.afterHost)).
-		Watches(&clusterv1.Machine{}, reconcile.Map(afterMachine)).
-		Watches(&clusterv1.Cluster{}, reconcile.Map(c.afterCluster), reconcile.ClusterChanges()).
-		Watches(&v1alpha1.ControlPlane{}, reconcile.Map(c.unplaced), reconcile.SpecChanges()).
-		Watches(&v1alpha1.HostCluster{}, reconcile.Map(c.unplaced), reconcile.SpecChanges()).
-		Watches(&v1alpha1.Bundle{}, reconcile.Map(c.unplaced)).
-		Watches(&coordinationv1.Lease{}, reconcile.Map(c.unplaced), reconcile.GatewayChanges(c.Clock)).
-		Complete(c)
+// Name implements reconcile.Controller.
+func (*Controller) Name() string { return "claim" }
+
+// Watches implements reconcile.Controller.
+func (c *Controller) Watches() []reconcile.Watch {
+	return []reconcile.Watch{
+		reconcile.Itself(&v1alpha1.HostMachine{}),
+		reconcile.On(c.afterRival, reconcile.SpecChanges()),
+		reconcile.On(c.afterHost),
+		reconcile.On(afterMachine),
+		reconcile.On(c.afterCluster, reconcile.ClusterChanges()),
+		reconcile.OnAny(&v1alpha1.ControlPlane{}, c.unplaced, reconcile.SpecChanges()),
+		reconcile.OnAny(&v1alpha1.HostCluster{}, c.unplaced, reconcile.SpecChanges()),
+		reconcile.OnAny(&v1alpha1.Bundle{}, c.unplaced),
+		reconcile.OnAny(&coordinationv1.Lease{}, c.unplaced, reconcile.GatewayChanges(c.Clock)),
+	}
 }
 
 // Reconcile makes one pass.

@@ -12,26 +12,31 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/workload"
 )
 
 // Controller reconciles Hosts.
 type Controller struct {
 	reconcile.Environment
+
+	Dial workload.Dialer
 }
 
-// Register adds the controller to a manager.
-func (c *Controller) Register(controllers manager.Manager) error {
-	return reconcile.NewController(controllers, "inventory").
-		For(&v1alpha1.Host{}).
-		Watches(&v1alpha1.HostMachine{}, reconcile.Map(c.afterHolder), reconcile.SpecChanges()).
-		Watches(&clusterv1.Machine{}, reconcile.Map(c.afterMachine), reconcile.SpecChanges()).
-		Watches(&clusterv1.Cluster{}, reconcile.Map(c.afterCluster), reconcile.SpecChanges()).
-		Complete(c)
+// Name implements reconcile.Controller.
+func (*Controller) Name() string { return "inventory" }
+
+// Watches implements reconcile.Controller.
+func (c *Controller) Watches() []reconcile.Watch {
+	return []reconcile.Watch{
+		reconcile.Itself(&v1alpha1.Host{}),
+		reconcile.On(c.afterHolder, reconcile.SpecChanges()),
+		reconcile.On(c.afterMachine, reconcile.SpecChanges()),
+		reconcile.On(c.afterCluster, reconcile.SpecChanges()),
+	}
 }
 
 // Reconcile makes one pass.

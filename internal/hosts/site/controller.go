@@ -9,7 +9,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -22,18 +21,19 @@ type Controller struct {
 	reconcile.Environment
 }
 
-// Register adds the controller to a manager.
-func (c *Controller) Register(controllers manager.Manager) error {
-	neighbours := reconcile.Map(c.neighbours)
+// Name implements reconcile.Controller.
+func (*Controller) Name() string { return "site" }
 
-	return reconcile.NewController(controllers, "site").
-		For(&v1alpha1.HostCluster{}).
-		Watches(&v1alpha1.Host{}, neighbours).
-		Watches(&v1alpha1.HostMachine{}, neighbours).
-		Watches(&v1alpha1.Bundle{}, neighbours).
-		Watches(&coordinationv1.Lease{}, neighbours, reconcile.GatewayChanges(c.Clock)).
-		Watches(&clusterv1.Cluster{}, neighbours, reconcile.ClusterChanges()).
-		Complete(c)
+// Watches implements reconcile.Controller.
+func (c *Controller) Watches() []reconcile.Watch {
+	return []reconcile.Watch{
+		reconcile.Itself(&v1alpha1.HostCluster{}),
+		reconcile.OnAny(&v1alpha1.Host{}, c.neighbours),
+		reconcile.OnAny(&v1alpha1.HostMachine{}, c.neighbours),
+		reconcile.OnAny(&v1alpha1.Bundle{}, c.neighbours),
+		reconcile.OnAny(&coordinationv1.Lease{}, c.neighbours, reconcile.GatewayChanges(c.Clock)),
+		reconcile.OnAny(&clusterv1.Cluster{}, c.neighbours, reconcile.ClusterChanges()),
+	}
 }
 
 // Reconcile makes one pass.

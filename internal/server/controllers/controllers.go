@@ -43,11 +43,19 @@ func NewManager(ctx context.Context, api *rest.Config, options Options) (manager
 
 	environment := reconcile.Environment{Client: controllers.GetClient(), Live: controllers.GetAPIReader(), Clock: clock.RealClock{}}
 
-	return controllers, errors.Join(
-		reconcile.AddIndexes(ctx, controllers.GetFieldIndexer()),
-		hosts.Register(controllers, environment),
-		(&assignment.Controller{Environment: environment, Epoch: options.Epoch}).Register(controllers),
-		(&bootstrap.Controller{Environment: environment, Dial: options.Dial}).Register(controllers),
-		(&controlplane.Controller{Environment: environment, Dial: options.Dial}).Register(controllers),
+	err = reconcile.AddIndexes(ctx, controllers.GetFieldIndexer())
+	for _, controller := range All(environment, options) {
+		err = errors.Join(err, reconcile.Register(controllers, controller))
+	}
+
+	return controllers, err
+}
+
+// All returns every controller.
+func All(environment reconcile.Environment, options Options) []reconcile.Controller {
+	return append(hosts.Controllers(environment, options.Dial),
+		&assignment.Controller{Environment: environment, Epoch: options.Epoch},
+		&bootstrap.Controller{Environment: environment, Dial: options.Dial},
+		&controlplane.Controller{Environment: environment, Dial: options.Dial},
 	)
 }

@@ -1,0 +1,89 @@
+package reconcile
+
+import (
+	"context"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// A failed pass is retried after FirstBackOff, and then ever later. MaxBackOff bounds how long a
+// controller takes to notice that a fault has been mended.
+const (
+	FirstBackOff = 50 * time.Millisecond
+	MaxBackOff   = 30 * time.Second
+)
+
+// Controller is a reconciler that says what wakes it. A manager or a simulator can run it.
+type Controller interface {
+	ctrlreconcile.Reconciler
+
+	Name() string
+	Watches() []Watch
+}
+
+// Watch turns the events of one kind into requests. Wake sees both sides of an update.
+type Watch struct {
+	Object     client.Object
+	Wake       handler.MapFunc
+	Predicates []predicate.Predicate
+}
+
+// On watches a kind.
+func On[T any, P Object[T]](wake func(context.Context, P) Requests, predicates ...predicate.Predicate) Watch {
+	return Watch{Object: P(new(T)), Predicates: predicates, Wake: func(ctx context.Context, object client.Object) Requests {
+		if typed, ok := object.(P); ok {
+			return wake(ctx, typed)
+		}
+
+		return nil
+	}}
+}
+
+// OnAny watches a kind with a function that needs only the object's metadata.
+func OnAny(object client.Object, wake handler.MapFunc, predicates ...predicate.Predicate) Watch {
+	return Watch{Object: object, Wake: wake, Predicates: predicates}
+}
+
+// Itself watches the kind that a controller reconciles.
+func Itself(object client.Object) Watch {
+	return OnAny(object, func(_ context.Context, object client.Object) Requests {
+		return Request(object.GetNamespace(), object.GetName())
+	})
+}
+
+// Owned watches a kind for the objects that one of ownerKind controls.
+func Owned(object client.Object, ownerKind string) Watch {
+	return OnAny(object, func(_ context.Context, object client.Object) Requests {
+		return Request(object.GetNamespace(), ControllerName(object, ownerKind))
+	})
+}
+
+// ControllerName returns the name of the object's controller, or nothing if that is of another kind.
+func ControllerName(object client.Object, kind string) string {
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil && owner.Kind == kind {
+		return owner.Name
+	}
+
+	return ""
+}
+
+// Register adds a controller to a manager.
+func Register(controllers manager.Manager, reconciler Controller) error {
+	backOff := workqueue.NewTypedItemExponentialFailureRateLimiter[ctrlreconcile.Request](FirstBackOff, MaxBackOff)
+	draft := builder.ControllerManagedBy(controllers).Named("hostler-" + reconciler.Name()).WithOptions(controller.Options{RateLimiter: backOff})
+
+	for _, watch := range reconciler.Watches() {
+		draft = draft.Watches(watch.Object, handler.EnqueueRequestsFromMapFunc(watch.Wake), builder.WithPredicates(watch.Predicates...))
+	}
+
+	return draft.Complete(reconciler)
+}
