@@ -39,7 +39,7 @@ type HostClusterList struct {
 // HostClusterSpec says how a cluster is reached and how its hosts are grouped.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.controlPlaneEndpoint) == has(oldSelf.controlPlaneEndpoint) && (!has(self.controlPlaneEndpoint) || self.controlPlaneEndpoint == oldSelf.controlPlaneEndpoint)",message="controlPlaneEndpoint cannot change: it is in every certificate and kubeconfig"
-// +kubebuilder:validation:XValidation:rule="self.?virtualIP.orValue('') == oldSelf.?virtualIP.orValue('')",message="virtualIP cannot change: it is in every certificate and kubeconfig"
+// +kubebuilder:validation:XValidation:rule="has(self.virtualIP) == has(oldSelf.virtualIP) && (!has(self.virtualIP) || self.virtualIP == oldSelf.virtualIP)",message="virtualIP cannot change: it is in every certificate and kubeconfig"
 type HostClusterSpec struct {
 	// ControlPlaneEndpoint is your own balancer or DNS name in front of the API server.
 	// Without it the cluster is reached at its virtual IP, or else at the address of its one control plane host.

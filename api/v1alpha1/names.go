@@ -37,9 +37,6 @@ const (
 	// TemplateAnnotation on a control plane Machine names the template that its infrastructure was made from.
 	TemplateAnnotation = "hostler.dev/template"
 
-	// QuarantineAnnotation on a Machine has its host quarantined, not wiped, when it is deleted. The value says why.
-	QuarantineAnnotation = "hostler.dev/quarantine"
-
 	// NetworkInstalledAnnotation on a ControlPlane says that the pod network was installed. It is then the user's to change.
 	NetworkInstalledAnnotation = "hostler.dev/network-installed"
 

@@ -100,7 +100,8 @@ spec:
                 && (!has(self.controlPlaneEndpoint) || self.controlPlaneEndpoint ==
                 oldSelf.controlPlaneEndpoint)
             - message: 'virtualIP cannot change: it is in every certificate and kubeconfig'
-              rule: self.?virtualIP.orValue('') == oldSelf.?virtualIP.orValue('')
+              rule: has(self.virtualIP) == has(oldSelf.virtualIP) && (!has(self.virtualIP)
+                || self.virtualIP == oldSelf.virtualIP)
           status:
             description: HostClusterStatus reports to Cluster API.
             properties:

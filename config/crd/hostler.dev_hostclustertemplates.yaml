@@ -145,7 +145,8 @@ spec:
                         == oldSelf.controlPlaneEndpoint)
                     - message: 'virtualIP cannot change: it is in every certificate
                         and kubeconfig'
-                      rule: self.?virtualIP.orValue('') == oldSelf.?virtualIP.orValue('')
+                      rule: has(self.virtualIP) == has(oldSelf.virtualIP) && (!has(self.virtualIP)
+                        || self.virtualIP == oldSelf.virtualIP)
                 type: object
             required:
             - template

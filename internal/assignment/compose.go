@@ -36,7 +36,11 @@ func Compose(snapshot Snapshot) (assignment *wire.Assignment, known bool) {
 	case claim == nil:
 		return &wire.Assignment{}, true
 	case claim.Release:
-		return &wire.Assignment{Order: &wire.Assignment_Release{Release: &wire.Release{ClaimId: claim.ID}}}, true
+		release := &wire.Release{ClaimId: claim.ID, ClusterEnds: snapshot.Cluster != nil && reconcile.Deleting(snapshot.Cluster)}
+
+		return &wire.Assignment{Order: &wire.Assignment_Release{Release: release}}, true
+	case claim.Quarantine:
+		return &wire.Assignment{Order: &wire.Assignment_Quarantine{Quarantine: &wire.Quarantine{ClaimId: claim.ID}}}, true
 	case machine == nil || snapshot.ControlPlane == nil || !providerid.Equal(machine.Spec.ProviderID, claim.ProviderID):
 		return nil, false
 	}
@@ -51,13 +55,24 @@ func Compose(snapshot Snapshot) (assignment *wire.Assignment, known bool) {
 		node.Bootstrap = bootstrap(snapshot.Bootstrap, claim.ID)
 	}
 
-	// The Secret may lag behind the init record, which alone decides who may init.
-	mayInit := snapshot.ControlPlane.Chose(machine) && !snapshot.ControlPlane.Initialised()
-	if node.GetBootstrap().GetAction() == wire.Bootstrap_ACTION_INIT && !mayInit {
+	if !mayRun(node.GetBootstrap().GetAction(), snapshot.ControlPlane, machine) {
 		node.Bootstrap = nil
 	}
 
+	if node.GetControlPlane() {
+		node.Member = duties(snapshot)
+	}
+
 	return &wire.Assignment{Order: &wire.Assignment_Node{Node: node}}, true
+}
+
+// mayRun asks the ControlPlane's records, which alone decide who inits and whose turn it is to join. The Secret may lag behind them.
+func mayRun(action wire.Bootstrap_Action, controlPlane *v1alpha1.ControlPlane, machine *clusterv1.Machine) bool {
+	if action == wire.Bootstrap_ACTION_INIT {
+		return controlPlane.Chose(machine) && !controlPlane.Initialised()
+	}
+
+	return !reconcile.IsControlPlane(machine) || controlPlane.Admits(machine)
 }
 
 func install(source *v1alpha1.Bundle, controlPlane, flannel bool) *wire.Install {

@@ -15,6 +15,7 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/bootstrap/kubeadm"
+	"hostler.dev/hostler/internal/nodeshape"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/wire"
 	"hostler.dev/hostler/internal/workload"
@@ -79,18 +80,12 @@ func (c *Controller) offerInit(ctx context.Context, snapshot *Snapshot) (outcome
 		return outcome{}, reconcile.ErrStale
 	}
 
-	authorities, err := workload.Authorities(ctx, c.Live, snapshot.Cluster)
-	if err != nil {
-		return outcome{}, err
+	cluster, wait, err := c.describe(ctx, snapshot, controlPlane)
+	if err != nil || !wait.Done() {
+		return outcome{wait: wait, again: recheck}, err
 	}
 
-	if err := authorities.EnsureAllExist(); err != nil {
-		return outcome{wait: reconcile.Waitf("WaitingForCertificates", "The cluster's Secrets are not whole: %v.", err), again: recheck}, nil
-	}
-
-	offer, err := kubeadm.Init(snapshot.node(), kubeadm.Cluster{
-		Cluster: snapshot.Cluster, ControlPlane: controlPlane, Bundle: snapshot.Bundle, Authorities: authorities,
-	})
+	offer, err := kubeadm.Init(snapshot.node(), cluster)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -98,17 +93,50 @@ func (c *Controller) offerInit(ctx context.Context, snapshot *Snapshot) (outcome
 	return outcome{}, c.store(ctx, snapshot, offer)
 }
 
+// describe reads what a control plane machine is given, the cluster's keys included.
+func (c *Controller) describe(ctx context.Context, snapshot *Snapshot, controlPlane *v1alpha1.ControlPlane) (kubeadm.Cluster, reconcile.Wait, error) {
+	hash, err := nodeshape.SettingsHash(controlPlane.Spec)
+	if err != nil {
+		return kubeadm.Cluster{}, reconcile.Wait{}, err
+	}
+
+	if snapshot.Machine.Annotations[v1alpha1.SettingsHashAnnotation] != hash {
+		return kubeadm.Cluster{}, reconcile.Waitf("Outdated", "The ControlPlane's settings have changed since this Machine was made."), nil
+	}
+
+	authorities, err := workload.Authorities(ctx, c.Live, snapshot.Cluster)
+	if err != nil {
+		return kubeadm.Cluster{}, reconcile.Wait{}, err
+	}
+
+	var wait reconcile.Wait
+	if missing := authorities.EnsureAllExist(); missing != nil {
+		wait = reconcile.Waitf("WaitingForCertificates", "The cluster's Secrets are not whole: %v.", missing)
+	}
+
+	return kubeadm.Cluster{Cluster: snapshot.Cluster, ControlPlane: controlPlane, Bundle: snapshot.Bundle, Authorities: authorities}, wait, nil
+}
+
 func (c *Controller) offerJoin(ctx context.Context, snapshot *Snapshot) (outcome, error) {
+	member, wait, err := c.describeForJoin(ctx, snapshot)
+	if err != nil || !wait.Done() {
+		return outcome{wait: wait, again: recheck}, err
+	}
+
 	cluster, config, err := c.connect(snapshot)
 	if err != nil {
 		return outcome{}, err
 	}
 
-	var token string
+	discovery := kubeadm.Discovery{Server: config.Host, Authority: config.CAData}
 
-	wait, err := clearStaleNode(ctx, cluster, snapshot.Host)
+	wait, err = clearStaleNode(ctx, cluster, snapshot.Host)
+	if err == nil && wait.Done() && member != nil {
+		err = storeSettings(ctx, cluster, *member)
+	}
+
 	if err == nil && wait.Done() {
-		token, err = ensureToken(ctx, cluster, snapshot.Host.Spec.Claim.ID, c.Clock.Now())
+		discovery.Token, err = ensureToken(ctx, cluster, snapshot.Host.Spec.Claim.ID, c.Clock.Now())
 	}
 
 	if err != nil {
@@ -119,12 +147,32 @@ func (c *Controller) offerJoin(ctx context.Context, snapshot *Snapshot) (outcome
 		return outcome{wait: wait, again: recheck}, nil
 	}
 
-	offer, err := kubeadm.Join(snapshot.node(), config.Host, config.CAData, token)
+	offer, err := kubeadm.Join(snapshot.node(), discovery, member)
 	if err != nil {
 		return outcome{}, err
 	}
 
 	return outcome{again: tokenLife / 3}, c.store(ctx, snapshot, offer)
+}
+
+// describeForJoin returns nil for a worker. The keys go out only on the API server's word that it is this machine's turn.
+func (c *Controller) describeForJoin(ctx context.Context, snapshot *Snapshot) (*kubeadm.Cluster, reconcile.Wait, error) {
+	if !reconcile.IsControlPlane(snapshot.Machine) {
+		return nil, reconcile.Wait{}, nil
+	}
+
+	controlPlane, err := reconcile.ControlPlaneOf(ctx, c.Live, snapshot.Cluster)
+	if err != nil {
+		return nil, reconcile.Wait{}, err
+	}
+
+	if controlPlane == nil || !controlPlane.Admits(snapshot.Machine) {
+		return nil, reconcile.Wait{}, reconcile.ErrStale
+	}
+
+	cluster, wait, err := c.describe(ctx, snapshot, controlPlane)
+
+	return &cluster, wait, err
 }
 
 func (c *Controller) connect(snapshot *Snapshot) (kubernetes.Interface, *rest.Config, error) {

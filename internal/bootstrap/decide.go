@@ -3,8 +3,6 @@ package bootstrap
 import (
 	"cmp"
 
-	"k8s.io/utils/ptr"
-
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/nodeshape"
 	"hostler.dev/hostler/internal/reconcile"
@@ -46,6 +44,8 @@ func Decide(snapshot *Snapshot) Decision {
 		return withhold("WaitingForHost", "The Machine has no host.")
 	case host.Spec.Claim.Release:
 		return withhold("HostReleased", "%s was released. Delete the Machine.", host.Name)
+	case host.Spec.Claim.Quarantine:
+		return withhold("HostQuarantined", "%s is quarantined. Delete the Machine.", host.Name)
 	case snapshot.ControlPlane == nil:
 		return withhold("WaitingForControlPlane", "The Cluster needs a ControlPlane of hostler.dev as its controlPlaneRef.")
 	case snapshot.Bundle == nil:
@@ -53,23 +53,25 @@ func Decide(snapshot *Snapshot) Decision {
 	case host.Address() == "":
 		return withhold("NoAddress", "%s has no IP address.", host.Name)
 	case reconcile.IsControlPlane(machine):
-		return decideInit(snapshot)
+		return decideMember(snapshot)
 	default:
 		return decideJoin(snapshot)
 	}
 }
 
-func decideInit(snapshot *Snapshot) Decision {
-	switch controlPlane := snapshot.ControlPlane; {
-	case !controlPlane.Chose(snapshot.Machine):
-		return withhold("NotChosen", "The ControlPlane has not chosen this Machine to start the cluster.")
-	case controlPlane.Initialised():
+func decideMember(snapshot *Snapshot) Decision {
+	switch controlPlane, machine := snapshot.ControlPlane, snapshot.Machine; {
+	case controlPlane.Chose(machine) && controlPlane.Initialised():
 		return withhold("AlreadyInitialised", "The cluster was started on %s, whose agent does not report that now. "+
 			"It is never started a second time.", snapshot.Host.Name)
-	case !ptr.Deref(snapshot.Cluster.Status.Initialization.InfrastructureProvisioned, false):
-		return withhold("WaitingForInfrastructure", "The Cluster's infrastructure has yet to give its endpoint.")
-	default:
+	case controlPlane.Chose(machine):
 		return Decision{Action: OfferInit}
+	case !controlPlane.Admits(machine):
+		return withhold("WaitingForControlPlane", "Control plane machines join one at a time, and it is not this one's turn.")
+	case snapshot.Host.ClaimPhase() != "" && snapshot.Host.Status.Work.Stuck:
+		return withhold("JoinFailed", "The join failed after etcd had started, so the ControlPlane replaces this Machine.")
+	default:
+		return decideJoin(snapshot)
 	}
 }
 

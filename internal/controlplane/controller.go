@@ -19,7 +19,7 @@ import (
 )
 
 // maxSteps is more than the longest run of actions that needs no event in between.
-const maxSteps = 8
+const maxSteps = 32
 
 // Controller reconciles ControlPlanes.
 type Controller struct {
@@ -40,7 +40,9 @@ func (c *Controller) Watches() []reconcile.Watch {
 		reconcile.On(c.afterNewNode),
 		reconcile.On(afterCluster, reconcile.ClusterChanges()),
 		reconcile.On(c.afterHost),
-		reconcile.OnAny(&v1alpha1.HostMachineTemplate{}, c.afterTemplate, reconcile.SpecChanges()),
+		reconcile.OnAny(&v1alpha1.HostCluster{}, c.inNamespace, reconcile.SpecChanges()),
+		reconcile.On(c.afterBudget),
+		reconcile.OnAny(&v1alpha1.HostMachineTemplate{}, c.inNamespace, reconcile.SpecChanges()),
 	}
 }
 
@@ -98,19 +100,19 @@ func (c *Controller) act(ctx context.Context, request ctrlreconcile.Request) (*S
 	return nil, Decision{}, reconcile.ErrStale
 }
 
-// nextLook covers what sends no event: the workload cluster, and templates of other providers' kinds.
+// nextLook covers what sends no event: the workload cluster, deadlines, and templates of other providers' kinds.
 func nextLook(snapshot *Snapshot, decision Decision, health Health, now time.Time) time.Duration {
 	const settled, troubled, fresh, freshFor = 30 * time.Second, 5 * time.Second, 500 * time.Millisecond, time.Minute
 
 	justChanged := func(condition metav1.Condition) bool { return now.Sub(condition.LastTransitionTime.Time) < freshFor }
 
 	switch {
-	case decision.Wait.Reason == missingTemplate:
-		return troubled
-	case !health.Probed:
+	case decision.Wait == reconcile.Pause:
 		return 0
-	case health.API.Done() && health.Network.Done():
+	case health.API.Done() && health.Network.Done() && decision.Wait.Done():
 		return settled
+	case health.API.Done() && health.Network.Done():
+		return troubled
 	case slices.ContainsFunc(snapshot.ControlPlane.Status.Conditions, justChanged):
 		return fresh
 	default:
@@ -123,11 +125,7 @@ func afterCluster(_ context.Context, cluster *clusterv1.Cluster) reconcile.Reque
 }
 
 func afterMachine(_ context.Context, machine *clusterv1.Machine) reconcile.Requests {
-	if owner := metav1.GetControllerOf(machine); owner != nil && owner.Kind == v1alpha1.ControlPlaneKind {
-		return reconcile.Request(machine.Namespace, owner.Name)
-	}
-
-	return nil
+	return reconcile.Request(machine.Namespace, reconcile.ControllerName(machine, v1alpha1.ControlPlaneKind))
 }
 
 // afterNewNode has the pod network looked at while a Node is on its way to being ready.
@@ -136,7 +134,15 @@ func (c *Controller) afterNewNode(ctx context.Context, machine *clusterv1.Machin
 		return nil
 	}
 
-	if cluster, _ := reconcile.Find[clusterv1.Cluster](ctx, c.Client, machine.Namespace, machine.Spec.ClusterName); cluster != nil {
+	return c.ofCluster(ctx, machine.Namespace, machine.Spec.ClusterName)
+}
+
+func (c *Controller) afterBudget(ctx context.Context, budget *v1alpha1.DisruptionBudget) reconcile.Requests {
+	return c.ofCluster(ctx, budget.Namespace, budget.Name)
+}
+
+func (c *Controller) ofCluster(ctx context.Context, namespace, name string) reconcile.Requests {
+	if cluster, _ := reconcile.Find[clusterv1.Cluster](ctx, c.Client, namespace, name); cluster != nil {
 		return afterCluster(ctx, cluster)
 	}
 
@@ -147,6 +153,6 @@ func (c *Controller) afterHost(ctx context.Context, host *v1alpha1.Host) reconci
 	return reconcile.ViaMachine(ctx, c.Client, host, afterMachine)
 }
 
-func (c *Controller) afterTemplate(ctx context.Context, template client.Object) reconcile.Requests {
-	return reconcile.Listed(ctx, c.Client, &v1alpha1.ControlPlaneList{}, client.InNamespace(template.GetNamespace()))
+func (c *Controller) inNamespace(ctx context.Context, object client.Object) reconcile.Requests {
+	return reconcile.Listed(ctx, c.Client, &v1alpha1.ControlPlaneList{}, client.InNamespace(object.GetNamespace()))
 }

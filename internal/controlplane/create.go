@@ -19,11 +19,13 @@ import (
 	"hostler.dev/hostler/internal/workload"
 )
 
-// create makes the machine that the init record names, and before it all that it refers to. Every
-// object has the record's name, so a repeat collides with the first attempt.
-func (c *Controller) create(ctx context.Context, snapshot *Snapshot) error {
-	if err := c.ensureAuthorities(ctx, snapshot); err != nil {
-		return err
+// create makes a planned machine, and before it all that it refers to. Every object has the
+// record's name, so a repeat collides with the first attempt.
+func (c *Controller) create(ctx context.Context, snapshot *Snapshot, name string) error {
+	if !snapshot.ControlPlane.Initialised() {
+		if err := c.ensureAuthorities(ctx, snapshot); err != nil {
+			return err
+		}
 	}
 
 	if err := c.adoptTemplate(ctx, snapshot); err != nil {
@@ -31,7 +33,7 @@ func (c *Controller) create(ctx context.Context, snapshot *Snapshot) error {
 	}
 
 	controlPlane, template := snapshot.ControlPlane, snapshot.Template
-	name, metadata := controlPlane.Spec.Init.MachineName, controlPlane.Spec.MachineTemplate.ObjectMeta
+	metadata := controlPlane.Spec.MachineTemplate.ObjectMeta
 	machineLabels := labels.Merge(metadata.Labels, selectorOf(snapshot))
 
 	machineLabels[v1alpha1.PoolLabel] = v1alpha1.ControlPlanePool
@@ -75,12 +77,13 @@ func (c *Controller) create(ctx context.Context, snapshot *Snapshot) error {
 			// Cluster API would add its finalizer in a pass of its own, and a Machine deleted before that would skip the hook.
 			Finalizers: []string{clusterv1.MachineFinalizer},
 			Annotations: labels.Merge(metadata.Annotations, map[string]string{
-				v1alpha1.InitIDAnnotation: controlPlane.Spec.Init.ID, v1alpha1.SettingsHashAnnotation: hash, v1alpha1.MemberHook: "",
+				v1alpha1.SettingsHashAnnotation: hash, v1alpha1.TemplateAnnotation: template.GetKind() + "/" + template.GetName(),
+				v1alpha1.TurnHook: "", v1alpha1.MemberHook: "",
 			}),
 		},
 		Spec: clusterv1.MachineSpec{
 			ClusterName: snapshot.Cluster.Name,
-			Version:     controlPlane.Spec.Version,
+			Version:     snapshot.version(),
 			Bootstrap:   clusterv1.Bootstrap{ConfigRef: reconcile.Reference(v1alpha1.NodeBootstrapKind, name)},
 			InfrastructureRef: clusterv1.ContractVersionedObjectReference{
 				APIGroup: infrastructure.GroupVersionKind().Group, Kind: infrastructure.GetKind(), Name: name,

@@ -87,7 +87,7 @@ func (c *Controller) ensureKubeconfig(ctx context.Context, snapshot *Snapshot) (
 
 	keys, err := secret.Get(ctx, c.Live, client.ObjectKeyFromObject(cluster), secret.ClusterCA)
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("the Secret %s is gone; restore it from /etc/kubernetes/pki/ca.crt and ca.key on the control plane's host",
+		return nil, fmt.Errorf("the Secret %s is gone; restore it from /etc/kubernetes/pki/ca.crt and ca.key on a control plane host",
 			secret.Name(cluster.Name, secret.ClusterCA))
 	}
 
@@ -147,7 +147,9 @@ func (c *Controller) ensureNetwork(ctx context.Context, snapshot *Snapshot, clus
 		return nil
 	}
 
-	source, err := reconcile.BundleFor(ctx, c.Client, snapshot.Chosen, snapshot.Host)
+	member := cmp.Or(snapshot.voters().find(func(member *Member) bool { return member.Host != nil }), &Member{})
+
+	source, err := reconcile.BundleFor(ctx, c.Client, member.Machine, member.Host)
 	if err != nil {
 		return err
 	}

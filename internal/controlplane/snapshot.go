@@ -1,76 +1,120 @@
 package controlplane
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
+	"errors"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/external"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/disruption"
+	"hostler.dev/hostler/internal/nodeshape"
 	"hostler.dev/hostler/internal/providerid"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
 // Snapshot is what one decision knows.
 type Snapshot struct {
+	Now          time.Time
 	ControlPlane *v1alpha1.ControlPlane
 	// Cluster is nil until one has adopted the ControlPlane.
-	Cluster  *clusterv1.Cluster
-	Machines []*clusterv1.Machine
-	// Chosen is the one of Machines that the init record names, and Host is its host. Either may be nil.
-	Chosen *clusterv1.Machine
-	Host   *v1alpha1.Host
+	Cluster *clusterv1.Cluster
+	// Site is read until init is committed. It is nil if it is missing, or the infrastructure is another provider's.
+	Site *v1alpha1.HostCluster
+
+	Members Members
+	// Strays are the ControlPlane's Machines that its record lacks. They have no stage.
+	Strays Members
+	View   View
+	Budget disruption.Budget
+
 	// Template is read only while there is a machine to make. Its kind is any provider's.
 	Template *unstructured.Unstructured
-	// SettingsHash stands for all that a machine is made from.
+	// SettingsHash stands for all that a machine is made from, but its version.
 	SettingsHash string
 }
 
+// observe reads the ControlPlane first, so that its version also guards what is concluded from the rest.
 func (c *Controller) observe(ctx context.Context, reader client.Reader, request ctrlreconcile.Request) (*Snapshot, error) {
 	controlPlane, err := reconcile.Find[v1alpha1.ControlPlane](ctx, reader, request.Namespace, request.Name)
 	if controlPlane == nil {
 		return nil, err
 	}
 
-	snapshot := &Snapshot{ControlPlane: controlPlane}
+	snapshot := &Snapshot{Now: c.Clock.Now(), ControlPlane: controlPlane}
 
-	if snapshot.SettingsHash, err = SettingsHash(controlPlane.Spec); err != nil {
+	if snapshot.SettingsHash, err = nodeshape.SettingsHash(controlPlane.Spec); err != nil {
 		return nil, err
 	}
 
-	if snapshot.Cluster, err = reconcile.ClusterOf(ctx, reader, controlPlane, v1alpha1.ControlPlaneKind); err != nil {
+	if err := errors.Join(snapshot.observeCluster(ctx, reader), c.observeMembers(ctx, reader, snapshot)); err != nil {
 		return nil, err
 	}
 
-	var machines clusterv1.MachineList
-	if err := reader.List(ctx, &machines, client.InNamespace(request.Namespace), client.HasLabels{clusterv1.MachineControlPlaneLabel}); err != nil {
-		return nil, err
-	}
-
-	for i := range machines.Items {
-		if machine := &machines.Items[i]; metav1.IsControlledBy(machine, controlPlane) {
-			snapshot.Machines = append(snapshot.Machines, machine)
-		}
-	}
-
-	if index := slices.IndexFunc(snapshot.Machines, controlPlane.Chose); index >= 0 {
-		snapshot.Chosen = snapshot.Machines[index]
-		snapshot.Host, err = c.hostOf(ctx, reader, snapshot.Chosen)
-	} else if !controlPlane.Initialised() && !reconcile.Deleting(controlPlane) {
+	if len(snapshot.Members.at(v1alpha1.MemberPlanned)) > 0 && !reconcile.Deleting(controlPlane) {
 		snapshot.Template, err = c.templateOf(ctx, controlPlane)
 	}
 
 	return snapshot, err
+}
+
+func (s *Snapshot) observeCluster(ctx context.Context, reader client.Reader) (err error) {
+	if s.Cluster, err = reconcile.ClusterOf(ctx, reader, s.ControlPlane, v1alpha1.ControlPlaneKind); s.Cluster == nil {
+		return err
+	}
+
+	if s.ControlPlane.Initialised() {
+		s.Budget, err = disruption.Observe(ctx, reader, s.Cluster, client.HasLabels{clusterv1.MachineControlPlaneLabel})
+	} else {
+		name := reconcile.NameIn(s.Cluster.Spec.InfrastructureRef, v1alpha1.HostClusterKind)
+		s.Site, err = reconcile.Find[v1alpha1.HostCluster](ctx, reader, s.Cluster.Namespace, name)
+	}
+
+	return err
+}
+
+func (c *Controller) observeMembers(ctx context.Context, reader client.Reader, snapshot *Snapshot) error {
+	controlPlane := snapshot.ControlPlane
+
+	for _, record := range controlPlane.Spec.Membership.Members {
+		snapshot.Members = append(snapshot.Members, &Member{Member: record})
+	}
+
+	var machines clusterv1.MachineList
+	if err := reader.List(ctx, &machines, client.InNamespace(controlPlane.Namespace), client.HasLabels{clusterv1.MachineControlPlaneLabel}); err != nil {
+		return err
+	}
+
+	for i := range machines.Items {
+		machine := &machines.Items[i]
+		if !metav1.IsControlledBy(machine, controlPlane) {
+			continue
+		}
+
+		host, err := c.hostOf(ctx, reader, machine)
+		if err != nil {
+			return err
+		}
+
+		if member := snapshot.Members.find(func(member *Member) bool { return member.Is(machine) }); member != nil {
+			member.Machine, member.Host = machine, host
+		} else {
+			snapshot.Strays = append(snapshot.Strays, &Member{Member: v1alpha1.Member{MachineName: machine.Name}, Machine: machine, Host: host})
+		}
+	}
+
+	snapshot.View = viewOf(snapshot.Members)
+
+	return nil
 }
 
 // hostOf is as fresh as the reader. The API server has no index, so the cache's only gives it a name to start from.
@@ -111,33 +155,32 @@ func (c *Controller) templateOf(ctx context.Context, controlPlane *v1alpha1.Cont
 	return template, err
 }
 
-// SettingsHash returns a hash of the settings that only a new machine takes up.
-func SettingsHash(spec v1alpha1.ControlPlaneSpec) (string, error) {
-	// Read back from JSON, an empty list or map is the same as none.
-	var settings v1alpha1.ControlPlaneSettings
+func (s *Snapshot) replicas() int { return int(ptr.Deref(s.ControlPlane.Spec.Replicas, 1)) }
 
-	encoded, err := json.Marshal(spec.ControlPlaneSettings)
-	if err = cmp.Or(err, json.Unmarshal(encoded, &settings)); err != nil {
-		return "", err
+// machines returns the members and strays that have a Machine.
+func (s *Snapshot) machines() Members {
+	return slices.Concat(s.Members, s.Strays).where(func(member *Member) bool { return member.Machine != nil })
+}
+
+// version returns the version of a new machine. A running cluster keeps the one that it has.
+func (s *Snapshot) version() string {
+	if member := s.Members.at(v1alpha1.MemberVoting, v1alpha1.MemberLeaving).find(func(member *Member) bool { return member.Machine != nil }); member != nil {
+		return member.Machine.Spec.Version
 	}
 
-	encoded, err = json.Marshal(struct {
-		Version  string
-		Template clusterv1.ContractVersionedObjectReference
-		Settings v1alpha1.ControlPlaneSettings
-	}{spec.Version, spec.MachineTemplate.Spec.InfrastructureRef, settings})
-	sum := sha256.Sum256(encoded)
-
-	return hex.EncodeToString(sum[:8]), err
+	return s.ControlPlane.Spec.Version
 }
 
-func (s *Snapshot) upToDate(machine *clusterv1.Machine) bool {
-	return machine.Annotations[v1alpha1.SettingsHashAnnotation] == s.SettingsHash
+// outdated reports whether a new machine would differ from the member's.
+func (s *Snapshot) outdated(member *Member) bool {
+	machine := member.Machine
+
+	return machine != nil && (machine.Annotations[v1alpha1.SettingsHashAnnotation] != s.SettingsHash || machine.Spec.Version != s.version())
 }
 
-// inDoubt reports whether a machine has the name of the only member, but not its ID. Anybody can remove an annotation.
-func (s *Snapshot) inDoubt(machine *clusterv1.Machine) bool {
-	return s.ControlPlane.Initialised() && machine.Name == s.ControlPlane.Spec.Init.MachineName && !s.ControlPlane.Chose(machine)
+// direct reports whether the cluster is reached at its first host's own address, so that no other can stand in.
+func (s *Snapshot) direct() bool {
+	return s.ControlPlane.Spec.Init != nil && s.ControlPlane.Spec.Init.Direct
 }
 
 // clusterEnding reports whether the user has asked for the whole cluster to go.

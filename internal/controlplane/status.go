@@ -4,26 +4,27 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
-var outdated = reconcile.Waitf(clusterv1.MachineNotUpToDateReason, "The ControlPlane's settings have changed since the cluster started. "+
-	"This version of Hostler does not apply them to a running control plane.")
-
 func (c *Controller) report(ctx context.Context, snapshot *Snapshot, wait reconcile.Wait, health Health) error {
 	err := reconcile.PatchStatus(ctx, c.Client, snapshot.ControlPlane, func(controlPlane *v1alpha1.ControlPlane) {
 		snapshot.Report(controlPlane, wait, health)
 	})
+	if wait == reconcile.Pause || snapshot.clusterEnding() {
+		return err
+	}
 
-	if chosen := snapshot.Chosen; chosen != nil && wait != reconcile.Pause {
-		err = errors.Join(err, reconcile.PatchStatus(ctx, c.Client, chosen, func(machine *clusterv1.Machine) {
-			// Without a generation, so that each change of the Machine's spec does not cost a write here.
-			reconcile.SetCondition(&machine.Status.Conditions, clusterv1.MachineUpToDateCondition, snapshot.currency(), 0)
+	for _, member := range snapshot.machines() {
+		err = errors.Join(err, reconcile.PatchStatus(ctx, c.Client, member.Machine, func(machine *clusterv1.Machine) {
+			snapshot.reportOn(member, &machine.Status.Conditions)
 		}))
 	}
 
@@ -47,6 +48,7 @@ func (s *Snapshot) Report(controlPlane *v1alpha1.ControlPlane, wait reconcile.Wa
 		// Cluster API dials as soon as this is true, and waits half a minute if nothing answers.
 		status.Initialization.ControlPlaneInitialized = status.Initialization.ControlPlaneInitialized || health.API.Done()
 		reconcile.SetCondition(&status.Conditions, v1alpha1.AvailableCondition, health.API, controlPlane.Generation)
+		s.reportEtcd(status)
 	case !wait.Done():
 		reconcile.SetCondition(&status.Conditions, v1alpha1.AvailableCondition, wait, controlPlane.Generation)
 	}
@@ -55,49 +57,134 @@ func (s *Snapshot) Report(controlPlane *v1alpha1.ControlPlane, wait reconcile.Wa
 		reconcile.SetCondition(&status.Conditions, v1alpha1.NetworkReadyCondition, health.Network, controlPlane.Generation)
 	}
 
-	var member reconcile.Wait
-	if s.Chosen != nil && !meta.IsStatusConditionTrue(s.Chosen.Status.Conditions, clusterv1.MachineReadyCondition) {
-		member = reconcile.Waitf("MachineNotReady", "The Machine %s is not ready.", s.Chosen.Name)
+	if wait.Reason == waitingForAPI {
+		wait = cmp.Or(health.API, wait)
 	}
 
-	reconcile.SetOutcome(&status.Conditions, controlPlane, cmp.Or(wait, health.API, member))
-	reconcile.SetCondition(&status.Conditions, clusterv1.MachineUpToDateCondition, s.currency(), controlPlane.Generation)
+	reconcile.SetOutcome(&status.Conditions, controlPlane, cmp.Or(s.virtualIPFault(), wait, health.API, s.unreadyMachine()))
+
+	var currency reconcile.Wait
+	for _, member := range s.Members.staying() {
+		currency = cmp.Or(currency, s.currency(member))
+	}
+
+	reconcile.SetCondition(&status.Conditions, clusterv1.MachineUpToDateCondition, currency, controlPlane.Generation)
 }
 
 func (s *Snapshot) count(status *v1alpha1.ControlPlaneStatus) {
-	count := func(counts func(*clusterv1.Machine) bool) *int32 {
-		var total int32
-
-		for _, machine := range s.Machines {
-			if counts(machine) {
-				total++
-			}
-		}
-
-		return &total
-	}
-	having := func(condition string) func(*clusterv1.Machine) bool {
-		return func(machine *clusterv1.Machine) bool {
-			return meta.IsStatusConditionTrue(machine.Status.Conditions, condition)
+	count := func(counts func(*Member) bool) *int32 { return new(int32(len(s.machines().where(counts)))) }
+	having := func(condition string) func(*Member) bool {
+		return func(member *Member) bool {
+			return meta.IsStatusConditionTrue(member.Machine.Status.Conditions, condition)
 		}
 	}
 
 	status.Selector = selectorOf(s).String()
-	status.Replicas = count(func(*clusterv1.Machine) bool { return true })
+	status.Replicas = count(func(*Member) bool { return true })
 	status.ReadyReplicas = count(having(clusterv1.MachineReadyCondition))
 	status.AvailableReplicas = count(having(clusterv1.MachineAvailableCondition))
-	status.UpToDateReplicas = count(s.upToDate)
+	status.UpToDateReplicas = count(func(member *Member) bool { return s.currency(member).Done() })
 
-	if s.Chosen != nil && s.ControlPlane.Initialised() {
-		status.Version = s.Chosen.Spec.Version
-		status.Versions = []clusterv1.StatusVersion{{Version: status.Version, Replicas: 1}}
+	serving := count(func(member *Member) bool { return member.served() && member.Stage != v1alpha1.MemberRemoved })
+	if *serving > 0 {
+		status.Version = s.version()
+		status.Versions = []clusterv1.StatusVersion{{Version: status.Version, Replicas: *serving}}
 	}
 }
 
-func (s *Snapshot) currency() reconcile.Wait {
-	if s.Chosen == nil || s.upToDate(s.Chosen) {
+func (s *Snapshot) reportEtcd(status *v1alpha1.ControlPlaneStatus) {
+	status.VirtualIPHolder = ""
+	if holder := s.holder(); holder != nil {
+		status.VirtualIPHolder = holder.Host.Name
+	}
+
+	set := func(wait reconcile.Wait) {
+		reconcile.SetCondition(&status.Conditions, v1alpha1.EtcdHealthyCondition, wait, s.ControlPlane.Generation)
+	}
+
+	switch status.Etcd = s.View.Etcd; {
+	case s.View.quorumLost():
+		set(s.lostQuorum())
+	case s.View.Etcd == nil:
+		meta.SetStatusCondition(&status.Conditions, unknown(v1alpha1.EtcdHealthyCondition, noWitness, s.ControlPlane.Generation))
+	default:
+		set(awaitHealth(s).Wait)
+	}
+}
+
+// holder prefers a member that the others can reach, since one that has just died still says that it has the address.
+func (s *Snapshot) holder() *Member {
+	holders := s.Members.where(func(member *Member) bool { return member.report().HoldsVirtualIP })
+
+	return cmp.Or(holders.find(s.View.healthy), holders.find(func(*Member) bool { return s.View.Etcd == nil }))
+}
+
+func (s *Snapshot) virtualIPFault() reconcile.Wait {
+	var lines []string
+
+	for _, member := range s.Members {
+		if failure := member.report().VirtualIPFailure; failure != "" {
+			lines = append(lines, "* "+member.Host.Name+": "+failure)
+		}
+	}
+
+	if len(lines) == 0 || s.holder() != nil {
 		return reconcile.Wait{}
 	}
 
-	return outdated
+	return reconcile.Waitf("NoVirtualIP", "No member has the virtual IP.\n%s", strings.Join(lines, "\n"))
+}
+
+func (s *Snapshot) unreadyMachine() reconcile.Wait {
+	for _, member := range s.voters() {
+		if !meta.IsStatusConditionTrue(member.Machine.Status.Conditions, clusterv1.MachineReadyCondition) {
+			return reconcile.Waitf("MachineNotReady", "The Machine %s is not ready.", member.MachineName)
+		}
+	}
+
+	return reconcile.Wait{}
+}
+
+// reportOn writes a Machine's conditions. They have no generation, so that each change of its spec does not cost a write here.
+func (s *Snapshot) reportOn(member *Member, conditions *[]metav1.Condition) {
+	reconcile.SetCondition(conditions, clusterv1.MachineUpToDateCondition, s.currency(member), 0)
+
+	// A MachineHealthCheck leaves it to the owner to drop its request when a machine recovers.
+	if !member.doomed() && meta.IsStatusConditionTrue(*conditions, clusterv1.MachineHealthCheckSucceededCondition) {
+		meta.RemoveStatusCondition(conditions, clusterv1.MachineOwnerRemediatedCondition)
+	}
+
+	switch {
+	case !member.served() || member.Stage == v1alpha1.MemberRemoved:
+	case s.View.Etcd == nil:
+		// Unknown stops the clock of a MachineHealthCheck: a member is not dead for lack of a witness.
+		why := reconcile.Waitf("NoWitness", "No member's agent reports a quorum.")
+		meta.SetStatusCondition(conditions, unknown(v1alpha1.EtcdMemberHealthyCondition, why, 0))
+	case !s.View.Settled:
+	case s.View.healthy(member):
+		reconcile.SetCondition(conditions, v1alpha1.EtcdMemberHealthyCondition, reconcile.Wait{}, 0)
+	default:
+		reconcile.SetCondition(conditions, v1alpha1.EtcdMemberHealthyCondition, reconcile.Waitf("Unreachable", "The other etcd members do not reach it."), 0)
+	}
+}
+
+// currency says how a member differs from the spec.
+func (s *Snapshot) currency(member *Member) reconcile.Wait {
+	const reason = clusterv1.MachineNotUpToDateReason
+
+	switch {
+	case s.outdated(member) && s.direct() && s.ControlPlane.Initialised():
+		return reconcile.Waitf(reason, "The ControlPlane's settings have changed. They reach a control plane by new machines, "+
+			"which takes a cluster that was made with a virtual IP or an endpoint.")
+	case s.outdated(member):
+		return reconcile.Waitf(reason, "The ControlPlane's settings have changed, and its machines are replaced one by one.")
+	case member.Machine != nil && member.Machine.Spec.Version != s.ControlPlane.Spec.Version:
+		return reconcile.Waitf(reason, "The cluster runs %s. This version of Hostler does not upgrade a running control plane.", member.Machine.Spec.Version)
+	default:
+		return reconcile.Wait{}
+	}
+}
+
+func unknown(conditionType string, why reconcile.Wait, generation int64) metav1.Condition {
+	return metav1.Condition{Type: conditionType, Status: metav1.ConditionUnknown, Reason: why.Reason, Message: why.Message, ObservedGeneration: generation}
 }

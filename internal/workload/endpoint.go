@@ -6,8 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-
-	"hostler.dev/hostler/api/v1alpha1"
 )
 
 const defaultPort = 6443
@@ -15,15 +13,6 @@ const defaultPort = 6443
 // Port returns the port on which the cluster's API servers listen.
 func Port(cluster *clusterv1.Cluster) int32 {
 	return cmp.Or(cluster.Spec.ClusterNetwork.APIServerPort, defaultPort)
-}
-
-// Endpoint returns where a cluster is reached if it starts on this host.
-func Endpoint(cluster *clusterv1.Cluster, first *v1alpha1.Host) clusterv1.APIEndpoint {
-	if cluster.Spec.ControlPlaneEndpoint.IsValid() {
-		return cluster.Spec.ControlPlaneEndpoint
-	}
-
-	return clusterv1.APIEndpoint{Host: first.Address(), Port: Port(cluster)}
 }
 
 // DirectAccess returns the environment with which a pod reaches the API without kube-proxy. A pod

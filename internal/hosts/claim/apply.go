@@ -24,6 +24,10 @@ func (c *Controller) apply(ctx context.Context, snapshot *Snapshot, decision Dec
 	case Hold:
 		return edit(func(machine *v1alpha1.HostMachine) { controllerutil.AddFinalizer(machine, v1alpha1.Finalizer) })
 	case Intend:
+		if reconcile.IsControlPlane(snapshot.Machine) {
+			return c.spreadMember(ctx, snapshot)
+		}
+
 		return c.intend(ctx, snapshot, decision.Host)
 	case Claim:
 		return c.claim(ctx, snapshot)
@@ -37,6 +41,8 @@ func (c *Controller) apply(ctx context.Context, snapshot *Snapshot, decision Dec
 		return c.deleteMachine(ctx, snapshot)
 	case Release:
 		return c.release(ctx, snapshot)
+	case Quarantine:
+		return c.quarantine(ctx, snapshot)
 	case Finalise:
 		return edit(func(machine *v1alpha1.HostMachine) { controllerutil.RemoveFinalizer(machine, v1alpha1.Finalizer) })
 	default:
@@ -115,6 +121,15 @@ func (c *Controller) release(ctx context.Context, snapshot *Snapshot) error {
 	err := reconcile.Patch(ctx, c.Client, snapshot.Host, func(host *v1alpha1.Host) { host.Spec.Claim.Release = true })
 	if err == nil {
 		log.FromContext(ctx).Info("Releasing host", "host", snapshot.Host.Name, "claim", snapshot.Host.Spec.Claim.ID)
+	}
+
+	return err
+}
+
+func (c *Controller) quarantine(ctx context.Context, snapshot *Snapshot) error {
+	err := reconcile.Patch(ctx, c.Client, snapshot.Host, func(host *v1alpha1.Host) { host.Spec.Claim.Quarantine = true })
+	if err == nil {
+		log.FromContext(ctx).Info("Quarantining host", "host", snapshot.Host.Name, "claim", snapshot.Host.Spec.Claim.ID)
 	}
 
 	return err

@@ -3,6 +3,7 @@ package claim
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -23,6 +24,9 @@ var backstops = map[string]time.Duration{v1alpha1.WaitingForHostReason: time.Min
 // Controller reconciles HostMachines.
 type Controller struct {
 	reconcile.Environment
+
+	// choosing holds the clusters of which a control plane machine is choosing its host.
+	choosing sync.Map
 }
 
 // Name implements reconcile.Controller.

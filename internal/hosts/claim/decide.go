@@ -1,8 +1,6 @@
 package claim
 
 import (
-	"k8s.io/apimachinery/pkg/api/meta"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -29,6 +27,7 @@ const (
 	Forget        Action = "forget"
 	DeleteMachine Action = "delete the Machine"
 	Release       Action = "release"
+	Quarantine    Action = "quarantine"
 	Finalise      Action = "finalise"
 )
 
@@ -80,22 +79,26 @@ func decideDeletion(snapshot *Snapshot) Decision {
 		return Decision{Action: Fence}
 	case machine != nil && !reconcile.Deleting(machine):
 		return Decision{Action: DeleteMachine}
-	case !snapshot.Holds() || host.Released():
+	case !snapshot.Holds() || host.Released() || host.Spec.Claim.Quarantine:
 		return Decision{Action: Finalise}
 	case host.Spec.Claim.Release:
 		return Decision{Wait: releasing(host)}
-	case machine != nil && !pastHooks(machine):
+	case machine != nil && !reconcile.PastHooks(machine):
 		return waitFor("WaitingForHooks", "The host is released once the Machine %s has passed its drain and its deletion hooks.", machine.Name)
+	case replaced(snapshot):
+		return Decision{Action: Quarantine}
 	default:
 		return Decision{Action: Release}
 	}
 }
 
-// pastHooks reports whether Cluster API has come to the point at which it would delete the HostMachine itself.
-func pastHooks(machine *clusterv1.Machine) bool {
-	deleting := meta.FindStatusCondition(machine.Status.Conditions, clusterv1.MachineDeletingCondition)
+// replaced reports whether the machine goes for a fault. Its host may be dead, so nothing waits for it, and what is on it is kept for a person to see.
+func replaced(snapshot *Snapshot) bool {
+	machine := snapshot.Machine
+	lostMember := reconcile.IsControlPlane(snapshot.HostMachine) && snapshot.Host.Status.Connection == nil &&
+		snapshot.Cluster != nil && !reconcile.Deleting(snapshot.Cluster)
 
-	return deleting != nil && deleting.Reason == clusterv1.MachineDeletingWaitingForInfrastructureDeletionReason
+	return machine != nil && (reconcile.Condemned(machine) || lostMember)
 }
 
 func waitFor(reason, format string, arguments ...any) Decision {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -34,7 +35,7 @@ type Market struct {
 	Free []*v1alpha1.Host
 	// Spoken holds the IDs of the hosts that other machines are about to claim.
 	Spoken sets.Set[string]
-	// Spread counts the cluster's hosts by failure domain.
+	// Spread counts by failure domain the hosts that the machine should keep away from: the cluster's, or the control plane's.
 	Spread map[string]int
 	// Reserved are the needs of the cluster's control plane machines that have no host yet.
 	Reserved []fit.Need
@@ -193,7 +194,13 @@ func (c *Controller) observeControlPlane(ctx context.Context, snapshot *Snapshot
 	controlPlane, err := reconcile.ControlPlaneOf(ctx, c.Client, cluster)
 	expected := controlPlane == nil || !controlPlane.Initialised() &&
 		reconcile.RefersTo(controlPlane.Spec.MachineTemplate.Spec.InfrastructureRef, v1alpha1.HostMachineTemplateKind)
-	market.ControlPlanePending = len(members.Items) == 0 && expected && reconcile.RefersTo(cluster.Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind)
+	replicas := 1
+
+	if controlPlane != nil {
+		replicas = int(ptr.Deref(controlPlane.Spec.Replicas, 1))
+	}
+
+	market.ControlPlanePending = len(members.Items) < replicas && expected && reconcile.RefersTo(cluster.Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind)
 
 	return err
 }

@@ -25,6 +25,8 @@ func progress(snapshot *Snapshot) reconcile.Wait {
 	switch phase := host.ClaimPhase(); {
 	case host.Spec.Claim.Release:
 		return releasing(host)
+	case host.Spec.Claim.Quarantine:
+		return reconcile.Waitf("HostQuarantined", "The host %s is quarantined. Delete the Machine.", host.Name)
 	case phase == v1alpha1.WorkBootstrapped:
 		// A node does not need its agent, so a lost connection says nothing about it.
 		return reconcile.Wait{}
@@ -54,6 +56,10 @@ func releasing(host *v1alpha1.Host) reconcile.Wait {
 
 func failed(host *v1alpha1.Host) reconcile.Wait {
 	work := host.Status.Work
+
+	if work.Stuck {
+		return reconcile.Waitf("Failing", "The join of %s failed after its etcd had started. See `hostler host logs %[1]s`.\n%s", host.Name, work.Failure)
+	}
 
 	return reconcile.Waitf("Failing", "Attempt %d on %s failed, and the agent will try again. See `hostler host logs %[2]s`.\n%s",
 		work.FailedAttempts, host.Name, work.Failure)

@@ -3,6 +3,8 @@ package fit
 
 import (
 	"fmt"
+	"net/netip"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -18,6 +20,8 @@ const (
 	controlPlaneMebibytes = 1700
 )
 
+const quarantined = "quarantined; see `hostler host show`"
+
 // Need is what a machine asks of a host.
 type Need struct {
 	Selector     labels.Selector
@@ -28,6 +32,8 @@ type Need struct {
 	// Architectures are those for which Version has a bundle.
 	Architectures sets.Set[string]
 	Subnets       subnets.Subnets
+	// VirtualIP, if valid, has to be on a network of a control plane host.
+	VirtualIP netip.Addr
 	// Gateways are those that are alive.
 	Gateways sets.Set[string]
 }
@@ -39,12 +45,14 @@ func (n Need) Misfit(host *v1alpha1.Host) string {
 		return fmt.Sprintf("not selected by %q", n.Selector.String())
 	case host.Spec.Claim != nil && host.Spec.Claim.Release, reconcile.Deleting(host):
 		return "being released"
+	case host.Spec.Claim != nil && host.Spec.Claim.Quarantine:
+		return quarantined
 	case host.Spec.Claim != nil:
 		return "already claimed"
 	case host.Status.Connection == nil || !n.Gateways.Has(host.Status.Connection.Gateway):
 		return "not connected"
 	case host.Status.Work != nil:
-		return "quarantined; see `hostler host show`"
+		return quarantined
 	case n.FailureDomain != "" && host.Labels[n.FailureDomainLabel] != n.FailureDomain:
 		return "not in the failure domain " + n.FailureDomain
 	}
@@ -70,6 +78,10 @@ func (n Need) misfitOfFacts(host *v1alpha1.Host) string {
 	case n.ControlPlane && !n.Subnets.InFirstFamily(host.Address()):
 		// The API server refuses to start there.
 		return fmt.Sprintf("not in the address family of the Service subnet %s", n.Subnets.Services[0])
+	case n.VirtualIP.IsValid() && slices.Contains(facts.Addresses, n.VirtualIP.String()):
+		return fmt.Sprintf("using the cluster's virtual IP %s as its own address", n.VirtualIP)
+	case n.ControlPlane && n.VirtualIP.IsValid() && !onNetwork(n.VirtualIP, facts.Networks):
+		return fmt.Sprintf("not on the network of the virtual IP %s", n.VirtualIP)
 	case !n.Architectures.Has(facts.Architecture):
 		return fmt.Sprintf("%[1]s, which has no bundle of %[2]s; run `hostler bundle build --version %[2]s --arch %[1]s`",
 			facts.Architecture, n.Version)
@@ -78,4 +90,12 @@ func (n Need) misfitOfFacts(host *v1alpha1.Host) string {
 	default:
 		return ""
 	}
+}
+
+func onNetwork(address netip.Addr, networks []string) bool {
+	return slices.ContainsFunc(networks, func(text string) bool {
+		network, err := netip.ParsePrefix(text)
+
+		return err == nil && network.Contains(address)
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +21,7 @@ import (
 type Setting struct {
 	Network            clusterv1.ClusterNetwork
 	FailureDomainLabel string
+	VirtualIP          netip.Addr
 	Bundles            []v1alpha1.Bundle
 	Gateways           sets.Set[string]
 }
@@ -36,6 +38,8 @@ func Observe(ctx context.Context, environment reconcile.Environment, cluster *cl
 	setting := Setting{Network: cluster.Spec.ClusterNetwork, FailureDomainLabel: corev1.LabelTopologyZone, Bundles: bundles.Items, Gateways: gateways}
 	if site != nil {
 		setting.FailureDomainLabel = site.Spec.FailureDomainLabel
+		// Admission lets no other text through, so what fails here is the empty one.
+		setting.VirtualIP, _ = netip.ParseAddr(site.Spec.VirtualIP)
 	}
 
 	return setting, errors.Join(siteErr, bundleErr, gatewayErr)
@@ -68,6 +72,6 @@ func (s Setting) NeedOf(hostMachine *v1alpha1.HostMachine, machine *clusterv1.Ma
 	return Need{
 		Selector: selector, ControlPlane: reconcile.IsControlPlane(machine),
 		FailureDomain: machine.Spec.FailureDomain, FailureDomainLabel: s.FailureDomainLabel,
-		Version: machine.Spec.Version, Architectures: architectures, Subnets: ranges, Gateways: s.Gateways,
+		Version: machine.Spec.Version, Architectures: architectures, Subnets: ranges, Gateways: s.Gateways, VirtualIP: s.VirtualIP,
 	}, nil
 }

@@ -8,6 +8,7 @@ package inventory
 import (
 	"context"
 	"errors"
+	"time"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -52,16 +53,25 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 		snapshot, err = c.observe(ctx, host, c.Live)
 	}
 
-	if err == nil {
-		err = c.apply(ctx, host, Decide(snapshot))
-	}
-
 	if err != nil {
 		return reconcile.Finish(0, err)
 	}
 
-	return reconcile.Finish(0, reconcile.PatchStatus(ctx, c.Client, host, func(host *v1alpha1.Host) {
+	var again time.Duration
+
+	nodeLeft := c.removeNode(ctx, snapshot)
+	if !nodeLeft.Done() {
+		again = reconcile.MaxBackOff
+	} else if err := c.apply(ctx, host, Decide(snapshot)); err != nil {
+		return reconcile.Finish(0, err)
+	}
+
+	return reconcile.Finish(again, reconcile.PatchStatus(ctx, c.Client, host, func(host *v1alpha1.Host) {
 		state, wait := StateOf(snapshot)
+		if !nodeLeft.Done() {
+			wait.Message += " Its Node may still be in the cluster. " + nodeLeft.Message
+		}
+
 		host.Status.State = state
 		reconcile.SetCondition(&host.Status.Conditions, v1alpha1.FreeCondition, wait, 0)
 	}))

@@ -57,6 +57,9 @@ func StateOf(snapshot Snapshot) (v1alpha1.HostState, reconcile.Wait) {
 		return state(v1alpha1.HostReleasing, "The host is clean, and is free once the Machine %s is gone.", claim.MachineName)
 	case claim != nil && claim.Release:
 		return state(v1alpha1.HostReleasing, "The agent is cleaning up.")
+	case claim != nil && claim.Quarantine:
+		return state(v1alpha1.HostQuarantined, "Its Machine %s was replaced. Kubernetes is stopped on the host, and its data is kept. "+
+			"To wipe that and use the host again, run `hostler host release %s`.", claim.MachineName, host.Name)
 	case snapshot.orphaned():
 		return state(v1alpha1.HostQuarantined, "The machine that holds this host no longer exists. "+
 			"To wipe Kubernetes from the host, run `hostler host release %s`.", host.Name)
@@ -79,7 +82,7 @@ func (s Snapshot) hasHolder() bool {
 }
 
 func (s Snapshot) orphaned() bool {
-	return s.Host.Spec.Claim != nil && !s.Host.Spec.Claim.Release && !s.hasHolder()
+	return s.Host.Spec.Claim != nil && !s.Host.Spec.Claim.Release && !s.Host.Spec.Claim.Quarantine && !s.hasHolder()
 }
 
 // extra reports whether the very machine that made the claim has another intent. An intent is stored

@@ -14,6 +14,7 @@ import (
 	"hostler.dev/hostler/internal/assignment"
 	"hostler.dev/hostler/internal/bootstrap"
 	"hostler.dev/hostler/internal/controlplane"
+	"hostler.dev/hostler/internal/disruption"
 	"hostler.dev/hostler/internal/hosts"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/workload"
@@ -57,5 +58,6 @@ func All(environment reconcile.Environment, options Options) []reconcile.Control
 		&assignment.Controller{Environment: environment, Epoch: options.Epoch},
 		&bootstrap.Controller{Environment: environment, Dial: options.Dial},
 		&controlplane.Controller{Environment: environment, Dial: options.Dial},
+		&disruption.Controller{Environment: environment},
 	)
 }

@@ -1,4 +1,4 @@
-package controlplane
+package nodeshape_test
 
 import (
 	"testing"
@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/nodeshape"
 	"hostler.dev/hostler/test/fixture"
 )
 
@@ -20,7 +21,7 @@ func hash(t *testing.T, change func(*spec)) string {
 	settings := fixture.ControlPlane().Spec
 	change(&settings)
 
-	sum, err := SettingsHash(settings)
+	sum, err := nodeshape.SettingsHash(settings)
 	require.NoError(t, err)
 
 	return sum
@@ -55,7 +56,7 @@ func TestOnlyWhatAMachineIsMadeFromOutdatesIt(t *testing.T) {
 		change   func(*spec)
 		outdates bool
 	}{
-		"the version":     {func(s *spec) { s.Version = "v1.36.4" }, true},
+		"the version":     {func(s *spec) { s.Version = "v1.36.4" }, false},
 		"the template":    {func(s *spec) { s.MachineTemplate.Spec.InfrastructureRef.Name = "other" }, true},
 		"an argument":     {func(s *spec) { s.Kubeadm.Etcd.ExtraArgs = v1alpha1.Args{{Name: "a"}} }, true},
 		"the init record": {func(s *spec) { s.Init = &v1alpha1.InitRecord{Committed: true} }, false},

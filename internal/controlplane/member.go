@@ -1,0 +1,157 @@
+package controlplane
+
+import (
+	"cmp"
+	"net"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+// peerPort is where kubeadm has etcd listen for its peers.
+const peerPort = "2380"
+
+// Member is an entry of the membership record, with the objects that it leads to.
+type Member struct {
+	v1alpha1.Member
+
+	// Machine and Host may be nil.
+	Machine *clusterv1.Machine
+	Host    *v1alpha1.Host
+}
+
+// Members is a list of them, in the order in which they were planned.
+type Members []*Member
+
+func (m Members) where(matches func(*Member) bool) Members {
+	return slices.DeleteFunc(slices.Clone(m), func(member *Member) bool { return !matches(member) })
+}
+
+// find returns the first that matches, or nil.
+func (m Members) find(matches func(*Member) bool) *Member {
+	if index := slices.IndexFunc(m, matches); index >= 0 {
+		return m[index]
+	}
+
+	return nil
+}
+
+func (m Members) at(stages ...v1alpha1.MemberStage) Members {
+	return m.where(func(member *Member) bool { return slices.Contains(stages, member.Stage) })
+}
+
+// staying returns those that count towards the replicas.
+func (m Members) staying() Members {
+	return m.at(v1alpha1.MemberPlanned, v1alpha1.MemberWaiting, v1alpha1.MemberJoining, v1alpha1.MemberVoting).
+		where(func(member *Member) bool { return !member.doomed() })
+}
+
+// admitted returns those that etcd may list.
+func (m Members) admitted() Members {
+	return m.at(v1alpha1.MemberJoining, v1alpha1.MemberVoting, v1alpha1.MemberLeaving)
+}
+
+// doomed reports whether the member's Machine is going or gone, which nothing can take back.
+func (m *Member) doomed() bool {
+	if m.Machine == nil {
+		return m.Stage != v1alpha1.MemberPlanned
+	}
+
+	return reconcile.Deleting(m.Machine)
+}
+
+// served reports whether the member ever completed its join. The cluster does not rely on one that did not.
+func (m *Member) served() bool { return m.EtcdID != "" || m.Stage == v1alpha1.MemberVoting }
+
+func (m *Member) hooked(hook string) bool {
+	return m.Machine != nil && metav1.HasAnnotation(m.Machine.ObjectMeta, hook)
+}
+
+func (m *Member) held() bool { return m.hooked(v1alpha1.TurnHook) || m.hooked(v1alpha1.MemberHook) }
+
+func (m *Member) condemned() bool { return m.Machine != nil && reconcile.Condemned(m.Machine) }
+
+// hostTaken reports whether the member had a host, which somebody has removed, released or quarantined.
+func (m *Member) hostTaken() bool {
+	if m.Host == nil {
+		return m.Machine != nil && m.Machine.Spec.ProviderID != ""
+	}
+
+	return m.Host.Spec.Claim.Release || m.Host.Spec.Claim.Quarantine
+}
+
+// connected reports whether the member has a host whose agent takes its orders.
+func (m *Member) connected() bool {
+	return m.Host != nil && m.Host.Status.Connection != nil && !m.hostTaken()
+}
+
+// lostFor returns how long the agent of the member's host has been away.
+func (m *Member) lostFor(now time.Time) time.Duration {
+	if m.Host == nil || m.Host.Status.Connection != nil {
+		return 0
+	}
+
+	if lost := meta.FindStatusCondition(m.Host.Status.Conditions, v1alpha1.ConnectedCondition); lost != nil {
+		return now.Sub(lost.LastTransitionTime.Time)
+	}
+
+	return now.Sub(m.Since.Time)
+}
+
+// work returns the agent's progress on this member. It is empty if there is none.
+func (m *Member) work() v1alpha1.Work {
+	if m.Host == nil || m.Host.ClaimPhase() == "" {
+		return v1alpha1.Work{}
+	}
+
+	return *m.Host.Status.Work
+}
+
+// report returns what the member's agent says. It is empty for one that is away, whose last word may be of any age.
+func (m *Member) report() v1alpha1.MemberReport {
+	if !m.connected() || m.Host.Status.Member == nil || m.Host.Status.Member.ClaimID != m.Host.Spec.Claim.ID {
+		return v1alpha1.MemberReport{}
+	}
+
+	return *m.Host.Status.Member
+}
+
+// peerURL returns where the member's etcd listens, or would if it joined now.
+func (m *Member) peerURL() string {
+	if m.PeerURL != "" || m.Host == nil {
+		return m.PeerURL
+	}
+
+	return "https://" + net.JoinHostPort(m.Host.Address(), peerPort)
+}
+
+func (m *Member) failureDomain() string {
+	if m.Machine == nil {
+		return ""
+	}
+
+	return cmp.Or(m.Machine.Status.FailureDomain, m.Machine.Spec.FailureDomain)
+}
+
+// String names the member for people.
+func (m *Member) String() string {
+	if m.Host == nil {
+		return m.MachineName
+	}
+
+	return m.MachineName + " on " + m.Host.Name
+}
+
+func (m *Member) hostName() string {
+	if m.Host == nil {
+		return "HOST"
+	}
+
+	return m.Host.Name
+}
