@@ -100,11 +100,31 @@ func checkReport(report *wire.Report) error {
 		checkLength("problems", len(report.GetProblems()), wire.MaxListLength),
 		checkLength("addresses", len(facts.GetAddresses()), wire.MaxListLength),
 		checkTexts(facts.GetAddresses()...),
+		checkLength("networks", len(facts.GetNetworks()), wire.MaxListLength),
+		checkTexts(facts.GetNetworks()...),
+		checkMember(report.GetMember()),
 		checkTexts(report.GetAgentVersion(), report.GetReleasedClaimId(), work.GetClaimId(), work.GetStep(),
 			facts.GetHostname(), facts.GetArchitecture(), facts.GetOs(), facts.GetKernel(), facts.GetBootId()),
 	}
 	for _, problem := range report.GetProblems() {
 		faults = append(faults, checkTexts(problem.GetReason(), problem.GetMessage()))
+	}
+
+	return cmp.Or(faults...)
+}
+
+func checkMember(member *wire.MemberReport) error {
+	etcd := member.GetEtcd()
+
+	faults := []error{
+		checkLength("etcd members", len(etcd.GetMembers()), wire.MaxListLength),
+		checkLength("etcd alarms", len(etcd.GetAlarms()), wire.MaxListLength),
+		checkTexts(etcd.GetAlarms()...),
+		checkTexts(member.GetClaimId(), member.GetEtcdFailure(), member.GetVirtualIpFailure(),
+			member.GetConfirmedRemoval(), member.GetRemovalFailure()),
+	}
+	for _, peer := range etcd.GetMembers() {
+		faults = append(faults, checkTexts(peer.GetName(), peer.GetPeerUrl()))
 	}
 
 	return cmp.Or(faults...)

@@ -34,20 +34,26 @@ var phases = map[wire.Work_Phase]v1alpha1.WorkPhase{
 	wire.Work_PHASE_INSTALLED:     v1alpha1.WorkInstalled,
 	wire.Work_PHASE_BOOTSTRAPPING: v1alpha1.WorkBootstrapping,
 	wire.Work_PHASE_BOOTSTRAPPED:  v1alpha1.WorkBootstrapped,
+	wire.Work_PHASE_QUARANTINED:   v1alpha1.WorkQuarantined,
 	wire.Work_PHASE_RELEASING:     v1alpha1.WorkReleasing,
 }
 
-// applyTo writes the report into a status. The same report again changes nothing.
+// ApplyReport writes a report into a status. The same report again changes nothing.
+func ApplyReport(status *v1alpha1.HostStatus, message *wire.Report, received time.Time) {
+	report{Report: message, received: received}.applyTo(status)
+}
+
 func (r report) applyTo(status *v1alpha1.HostStatus) {
 	status.Facts = r.facts()
 	status.Problems = r.problems(status.Problems)
 	status.ReleasedClaimID = r.GetReleasedClaimId()
+	status.Member = memberOf(r.GetMember())
 	status.Work = nil
 
 	if work := r.GetWork(); work.GetClaimId() != "" {
 		status.Work = &v1alpha1.Work{
 			ClaimID: work.GetClaimId(), Phase: phases[work.GetPhase()], Step: work.GetStep(),
-			Failure: work.GetFailure(), FailedAttempts: int64(work.GetFailedAttempts()),
+			Failure: work.GetFailure(), FailedAttempts: int64(work.GetFailedAttempts()), Stuck: work.GetStuck(),
 		}
 	}
 
@@ -70,7 +76,7 @@ func (r report) applyTo(status *v1alpha1.HostStatus) {
 func (r report) facts() v1alpha1.Facts {
 	facts := r.GetFacts()
 
-	var addresses []string
+	var addresses, networks []string
 
 	// These end up in certificates and kubeadm's configuration.
 	for _, text := range facts.GetAddresses() {
@@ -79,10 +85,16 @@ func (r report) facts() v1alpha1.Facts {
 		}
 	}
 
+	for _, text := range facts.GetNetworks() {
+		if network, err := netip.ParsePrefix(text); err == nil {
+			networks = append(networks, network.Masked().String())
+		}
+	}
+
 	return v1alpha1.Facts{
 		AgentVersion: r.GetAgentVersion(), Hostname: facts.GetHostname(), Architecture: facts.GetArchitecture(),
 		CPUs: int64(facts.GetCpus()), Memory: *resource.NewQuantity(int64(min(facts.GetMemoryBytes(), math.MaxInt64)), resource.BinarySI),
-		OS: facts.GetOs(), Kernel: facts.GetKernel(), BootID: facts.GetBootId(), Addresses: addresses,
+		OS: facts.GetOs(), Kernel: facts.GetKernel(), BootID: facts.GetBootId(), Addresses: addresses, Networks: networks,
 		CgroupVersion: int64(facts.GetCgroupVersion()), Container: facts.GetContainer(),
 	}
 }

@@ -52,7 +52,7 @@ func (i Inspector) Problems(claim *journal.Claim) []*wire.Problem {
 	problems := slices.Concat(
 		i.swap(), i.kubelet(claim.Changes), i.leftovers(claim.Changes), i.runtime(claim.Changes), i.tools(), i.address())
 
-	running := claim.Attempt != nil || claim.Phase == journal.Bootstrapped || claim.Phase == journal.Releasing
+	running := claim.Attempt != nil || claim.Phase == journal.Bootstrapped || claim.Ending()
 	if !running || claim.Changes.Network == nil {
 		problems = append(problems, i.ports()...)
 	}

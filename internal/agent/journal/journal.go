@@ -32,12 +32,14 @@ type Position struct {
 // Phase is how far a claim has come.
 type Phase string
 
-// The phases, in order. A claim can go to Releasing from any other, and never leaves it.
+// The phases, in order. A claim can skip ahead to Quarantining or Releasing, and never comes back from there.
 const (
 	Installing    Phase = "Installing"
 	Installed     Phase = "Installed"
 	Bootstrapping Phase = "Bootstrapping"
 	Bootstrapped  Phase = "Bootstrapped"
+	Quarantining  Phase = "Quarantining"
+	Quarantined   Phase = "Quarantined"
 	Releasing     Phase = "Releasing"
 )
 
@@ -46,15 +48,29 @@ type Claim struct {
 	ID           string `json:"id"`
 	ControlPlane bool   `json:"controlPlane,omitempty"`
 	Phase        Phase  `json:"phase"`
+	// Reached is the phase that a quarantine ended.
+	Reached Phase `json:"reached,omitempty"`
 	// Install follows the order until the phase Installing ends, and is fixed from then on.
 	Install *Install `json:"install,omitempty"`
 	// PreparedBoot is the boot in which the installation was last found complete. Large files are flushed
 	// only when kubeadm has run, so until then no other boot can trust them.
 	PreparedBoot string `json:"preparedBoot,omitempty"`
+	// Attempted says that kubeadm may have run. Until then, an etcd on this host is someone else's.
+	Attempted bool `json:"attempted,omitempty"`
 	// Attempt is a run of kubeadm that has neither succeeded nor been cleaned up.
 	Attempt *Attempt `json:"attempt,omitempty"`
 	Failure Failure  `json:"failure,omitzero"`
 	Changes Changes  `json:"changes,omitzero"`
+	Member  Member   `json:"member,omitzero"`
+}
+
+// Member is what a control plane host was told. No later assignment takes any of it back.
+type Member struct {
+	APIPort   uint32 `json:"apiPort,omitempty"`
+	VirtualIP string `json:"virtualIP,omitempty"`
+	Leaving   bool   `json:"leaving,omitempty"`
+	// ClusterEnds says that a release need not keep the quorum.
+	ClusterEnds bool `json:"clusterEnds,omitempty"`
 }
 
 // Attempt is one run of kubeadm.
@@ -64,6 +80,8 @@ type Attempt struct {
 	Failed bool `json:"failed,omitempty"`
 	// CleanUpFailed says that the latest failure was that of cleaning up.
 	CleanUpFailed bool `json:"cleanUpFailed,omitempty"`
+	// Stuck says that a join failed after its etcd member had started.
+	Stuck bool `json:"stuck,omitempty"`
 }
 
 // Failure describes the failed attempts at the current phase.
@@ -100,6 +118,21 @@ func NewInstall(order *wire.Install) *Install {
 		SandboxImage:      order.GetSandboxImage(),
 		Flannel:           order.GetFlannel(),
 	}
+}
+
+// Ending reports whether the host has been told to stop being a node.
+func (c *Claim) Ending() bool {
+	return c.Phase == Quarantining || c.Phase == Quarantined || c.Phase == Releasing
+}
+
+// KubeadmMayRun reports whether an attempt has begun whose end is not recorded.
+func (c *Claim) KubeadmMayRun() bool {
+	return c.Attempt != nil && !c.Attempt.Failed
+}
+
+// Stuck reports whether a failed join has to be left as it is.
+func (c *Claim) Stuck() bool {
+	return c.Attempt != nil && c.Attempt.Stuck
 }
 
 // Artifacts lists every file of the installation.

@@ -28,6 +28,7 @@ type Store struct {
 	journal  Journal
 	encoded  []byte
 	revision uint64
+	watchers []chan struct{}
 }
 
 // Open loads the journal, or starts an empty one. It calls changed, which must not block, after each write.
@@ -65,6 +66,17 @@ func (s *Store) Revision() uint64 {
 	return s.revision
 }
 
+// Watch returns a channel that is ready after each write.
+func (s *Store) Watch() <-chan struct{} {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+
+	watcher := make(chan struct{}, 1)
+	s.watchers = append(s.watchers, watcher)
+
+	return watcher
+}
+
 // Update lets change edit a copy of the journal, and stores the copy if it differs.
 func (s *Store) Update(change func(*Journal)) error {
 	s.mutex.Lock()
@@ -89,6 +101,13 @@ func (s *Store) Update(change func(*Journal)) error {
 	s.journal, s.encoded = next, encoded
 	s.revision++
 	s.changed()
+
+	for _, watcher := range s.watchers {
+		select {
+		case watcher <- struct{}{}:
+		default:
+		}
+	}
 
 	return nil
 }

@@ -11,6 +11,11 @@ import (
 // rememberedReleases bounds the journal. An order for a claim older than these also has an older position.
 const rememberedReleases = 256
 
+var phaseOrder = []journal.Phase{
+	journal.Installing, journal.Installed, journal.Bootstrapping, journal.Bootstrapped,
+	journal.Quarantining, journal.Quarantined, journal.Releasing,
+}
+
 // Outdated reports whether the journal has accepted a later assignment for the same Host.
 func Outdated(record journal.Journal, hostID string, assignment *wire.Assignment) bool {
 	held := record.Assignment
@@ -31,23 +36,49 @@ func Accept(record *journal.Journal, hostID string, assignment *wire.Assignment)
 		acceptNode(record, node)
 	}
 
-	if claimID := assignment.GetRelease().GetClaimId(); claimID != "" {
-		acceptRelease(record, claimID)
+	if claimID := assignment.GetQuarantine().GetClaimId(); claimID != "" {
+		acceptQuarantine(record, claimID)
+	}
+
+	if release := assignment.GetRelease(); release.GetClaimId() != "" {
+		acceptRelease(record, release)
 	}
 }
 
-func acceptNode(record *journal.Journal, node *wire.Node) {
-	if record.Claim == nil && !slices.Contains(record.Released, node.GetClaimId()) {
-		record.Claim = &journal.Claim{ID: node.GetClaimId(), Phase: journal.Installing}
+// openClaim returns the claim with this ID, and begins it if the host is free. It is nil for one that has ended or is ending.
+func openClaim(record *journal.Journal, claimID string) *journal.Claim {
+	if record.Claim == nil && !slices.Contains(record.Released, claimID) {
+		record.Claim = &journal.Claim{ID: claimID, Phase: journal.Installing}
 	}
 
-	claim := record.Claim
-	if claim == nil || claim.ID != node.GetClaimId() || claim.Phase != journal.Installing {
+	if claim := record.Claim; claim != nil && claim.ID == claimID && !claim.Ending() {
+		return claim
+	}
+
+	return nil
+}
+
+func acceptNode(record *journal.Journal, node *wire.Node) {
+	claim := openClaim(record, node.GetClaimId())
+	if claim == nil {
 		return
 	}
 
 	if claim.Install == nil && node.GetInstall() != nil {
 		claim.Install, claim.ControlPlane = journal.NewInstall(node.GetInstall()), node.GetControlPlane()
+	}
+
+	member, order := &claim.Member, node.GetMember()
+	member.APIPort = cmp.Or(order.GetApiPort(), member.APIPort)
+	member.VirtualIP = cmp.Or(member.VirtualIP, order.GetVirtualIp())
+	member.Leaving = member.Leaving || order.GetLeaving()
+}
+
+// acceptQuarantine also takes a claim that never reached this host. Nothing is stopped for it, and the server gets its answer.
+func acceptQuarantine(record *journal.Journal, claimID string) {
+	if claim := openClaim(record, claimID); claim != nil {
+		claim.Reached = claim.Phase
+		advance(claim, journal.Quarantining)
 	}
 }
 
@@ -59,11 +90,12 @@ func revise(claim *journal.Claim, node *wire.Node) {
 	}
 }
 
-func acceptRelease(record *journal.Journal, claimID string) {
-	if record.Claim != nil && record.Claim.ID == claimID {
-		advance(record.Claim, journal.Releasing)
+func acceptRelease(record *journal.Journal, release *wire.Release) {
+	if claim := record.Claim; claim != nil && claim.ID == release.GetClaimId() {
+		claim.Member.ClusterEnds = claim.Member.ClusterEnds || release.GetClusterEnds()
+		advance(claim, journal.Releasing)
 	} else {
-		confirmRelease(record, claimID)
+		confirmRelease(record, release.GetClaimId())
 	}
 }
 
@@ -73,9 +105,9 @@ func confirmRelease(record *journal.Journal, claimID string) {
 	record.Released = record.Released[max(0, len(record.Released)-rememberedReleases):]
 }
 
-// advance starts a phase with no failures. Work that ends just after a release was accepted cannot cancel it.
+// advance starts a later phase with no failures. Work that ends just after a quarantine or release was accepted cannot cancel it.
 func advance(claim *journal.Claim, phase journal.Phase) {
-	if claim.Phase != phase && claim.Phase != journal.Releasing {
+	if slices.Index(phaseOrder, phase) > slices.Index(phaseOrder, claim.Phase) {
 		claim.Phase, claim.Failure = phase, journal.Failure{}
 	}
 }

@@ -11,7 +11,10 @@ import (
 	"hostler.dev/hostler/internal/wire"
 )
 
-var errInterrupted = errors.New("the agent stopped while kubeadm was running")
+var (
+	errInterrupted = errors.New("the agent stopped while kubeadm was running")
+	errToldToLeave = errors.New("kubeadm was stopped, since this member is to leave")
+)
 
 func (w *Worker) apply(ctx context.Context, snapshot Snapshot, action Action) error {
 	var err error
@@ -23,8 +26,13 @@ func (w *Worker) apply(ctx context.Context, snapshot Snapshot, action Action) er
 		err = w.bootstrap(ctx, bootstrapFor(snapshot.Claim, snapshot.Assignment))
 	case Abandon:
 		err = errInterrupted
+		if snapshot.Claim.Member.Leaving {
+			err = errToldToLeave
+		}
 	case CleanUp:
 		err = w.cleanUp(ctx)
+	case Quarantine:
+		err = w.quarantine(ctx)
 	case Release:
 		err = w.release(ctx, snapshot.Claim.ID)
 	case Wait:
@@ -37,8 +45,12 @@ func (w *Worker) apply(ctx context.Context, snapshot Snapshot, action Action) er
 		w.config.Log.Print(fmt.Sprintf("%s interrupted", action))
 
 		return nil //nolint:nilerr // The agent is stopping, which is no failure of the step.
+	case action == Bootstrap || action == Abandon:
+		etcdStarted, abandonErr := w.config.Host.Abandon(ctx)
+
+		return w.fail(action, errors.Join(err, abandonErr), etcdStarted)
 	default:
-		return w.fail(action, err)
+		return w.fail(action, err, false)
 	}
 }
 
@@ -60,11 +72,16 @@ func (w *Worker) install(ctx context.Context) error {
 }
 
 func (w *Worker) bootstrap(ctx context.Context, order *wire.Bootstrap) error {
+	var begun bool
+
 	err := w.updateClaim(func(claim *journal.Claim) {
-		advance(claim, journal.Bootstrapping)
-		claim.Attempt = &journal.Attempt{Init: order.GetAction() == wire.Bootstrap_ACTION_INIT}
+		// An order to leave that came since the decision may already have been answered: no kubeadm runs.
+		if begun = !overtaken(Bootstrap, claim); begun {
+			advance(claim, journal.Bootstrapping)
+			claim.Attempted, claim.Attempt = true, &journal.Attempt{Init: order.GetAction() == wire.Bootstrap_ACTION_INIT}
+		}
 	})
-	if err != nil {
+	if err != nil || !begun {
 		return err
 	}
 
@@ -88,6 +105,16 @@ func (w *Worker) cleanUp(ctx context.Context) error {
 	return w.updateClaim(func(claim *journal.Claim) { claim.Attempt, claim.PreparedBoot = nil, "" })
 }
 
+func (w *Worker) quarantine(ctx context.Context) error {
+	if err := w.config.Host.Quarantine(ctx); err != nil {
+		return err
+	}
+
+	w.config.Log.Print("quarantined")
+
+	return w.updateClaim(func(claim *journal.Claim) { advance(claim, journal.Quarantined) })
+}
+
 func (w *Worker) release(ctx context.Context, claimID string) error {
 	if err := w.config.Host.Release(ctx); err != nil {
 		return err
@@ -101,7 +128,7 @@ func (w *Worker) release(ctx context.Context, claimID string) error {
 	})
 }
 
-func (w *Worker) fail(action Action, cause error) error {
+func (w *Worker) fail(action Action, cause error, etcdStarted bool) error {
 	reason := worklog.Redact(cause.Error())
 
 	// The lines after the first are a command's output, which the log already has.
@@ -109,15 +136,16 @@ func (w *Worker) fail(action Action, cause error) error {
 	w.config.Log.Print("failed: " + summary)
 
 	return w.updateClaim(func(claim *journal.Claim) {
-		// A release accepted a moment ago starts with a clean record.
-		if claim.Phase == journal.Releasing && action != Release {
+		// A quarantine or release accepted a moment ago starts with a clean record.
+		if claim.Ending() && overtaken(action, claim) {
 			return
 		}
 
 		claim.Failure = journal.Failure{Reason: reason, Attempts: claim.Failure.Attempts + 1, At: w.config.Now()}
 
-		if claim.Attempt != nil {
-			claim.Attempt.Failed, claim.Attempt.CleanUpFailed = true, action == CleanUp
+		if attempt := claim.Attempt; attempt != nil {
+			attempt.Failed, attempt.CleanUpFailed = true, action == CleanUp
+			attempt.Stuck = attempt.Stuck || (etcdStarted && claim.ControlPlane && !attempt.Init)
 		}
 	})
 }

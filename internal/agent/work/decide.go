@@ -31,9 +31,10 @@ const (
 	Install   Action = "install"
 	Bootstrap Action = "bootstrap"
 	// Abandon counts as failed an attempt during which the agent stopped.
-	Abandon Action = "abandon"
-	CleanUp Action = "clean-up"
-	Release Action = "release"
+	Abandon    Action = "abandon"
+	CleanUp    Action = "clean-up"
+	Quarantine Action = "quarantine"
+	Release    Action = "release"
 )
 
 // Decision is an action, or the reason to wait.
@@ -50,12 +51,16 @@ func Decide(snapshot Snapshot, now time.Time) Decision {
 	claim := snapshot.Claim
 
 	switch {
-	case claim == nil || claim.Phase == journal.Bootstrapped:
+	case claim == nil || claim.Phase == journal.Bootstrapped || claim.Phase == journal.Quarantined:
 		return Decision{}
 	case claim.Phase == journal.Releasing:
 		return afterBackOff(Release, claim.Failure, now)
-	case claim.Attempt != nil && !claim.Attempt.Failed:
+	case claim.Phase == journal.Quarantining:
+		return afterBackOff(Quarantine, claim.Failure, now)
+	case claim.KubeadmMayRun():
 		return Decision{Action: Abandon}
+	case claim.Stuck() || claim.Member.Leaving:
+		return Decision{Reason: "waiting to be taken out of the control plane"}
 	case claim.Attempt != nil && claim.Attempt.CleanUpFailed:
 		return afterBackOff(CleanUp, claim.Failure, now)
 	case claim.Attempt != nil:
@@ -68,6 +73,20 @@ func Decide(snapshot Snapshot, now time.Time) Decision {
 		return Decision{Reason: "waiting for the cluster to be ready for this node"}
 	default:
 		return afterBackOff(Bootstrap, claim.Failure, now)
+	}
+}
+
+// overtaken reports whether the claim has been told something since, for which the action has to stop.
+func overtaken(action Action, claim *journal.Claim) bool {
+	switch {
+	case claim == nil:
+		return false
+	case claim.Phase == journal.Releasing:
+		return action != Release
+	case claim.Ending():
+		return action != Quarantine
+	default:
+		return claim.Member.Leaving && action == Bootstrap
 	}
 }
 

@@ -1,6 +1,8 @@
 package work
 
 import (
+	"cmp"
+
 	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/wire"
 )
@@ -10,6 +12,7 @@ var reportedPhases = map[journal.Phase]wire.Work_Phase{
 	journal.Installed:     wire.Work_PHASE_INSTALLED,
 	journal.Bootstrapping: wire.Work_PHASE_BOOTSTRAPPING,
 	journal.Bootstrapped:  wire.Work_PHASE_BOOTSTRAPPED,
+	journal.Quarantined:   wire.Work_PHASE_QUARANTINED,
 	journal.Releasing:     wire.Work_PHASE_RELEASING,
 }
 
@@ -21,6 +24,7 @@ func (w *Worker) Status(claim *journal.Claim) *wire.Work {
 
 	w.mutex.Lock()
 	snapshot := Snapshot{Claim: claim, Assignment: w.assignment, BootID: w.config.BootID}
+	refusal := w.refusal
 	w.mutex.Unlock()
 
 	// The decision comes first: the log still names the last step for a moment after the phase has ended.
@@ -28,14 +32,20 @@ func (w *Worker) Status(claim *journal.Claim) *wire.Work {
 
 	step := decision.Reason
 	if decision.Action != Wait {
-		step = w.config.Log.Step()
+		step = cmp.Or(refusal, w.config.Log.Step())
+	}
+
+	phase := claim.Phase
+	if phase == journal.Quarantining {
+		phase = claim.Reached
 	}
 
 	return &wire.Work{
 		ClaimId:        claim.ID,
-		Phase:          reportedPhases[claim.Phase],
+		Phase:          reportedPhases[phase],
 		Step:           step,
 		Failure:        claim.Failure.Reason,
 		FailedAttempts: claim.Failure.Attempts,
+		Stuck:          claim.Stuck(),
 	}
 }

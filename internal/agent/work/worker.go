@@ -18,7 +18,12 @@ import (
 type Host interface {
 	Install(ctx context.Context) error
 	Bootstrap(ctx context.Context, order *wire.Bootstrap) error
+	// Abandon follows each Bootstrap that failed or was cut off. It removes the join token and stops nothing.
+	// Even with an error it reports whether kubeadm got as far as starting etcd.
+	Abandon(ctx context.Context) (etcdStarted bool, err error)
 	CleanUp(ctx context.Context) error
+	// Quarantine stops Kubernetes for good and keeps its data.
+	Quarantine(ctx context.Context) error
 	Release(ctx context.Context) error
 }
 
@@ -39,6 +44,8 @@ type Config struct {
 	Host    Host
 	Log     Log
 	Now     func() time.Time
+	// Retire comes before each try at a quarantine or release, which waits for as long as it fails.
+	Retire func(ctx context.Context, claim *journal.Claim) error
 }
 
 // Worker is the only one to change the host.
@@ -48,8 +55,11 @@ type Worker struct {
 
 	mutex      sync.Mutex
 	assignment *wire.Assignment
-	// interrupt stops the running action, unless that is a release.
+	// interrupt stops the action that was decided last.
+	action    Action
 	interrupt context.CancelFunc
+	// refusal is why Retire failed the last time.
+	refusal string
 }
 
 // New returns a Worker that has no assignment yet.
@@ -73,7 +83,7 @@ func (w *Worker) Offer(assignment *wire.Assignment) error {
 
 	w.assignment = assignment
 
-	if claim := w.config.Journal.Read().Claim; claim != nil && claim.Phase == journal.Releasing && w.interrupt != nil {
+	if w.interrupt != nil && overtaken(w.action, w.config.Journal.Read().Claim) {
 		w.interrupt()
 	}
 
@@ -83,6 +93,14 @@ func (w *Worker) Offer(assignment *wire.Assignment) error {
 	}
 
 	return nil
+}
+
+// Assignment returns the newest assignment that this process received, if any.
+func (w *Worker) Assignment() *wire.Assignment {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+
+	return w.assignment
 }
 
 // Run works until ctx ends.
@@ -130,6 +148,12 @@ func (w *Worker) Step(ctx context.Context) (Decision, error) {
 		return decision, err
 	}
 
+	if decision.Action == Quarantine || decision.Action == Release {
+		if refusal := w.retire(ctx, snapshot.Claim); refusal != "" {
+			return Decision{Reason: refusal, After: retireInterval}, nil
+		}
+	}
+
 	defer w.config.Log.End()
 
 	return decision, w.apply(ctx, snapshot, decision.Action)
@@ -152,10 +176,7 @@ func (w *Worker) decide(cancel context.CancelFunc) (Snapshot, Decision, error) {
 	snapshot := Snapshot{Claim: w.config.Journal.Read().Claim, Assignment: w.assignment, BootID: w.config.BootID}
 	decision := Decide(snapshot, w.config.Now())
 
-	w.interrupt = cancel
-	if decision.Action == Release {
-		w.interrupt = nil
-	}
+	w.action, w.interrupt = decision.Action, cancel
 
 	return snapshot, decision, nil
 }

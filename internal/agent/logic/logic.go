@@ -1,0 +1,101 @@
+// Package logic puts together the parts of the agent that decide. It reaches the outside only through its Config,
+// so the same code runs on a host and, step by step, on a model of one.
+package logic
+
+import (
+	"context"
+	"time"
+
+	"hostler.dev/hostler/internal/agent/journal"
+	"hostler.dev/hostler/internal/agent/member"
+	"hostler.dev/hostler/internal/agent/virtualip"
+	"hostler.dev/hostler/internal/agent/work"
+	"hostler.dev/hostler/internal/wire"
+)
+
+// Config is one host, as one process of the agent finds it.
+type Config struct {
+	HostID   string
+	NodeName string
+	BootID   string
+
+	Journal *journal.Store
+	Host    work.Host
+	Etcd    member.Etcd
+	API     virtualip.API
+	Network virtualip.Network
+	Log     work.Log
+
+	// Now must be monotonic, as time.Now is.
+	Now func() time.Time
+	// Changed is called when the report may differ for a reason other than a write to Journal or Log. It must not block.
+	Changed func()
+}
+
+// Logic is three parts that run side by side, each through a Step that never sleeps.
+// A part is due when the wait that its Step returned is over, after an Offer, and after a write to the journal.
+// A wait of zero has no end. The Worker is also due at once after a Step whose action was not work.Wait.
+type Logic struct {
+	Worker  *work.Worker
+	Keeper  *member.Keeper
+	Elector *virtualip.Elector
+
+	journal *journal.Store
+	changed func()
+	offered chan struct{}
+}
+
+// New returns a Logic that knows only what the journal holds.
+func New(config Config) *Logic {
+	l := &Logic{journal: config.Journal, changed: config.Changed, offered: make(chan struct{}, 1)}
+
+	l.Worker = work.New(work.Config{
+		HostID: config.HostID, BootID: config.BootID, Journal: config.Journal, Host: config.Host,
+		Log: config.Log, Now: config.Now, Retire: l.retire,
+	})
+	l.Keeper = member.New(member.Config{
+		Journal: config.Journal, Assignment: l.Worker.Assignment, Etcd: config.Etcd, APIReady: config.API.Ready,
+		Print: config.Log.Print, Now: config.Now, Changed: config.Changed,
+	})
+	l.Elector = virtualip.New(virtualip.Config{
+		NodeName: config.NodeName, Journal: config.Journal, API: config.API, Network: config.Network,
+		Print: config.Log.Print, Now: config.Now, Changed: config.Changed,
+	})
+
+	return l
+}
+
+// Offer hands over an assignment. When it returns nil, what the assignment commits the host to is stored.
+func (l *Logic) Offer(assignment *wire.Assignment) error {
+	if err := l.Worker.Offer(assignment); err != nil {
+		return err
+	}
+
+	select {
+	case l.offered <- struct{}{}:
+	default:
+	}
+
+	l.changed()
+
+	return nil
+}
+
+// Describe sets a report's Work, Member and ReleasedClaimId, for a record that was just read from the journal.
+func (l *Logic) Describe(report *wire.Report, record journal.Journal) {
+	report.Work = l.Worker.Status(record.Claim)
+	report.ReleasedClaimId = record.LastReleased()
+
+	if report.Member = l.Keeper.Status(record.Claim); report.Member != nil {
+		report.Member.HoldsVirtualIp, report.Member.VirtualIpFailure = l.Elector.Status(record.Claim)
+	}
+}
+
+// retire gives the address up first: once its member is out of etcd, the host could no longer free the lease.
+func (l *Logic) retire(ctx context.Context, claim *journal.Claim) error {
+	if err := l.Elector.Resign(ctx, claim); err != nil {
+		return err
+	}
+
+	return l.Keeper.Retire(ctx, claim)
+}

@@ -1,0 +1,136 @@
+package virtualip
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+const (
+	// unfitLimit keeps one slow answer from moving the address, which breaks every open connection to it.
+	unfitLimit = 2
+	// A new holder announces itself at every step for a while, since the one before may still answer for the address.
+	announceBurst    = 2 * time.Second
+	announceInterval = 5 * time.Second
+)
+
+var errTooLate = errors.New("the lease no longer covers the address")
+
+// stand takes or keeps a lease that is this host's to write.
+func (e *Elector) stand(ctx context.Context, self candidate, holds, fits bool) time.Duration {
+	seen, now := &e.term.seen, e.config.Now()
+	settled := Lease{Version: seen.Version, Holder: self.identity, Offered: self.leaving, Placed: true}
+
+	if holds && seen.Lease == settled && now.Sub(e.term.renewedAt) < renewInterval {
+		e.announce(self)
+
+		return e.holdAfter(self)
+	}
+
+	if !fits || now.Before(e.term.restUntil) || !e.config.API.Ready(ctx) {
+		if e.term.unfit++; e.term.unfit >= unfitLimit {
+			e.giveUp(ctx, self)
+		}
+
+		return followAfter(holds)
+	}
+
+	e.term.unfit = 0
+
+	if !e.renew(ctx, self, holds && seen.Holder == self.identity) {
+		return quickInterval
+	}
+
+	// A leaving member waits for this second write before it lets go.
+	if !seen.Placed && !e.renew(ctx, self, true) {
+		return quickInterval
+	}
+
+	return e.holdAfter(self)
+}
+
+// renew writes this host's name into the lease, and gives the address the lifetime that this earns.
+func (e *Elector) renew(ctx context.Context, self candidate, placed bool) bool {
+	began := e.config.Now()
+
+	lease, err := e.config.API.WriteLease(ctx, Lease{
+		Version: e.term.seen.Version, Holder: self.identity, Offered: self.leaving, Placed: placed,
+	})
+	if err != nil {
+		return false
+	}
+
+	e.term.seen.note(lease, e.config.Now())
+
+	if err := e.place(self, began); errors.Is(err, errTooLate) {
+		return false
+	} else if err != nil {
+		e.term.failure, e.term.restUntil = err.Error(), e.config.Now().Add(LeaseDuration)
+		e.giveUp(ctx, self)
+
+		return false
+	}
+
+	e.term.renewedAt = began
+
+	if !placed {
+		e.term.takenAt = e.config.Now()
+		e.config.Print(fmt.Sprintf("holding the virtual IP %s", self.address))
+	}
+
+	e.announce(self)
+
+	return true
+}
+
+func (e *Elector) place(self candidate, began time.Time) error {
+	e.placing.Lock()
+	defer e.placing.Unlock()
+
+	claim := e.config.Journal.Read().Claim
+	lifetime := (addressLifetime - e.config.Now().Sub(began)).Truncate(time.Second)
+
+	if claim == nil || claim.ID != self.claimID || claim.Ending() || lifetime <= 0 {
+		return errTooLate
+	}
+
+	return e.config.Network.Hold(self.address, lifetime)
+}
+
+func (e *Elector) announce(self candidate) {
+	now := e.config.Now()
+	if now.Sub(e.term.takenAt) > announceBurst && now.Sub(e.term.announcedAt) < announceInterval {
+		return
+	}
+
+	e.term.announcedAt, e.term.failure = now, ""
+
+	if err := e.config.Network.Announce(self.address); err != nil {
+		e.term.failure = err.Error()
+	}
+}
+
+func (e *Elector) holdAfter(self candidate) time.Duration {
+	now := e.config.Now()
+	if self.leaving || now.Sub(e.term.takenAt) < announceBurst {
+		return quickInterval
+	}
+
+	return max(renewInterval-now.Sub(e.term.renewedAt), time.Millisecond)
+}
+
+// giveUp frees the lease. The address stays until a successor shows, since an API server that is not ready may still serve.
+func (e *Elector) giveUp(ctx context.Context, self candidate) {
+	if e.term.seen.Holder != self.identity {
+		return
+	}
+
+	if lease, err := e.config.API.WriteLease(ctx, Lease{Version: e.term.seen.Version}); err == nil {
+		e.term.seen.note(lease, e.config.Now())
+	}
+}
+
+func (e *Elector) drop(self candidate) {
+	_ = e.config.Network.Drop(self.address) // The next step tries again, and the address runs out anyway.
+}

@@ -1,0 +1,55 @@
+package gateway
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/wire"
+)
+
+func memberOf(member *wire.MemberReport) *v1alpha1.MemberReport {
+	if member.GetClaimId() == "" {
+		return nil
+	}
+
+	return &v1alpha1.MemberReport{
+		ClaimID: member.GetClaimId(), APIReady: member.GetApiReady(), Leaving: member.GetLeaving(),
+		Etcd: etcdOf(member.GetEtcd()), EtcdFailure: member.GetEtcdFailure(),
+		HoldsVirtualIP: member.GetHoldsVirtualIp(), VirtualIPFailure: member.GetVirtualIpFailure(),
+		ConfirmedRemoval: member.GetConfirmedRemoval(), RemovalFailure: member.GetRemovalFailure(),
+	}
+}
+
+func etcdOf(etcd *wire.Etcd) *v1alpha1.EtcdStatus {
+	if etcd == nil {
+		return nil
+	}
+
+	status := &v1alpha1.EtcdStatus{Leader: etcdID(etcd.GetLeader()), Alarms: slices.Clone(etcd.GetAlarms())}
+
+	if size := etcd.GetDatabaseBytes(); size > 0 {
+		status.DatabaseSize = *resource.NewQuantity(int64(min(size, math.MaxInt64)), resource.BinarySI)
+	}
+
+	for _, member := range etcd.GetMembers() {
+		status.Members = append(status.Members, v1alpha1.EtcdMember{
+			ID: etcdID(member.GetId()), Name: member.GetName(), PeerURL: member.GetPeerUrl(),
+			Learner: member.GetLearner(), Healthy: member.GetHealthy(),
+		})
+	}
+
+	return status
+}
+
+// etcdID spells an ID as etcdctl does. Zero is etcd's word for nobody.
+func etcdID(id uint64) string {
+	if id == 0 {
+		return ""
+	}
+
+	return strconv.FormatUint(id, 16)
+}
