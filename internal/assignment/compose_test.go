@@ -32,7 +32,7 @@ func installed(t *testing.T, node fixture.Node, action wire.Bootstrap_Action) Sn
 
 	return Snapshot{
 		Host: node.Host, Machine: node.Machine, Cluster: fixture.Cluster(), Bundle: fixture.Bundle(),
-		ControlPlane: fixture.Choosing(fixture.Member("m").Machine), Bootstrap: data(t, node.Host.Spec.Claim.ID, action),
+		ControlPlane: fixture.Choosing(fixture.Member("m").At(v1alpha1.WorkInstalled).Machine), Bootstrap: data(t, node.Host.Spec.Claim.ID, action),
 	}
 }
 
@@ -122,7 +122,7 @@ func TestInitThatLingersInASecretIsNotPassedOn(t *testing.T) {
 	for name, change := range map[string]change{
 		"the cluster has started":   func(s *Snapshot) { s.ControlPlane.Spec.Init.Committed = true },
 		"the machine was given up":  func(s *Snapshot) { s.ControlPlane.Spec.Init = nil },
-		"another machine is chosen": func(s *Snapshot) { s.ControlPlane.Spec.Init.ID = "other" },
+		"another machine is chosen": func(s *Snapshot) { s.ControlPlane.Spec.Init.ProviderID = "other" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			snapshot := member(t)
@@ -156,7 +156,7 @@ func TestAMissingBundleKeepsTheClaimAndStillLetsKeysBeWithdrawn(t *testing.T) {
 	snapshot.Bundle = nil
 	fixture.Reach(snapshot.Host, v1alpha1.WorkBootstrapped)
 
-	assert.True(t, proto.Equal(&wire.Node{ClaimId: "m-claim", ControlPlane: true}, compose(t, snapshot).GetNode()))
+	assert.True(t, proto.Equal(&wire.Node{ClaimId: "m-claim", ControlPlane: true, Member: &wire.Member{ApiPort: 6443}}, compose(t, snapshot).GetNode()))
 }
 
 func TestAReleaseNamesItsClaimAndNeedsNoOtherObject(t *testing.T) {

@@ -44,7 +44,7 @@ func TestInitIsNotOfferedOnTheWordOfACache(t *testing.T) {
 	for name, truth := range map[string]*v1alpha1.ControlPlane{
 		"given up":  fixture.ControlPlane(),
 		"replaced":  fixture.Choosing(fixture.Member("other").Machine),
-		"committed": fixture.StartedBy(fixture.Member("m").Machine),
+		"committed": fixture.StartedBy(member().Machine),
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, member())
@@ -65,6 +65,32 @@ func TestInitIsNotOfferedOnTheWordOfACache(t *testing.T) {
 			assert.Empty(t, r.data().Data)
 		})
 	}
+}
+
+func TestAJoiningMemberFindsTheCurrentSettingsInTheCluster(t *testing.T) {
+	objects := joiner()
+	objects.ControlPlane.Spec.Kubeadm.Scheduler.ExtraArgs = v1alpha1.Args{{Name: "v", Value: "7"}}
+
+	r := newRig(t, objects)
+	r.makeKeys()
+
+	configMaps := r.cluster.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	_, err := configMaps.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: settingsName}}, metav1.CreateOptions{})
+	require.NoError(t, err)
+
+	wait, _ := r.pass()
+	assert.Equal(t, "Outdated", wait.Reason, "this Machine was made from the settings before")
+	assert.Empty(t, r.tokens())
+
+	fixture.Enlist(objects.ControlPlane.DeepCopy(), objects.Machine, v1alpha1.MemberJoining)
+	require.NoError(t, r.api.Update(t.Context(), objects.Machine))
+	r.pass()
+
+	stored, err := configMaps.Get(t.Context(), settingsName, metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Contains(t, stored.Data[settingsKey], `value: "7"`)
+	assert.Equal(t, wire.Bootstrap_ACTION_JOIN, r.offer().GetAction())
+	assert.Contains(t, string(r.data().Data[v1alpha1.ValueKey]), "PRIVATE KEY")
 }
 
 func TestSomebodyElsesSecretIsNeitherUsedNorOverwritten(t *testing.T) {

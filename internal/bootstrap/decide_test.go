@@ -31,9 +31,17 @@ func installed(node fixture.Node, controlPlane *v1alpha1.ControlPlane) *Snapshot
 }
 
 func member() *Snapshot {
-	node := fixture.Member("m")
+	node := fixture.Member("m").At(v1alpha1.WorkInstalled)
 
 	return installed(node, fixture.Choosing(node.Machine))
+}
+
+// joiner returns a control plane machine whose turn it is to join.
+func joiner() *Snapshot {
+	node, controlPlane := fixture.Member("j").At(v1alpha1.WorkInstalled), fixture.StartedBy(fixture.Member("m").Machine)
+	fixture.Enlist(controlPlane, node.Machine, v1alpha1.MemberJoining)
+
+	return installed(node, controlPlane)
 }
 
 func worker() *Snapshot {
@@ -70,6 +78,7 @@ func TestNoNodeIsOfferedWhatItCannotOrNeedNotUse(t *testing.T) {
 		"being deleted":    withheld("Deleting", func(s *Snapshot) { fixture.Delete(s.Machine) }),
 		"no host":          withheld("WaitingForHost", func(s *Snapshot) { s.Host = nil }),
 		"host released":    withheld("HostReleased", func(s *Snapshot) { s.Host.Spec.Claim.Release = true }),
+		"host quarantined": withheld("HostQuarantined", func(s *Snapshot) { s.Host.Spec.Claim.Quarantine = true }),
 		"no control plane": withheld("WaitingForControlPlane", func(s *Snapshot) { s.ControlPlane = nil }),
 		"no bundle":        withheld("MissingBundle", func(s *Snapshot) { s.Bundle = nil }),
 		"no address":       withheld("NoAddress", func(s *Snapshot) { s.Host.Status.Facts.Addresses = nil }),
@@ -83,15 +92,26 @@ func TestInitIsOfferedOnlyToTheChosenMachineUntilItIsCommitted(t *testing.T) {
 	check(t, member, map[string]step{
 		"chosen":            {at(v1alpha1.WorkInstalling), OfferInit, ""},
 		"under way":         {at(v1alpha1.WorkBootstrapping), OfferInit, ""},
-		"none is chosen":    withheld("NotChosen", func(s *Snapshot) { s.ControlPlane.Spec.Init = nil }),
-		"another is chosen": withheld("NotChosen", func(s *Snapshot) { s.ControlPlane.Spec.Init.MachineName = "other" }),
-		"a namesake":        withheld("NotChosen", func(s *Snapshot) { s.ControlPlane.Spec.Init.ID = "other" }),
+		"none is chosen":    withheld("WaitingForControlPlane", func(s *Snapshot) { s.ControlPlane.Spec.Init = nil }),
+		"another is chosen": withheld("WaitingForControlPlane", func(s *Snapshot) { s.ControlPlane.Spec.Init.MachineName = "other" }),
+		"a namesake":        withheld("WaitingForControlPlane", func(s *Snapshot) { s.ControlPlane.Spec.Init.ProviderID = "other" }),
 		"committed, and the host has forgotten": withheld("AlreadyInitialised", func(s *Snapshot) {
 			s.ControlPlane.Spec.Init.Committed, s.Host.Status.Work = true, nil
 		}),
-		"no endpoint yet": withheld("WaitingForInfrastructure", func(s *Snapshot) {
-			s.Cluster.Status.Initialization.InfrastructureProvisioned = nil
-		}),
+	})
+}
+
+func TestAControlPlaneMachineJoinsOnlyInItsTurn(t *testing.T) {
+	stage := func(stage v1alpha1.MemberStage) change {
+		return func(s *Snapshot) { s.ControlPlane.Spec.Membership.Members[1].Stage = stage }
+	}
+
+	check(t, joiner, map[string]step{
+		"its turn":   {stage(v1alpha1.MemberJoining), OfferJoin, ""},
+		"waiting":    withheld("WaitingForControlPlane", stage(v1alpha1.MemberWaiting)),
+		"given up":   withheld("WaitingForControlPlane", stage(v1alpha1.MemberLeaving)),
+		"a namesake": withheld("WaitingForControlPlane", func(s *Snapshot) { s.Machine.Spec.ProviderID += "-other" }),
+		"stuck":      withheld("JoinFailed", func(s *Snapshot) { s.Host.Status.Work.Stuck = true }),
 	})
 }
 

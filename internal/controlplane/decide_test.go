@@ -6,180 +6,114 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/test/fixture"
 )
 
-type (
-	change func(*Snapshot)
+var planned = all(waiting("a"), machineGone("a"), at(v1alpha1.MemberPlanned, "a"))
 
-	// step is a snapshot, as changes to a common one, and the action or the reason to wait that must follow.
-	step struct {
-		changes []change
-		action  Action
-		reason  string
-	}
-)
-
-// initialising returns a control plane whose chosen machine runs init, after the changes.
-func initialising(changes ...change) *Snapshot {
-	node := fixture.Member("m").At(v1alpha1.WorkBootstrapping)
-	node.Machine.Annotations[v1alpha1.SettingsHashAnnotation] = "current"
-
-	s := &Snapshot{
-		ControlPlane: fixture.Choosing(node.Machine), Cluster: fixture.Cluster(), Machines: []*clusterv1.Machine{node.Machine},
-		Chosen: node.Machine, Host: node.Host, Template: &unstructured.Unstructured{}, SettingsHash: "current",
-	}
-
-	for _, change := range changes {
-		change(s)
-	}
-
-	// As the controller observes it.
-	if len(s.Machines) == 0 || !s.ControlPlane.Chose(s.Machines[0]) {
-		s.Chosen, s.Host = nil, nil
-	}
-
-	return s
-}
-
-func succeeded(s *Snapshot) { fixture.Reach(s.Host, v1alpha1.WorkBootstrapped) }
-func committed(s *Snapshot) { s.ControlPlane.Spec.Init.Committed = true }
-func unchosen(s *Snapshot)  { s.ControlPlane.Spec.Init = nil }
-func otherChosen(s *Snapshot) {
-	s.ControlPlane.Spec.Init = &v1alpha1.InitRecord{ID: "other", MachineName: "other"}
-}
-func edited(s *Snapshot)         { s.SettingsHash = "newer" }
-func paused(s *Snapshot)         { s.Cluster.Spec.Paused = new(true) }
-func noTemplate(s *Snapshot)     { s.Template = nil }
-func noMachine(s *Snapshot)      { s.Machines = nil }
-func machineDeleted(s *Snapshot) { fixture.Delete(s.Chosen) }
-func unhooked(s *Snapshot)       { delete(s.Chosen.Annotations, v1alpha1.MemberHook) }
-func unmarked(s *Snapshot)       { delete(s.Chosen.Annotations, v1alpha1.InitIDAnnotation) }
-func hostLost(s *Snapshot)       { s.Host.Status.Connection = nil }
-func hostReleased(s *Snapshot)   { s.Host.Spec.Claim.Release = true }
-func hostGone(s *Snapshot)       { s.Host = nil }
-func deleted(s *Snapshot)        { fixture.Delete(s.ControlPlane) }
-func clusterDeleted(s *Snapshot) { fixture.Delete(s.Cluster) }
-func clusterGone(s *Snapshot)    { s.Cluster = nil }
-
-func does(action Action, changes ...change) step {
-	return step{changes: changes, action: action}
-}
-func waits(reason string, changes ...change) step { return step{changes: changes, reason: reason} }
-
-func check(t *testing.T, common []change, steps map[string]step) {
-	t.Helper()
-
-	for name, step := range steps {
-		t.Run(name, func(t *testing.T) {
-			decision := Decide(initialising(append(common, step.changes...)...))
-
-			assert.Equal(t, step.action, decision.Action)
-			assert.Equal(t, step.reason, decision.Wait.Reason)
-		})
-	}
-}
-
-func TestTheChoiceIsStoredBeforeItsMachineIsMadeAndCommittedAfterItsInit(t *testing.T) {
-	check(t, nil, map[string]step{
-		"no Cluster":              waits("WaitingForCluster", unchosen, noMachine, clusterGone),
-		"no template":             waits("MissingTemplate", unchosen, noMachine, noTemplate),
-		"new":                     does(Choose, unchosen, noMachine),
-		"chosen, and not made":    does(Create, noMachine),
-		"made, with no host":      waits("Initialising", hostGone),
-		"running init":            waits("Initialising"),
-		"its agent is away":       waits("Initialising", hostLost),
-		"an earlier claim's init": waits("Initialising", succeeded, func(s *Snapshot) { s.Host.Status.Work.ClaimID = "old" }),
-		"init has succeeded":      does(Commit, succeeded),
-		"paused":                  waits("Paused", succeeded, paused),
+func TestAllMachinesAreMadeAtOnceAndOneOfThemStartsTheCluster(t *testing.T) {
+	check(t, []change{replicas(3)}, cases{
+		"no Cluster":          then("WaitingForCluster", clusterGone),
+		"no HostCluster":      then("WaitingForInfrastructure", func(s *scene) { s.Site = nil }),
+		"no stable endpoint":  then("NoStableEndpoint", direct),
+		"new":                 then(does(Plan, "")),
+		"planned":             then(does(Create, "a"), planned),
+		"no template":         then("MissingTemplate", planned, replicas(1), func(s *scene) { s.Template = nil }),
+		"made":                then(does(Enlist, "a"), waiting("a"), at(v1alpha1.MemberPlanned, "a")),
+		"no host":             then("Initialising", hostless("abc")),
+		"one host":            then(does(Choose, "c"), hostless("ab"), waiting("c")),
+		"running init":        then("Initialising", chosen("a"), waiting("bc")),
+		"its agent is away":   then("Initialising", chosen("a"), waiting("bc"), away("a")),
+		"an earlier claim's":  then("Initialising", chosen("a"), waiting("bc"), succeeded("a"), func(s *scene) { s.member('a').Host.Status.Work.ClaimID = "old" }),
+		"init has succeeded":  then(does(Commit, "a"), chosen("a"), waiting("bc"), succeeded("a")),
+		"paused":              then("Paused", chosen("a"), waiting("bc"), succeeded("a"), paused),
+		"a machine from late": then(does(Adopt, "a"), waiting("a"), func(s *scene) { s.Members, s.Strays = nil, s.Members }),
 	})
+}
+
+func TestAClusterIsReachedAtItsEndpointOrItsVirtualIPOrElseAtItsFirstHost(t *testing.T) {
+	named := func(s *scene) { s.Site.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: "api.test", Port: 443} }
+	otherPort := func(s *scene) { s.Cluster.Spec.ClusterNetwork.APIServerPort = 8443 }
+
+	for want, change := range map[string]change{"api.test:443": named, "192.0.2.200:8443": otherPort, "192.0.2.97:6443": direct} {
+		record := stage(change, chosen("a")).ControlPlane.Spec.Init
+
+		assert.Equal(t, want, record.Endpoint.String())
+		assert.Equal(t, want == "192.0.2.97:6443", record.Direct)
+	}
 }
 
 func TestTheSuccessOfAMachineThatIsGoingDoesNotCount(t *testing.T) {
-	check(t, nil, map[string]step{
-		"deleted before init ends":       does(Unchoose, machineDeleted),
-		"deleted, and then it succeeds":  does(Unchoose, machineDeleted, succeeded),
-		"the settings have changed":      does(Unchoose, edited, succeeded),
-		"its host is being released":     waits("Initialising", succeeded, hostReleased),
-		"given up, it is deleted":        does(Delete, succeeded, unchosen),
-		"another is chosen":              does(Delete, succeeded, otherChosen),
-		"given up, it loses its hook":    does(Unhook, machineDeleted, unchosen),
-		"then another is chosen at once": does(Choose, machineDeleted, unhooked, unchosen),
+	givenUp := all(at(v1alpha1.MemberRemoved, "a"), func(s *scene) { s.ControlPlane.Spec.Init = nil })
+
+	check(t, []change{replicas(3), chosen("a"), waiting("bc")}, cases{
+		"deleted before init ends":      then(does(Unchoose, "a"), deleted("a")),
+		"deleted, and then it succeeds": then(does(Unchoose, "a"), deleted("a"), succeeded("a")),
+		"the settings have changed":     then(does(Unchoose, "a"), edited, succeeded("a")),
+		"its host was removed":          then(does(Unchoose, "a"), succeeded("a"), hostGone("a")),
+		"its host is lost for long":     then(does(Unchoose, "a"), away("a"), after(patience)),
+		"every host is lost for long":   then("Initialising", away("abc"), after(patience)),
+		"given up, it is deleted":       then(does(Delete, "a"), succeeded("a"), givenUp),
+		"given up, it loses its hooks":  then(does(Unhook, "a"), deleted("a"), givenUp),
+		"then another is chosen":        then(does(Choose, "b"), deleted("a"), givenUp, unhooked("a", v1alpha1.TurnHook, v1alpha1.MemberHook), waiting("d")),
 	})
 }
 
-func TestTheLastMemberIsHeldAndNeverReplaced(t *testing.T) {
-	check(t, []change{succeeded, committed}, map[string]step{
-		"running":                     does(None),
-		"its agent is away":           does(None, hostLost),
-		"the settings have changed":   does(None, edited),
-		"deleted":                     waits("LastMember", machineDeleted),
-		"deleted, and its agent away": waits("LastMember", machineDeleted, hostLost),
-		"deleted, and its host gone":  does(Unhook, machineDeleted, hostGone),
-		"let go":                      waits("MemberLost", machineDeleted, hostGone, unhooked),
-		"gone":                        waits("MemberLost", noMachine),
-		"its ControlPlane is deleted": waits("ClusterRemains", deleted),
-		"both are deleted":            waits("ClusterRemains", deleted, machineDeleted),
-		"the Cluster is missing":      waits("WaitingForCluster", machineDeleted, clusterGone),
-		"it lost its annotation":      waits("MemberInDoubt", unmarked),
-		"it lost that and is deleted": waits("MemberInDoubt", unmarked, machineDeleted),
-		"a stranger beside it goes": does(Delete, func(s *Snapshot) {
-			s.Machines = append(s.Machines, fixture.Member("stranger").Machine)
-		}),
+func TestTheOnlyMemberOfAClusterWithoutAnEndpointIsHeldAndNeverReplaced(t *testing.T) {
+	check(t, []change{direct, running("a")}, cases{
+		"running":                     then(""),
+		"its agent is away":           then("", away("a")),
+		"the settings have changed":   then("", edited),
+		"it looks unhealthy":          then("", condemned("a")),
+		"deleted":                     then("LastMember", deleted("a")),
+		"deleted, and its agent away": then("LastMember", deleted("a"), away("a")),
+		"deleted, and its host gone":  then(does(Unhook, "a"), deleted("a"), hostGone("a")),
+		"gone":                        then("MemberLost", machineGone("a")),
+		"its ControlPlane is deleted": then("ClusterRemains", controlPlaneDeleted, deleted("a")),
+		"the Cluster is missing":      then("WaitingForCluster", deleted("a"), clusterGone),
 	})
 }
 
 func TestDeletionWorksFromEveryPartialState(t *testing.T) {
-	check(t, []change{clusterDeleted}, map[string]step{
-		"workers go first":          waits("Deleting", committed),
-		"no machine is made":        waits("Deleting", noMachine),
-		"no init is committed":      waits("Deleting", succeeded),
-		"nothing was chosen":        does(Finalise, deleted, unchosen, noMachine),
-		"chosen, and not made":      does(Unchoose, deleted, noMachine, noTemplate),
-		"running init":              does(Delete, deleted),
-		"started":                   does(Delete, deleted, committed),
-		"started, the Cluster gone": does(Delete, deleted, committed, clusterGone),
-		"a member in doubt":         does(Delete, deleted, committed, unmarked),
-		"a held member in doubt":    does(Unhook, deleted, committed, unmarked, machineDeleted),
-		"a held member":             does(Unhook, committed, machineDeleted),
-		"its host cleans up":        waits("Deleting", deleted, committed, machineDeleted, unhooked),
-		"the member is gone":        does(Finalise, deleted, committed, noMachine),
-		"paused":                    waits("Paused", deleted, committed, paused),
+	check(t, []change{clusterDeleted}, cases{
+		"workers go first":          then("Deleting", running("abc")),
+		"no machine is made":        then("Deleting", planned),
+		"no init is committed":      then("Deleting", chosen("a"), succeeded("a")),
+		"nothing was made":          then(does(Finalise, ""), controlPlaneDeleted, planned),
+		"running init":              then(does(Unchoose, "a"), controlPlaneDeleted, chosen("a")),
+		"started":                   then(does(Delete, "a"), controlPlaneDeleted, running("abc")),
+		"started, the Cluster gone": then(does(Delete, "a"), running("abc"), controlPlaneDeleted, clusterGone),
+		"without a quorum":          then(does(Unhook, "a"), running("abc"), dead("bc"), deleted("a")),
+		"its host cleans up":        then("Deleting", controlPlaneDeleted, running("a"), deleted("a"), unhooked("a", v1alpha1.TurnHook, v1alpha1.MemberHook)),
+		"the members are gone":      then(does(Finalise, ""), controlPlaneDeleted, running("abc"), machineGone("abc")),
+		"paused":                    then("Paused", controlPlaneDeleted, running("abc"), paused),
 	})
 }
 
-func TestOnceCommittedNothingLeadsToASecondInitOrCostsALivingClusterItsData(t *testing.T) {
+func TestWithoutAQuorumNothingIsDeletedRemovedOrStartedAgain(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-
-	// Those that take something away come after those that change it.
-	all := []change{
-		succeeded, edited, noTemplate, machineDeleted, unhooked, unmarked, hostLost, hostReleased, deleted, clusterDeleted,
-		hostGone, noMachine, clusterGone,
+	troubles := []change{
+		edited, condemned("bc"), condemned("a"), deleted("a"), deleted("b"), drained("c"), asked('c', "c"), replicas(1), replicas(5),
+		after(joinDeadline), waiting("d"), joining("e"), hostGone("c"),
 	}
 
-	for round := range 3000 {
-		changes := []change{committed}
+	for round := range 2000 {
+		changes := []change{running("abc"), dead("bc")}
 
-		for _, change := range all {
+		for _, trouble := range troubles {
 			if random.IntN(3) == 0 {
-				changes = append(changes, change)
+				changes = append(changes, func(s *scene) {
+					trouble(s)
+					s.afterReports = nil
+				})
 			}
 		}
 
-		s := initialising(changes...)
-		allowed := []Action{None}
-
-		switch {
-		case s.Cluster != nil && s.Cluster.DeletionTimestamp != nil, s.Cluster == nil && s.ControlPlane.DeletionTimestamp != nil:
-			allowed = append(allowed, Delete, Unhook, Finalise)
-		case s.Chosen != nil && s.Host == nil:
-			allowed = append(allowed, Unhook)
+		if decision := Decide(stage(changes...)); decision.Action != Unhook || decision.Member.Host != nil {
+			require.Equal(t, None, decision.Action, "round %d", round)
+			require.Equal(t, "QuorumLost", decision.Wait.Reason, "round %d", round)
 		}
-
-		require.Contains(t, allowed, Decide(s).Action, "round %d", round)
 	}
 }

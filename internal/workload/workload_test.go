@@ -9,10 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/internal/workload"
-	"hostler.dev/hostler/test/fixture"
 )
 
 const overreaching = `
@@ -77,15 +75,4 @@ func TestABrokenKubeconfigIsNamedAndNotQuoted(t *testing.T) {
 		require.ErrorContains(t, err, "demo-kubeconfig", content)
 		assert.NotContains(t, err.Error(), "hush")
 	}
-}
-
-func TestAClusterIsReachedAtItsOwnEndpointOrElseAtItsFirstHost(t *testing.T) {
-	cluster, host := fixture.Cluster(), fixture.Host("a")
-	assert.Equal(t, clusterv1.APIEndpoint{Host: fixture.Address, Port: 6443}, workload.Endpoint(cluster, host))
-
-	cluster.Spec.ClusterNetwork.APIServerPort = 8443
-	assert.Equal(t, clusterv1.APIEndpoint{Host: fixture.Address, Port: 8443}, workload.Endpoint(cluster, host))
-
-	cluster.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: "api.test", Port: 443}
-	assert.Equal(t, cluster.Spec.ControlPlaneEndpoint, workload.Endpoint(cluster, host))
 }

@@ -26,6 +26,8 @@ const (
 	token  = "abcdef.0123456789abcdef"
 )
 
+var discovery = kubeadm.Discovery{Server: server, Authority: []byte("the authority"), Token: token}
+
 func newNode() kubeadm.Node { return kubeadm.Node{Host: fixture.Worker("n").Landed().Host} }
 
 func newCluster(t *testing.T) kubeadm.Cluster {
@@ -36,7 +38,9 @@ func newCluster(t *testing.T) kubeadm.Cluster {
 	})
 	require.NoError(t, authorities.Generate())
 
-	return kubeadm.Cluster{Cluster: fixture.Cluster(), ControlPlane: fixture.ControlPlane(), Bundle: fixture.Bundle(), Authorities: authorities}
+	controlPlane := fixture.Choosing(fixture.Member("n").Machine)
+
+	return kubeadm.Cluster{Cluster: fixture.Cluster(), ControlPlane: controlPlane, Bundle: fixture.Bundle(), Authorities: authorities}
 }
 
 func initOf(t *testing.T, node kubeadm.Node, cluster kubeadm.Cluster) *wire.Bootstrap {
@@ -51,7 +55,7 @@ func initOf(t *testing.T, node kubeadm.Node, cluster kubeadm.Cluster) *wire.Boot
 func joinOf(t *testing.T, node kubeadm.Node) *wire.Bootstrap {
 	t.Helper()
 
-	order, err := kubeadm.Join(node, server, []byte("the authority"), token)
+	order, err := kubeadm.Join(node, discovery, nil)
 	require.NoError(t, err)
 
 	return order
@@ -73,7 +77,7 @@ func TestKubeadmStartsAPlainClusterFromTheBundleAlone(t *testing.T) {
 func TestKubeadmTakesEverySettingOfTheUsers(t *testing.T) {
 	node, cluster := newNode(), newCluster(t)
 	node.Host.Status.Facts.Addresses, node.Host.Status.Facts.Container = []string{"2001:db8::10"}, true
-	cluster.Cluster.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: "2001:db8::1", Port: 443}
+	cluster.ControlPlane.Spec.Init.Endpoint = clusterv1.APIEndpoint{Host: "2001:db8::1", Port: 443}
 	cluster.Cluster.Spec.ClusterNetwork = clusterv1.ClusterNetwork{
 		APIServerPort: 8443, ServiceDomain: "edge.test",
 		Pods:     clusterv1.NetworkRanges{CIDRBlocks: []string{"fd00::/56", "10.0.0.0/16"}},

@@ -83,7 +83,7 @@ func TestCoreDNSReachesTheAPIDirectlyAndStillTakesUsersPatches(t *testing.T) {
 
 func TestCoreDNSIsNotPointedAtANameThatOnlyItsHostMayKnow(t *testing.T) {
 	cluster := newCluster(t)
-	cluster.Cluster.Spec.ControlPlaneEndpoint.Host, cluster.Cluster.Spec.ControlPlaneEndpoint.Port = "api.example.test", 6443
+	cluster.ControlPlane.Spec.Init.Endpoint.Host = "api.example.test"
 
 	for _, file := range initOf(t, newNode(), cluster).GetFiles() {
 		assert.NotContains(t, file.GetPath(), "corednsdeployment")
