@@ -3,6 +3,7 @@ package network
 
 import (
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -57,11 +58,17 @@ func Allocate(name string, taken []netip.Addr) (netip.Addr, error) {
 	return netip.Addr{}, fmt.Errorf("the lab is full: it has addresses for %d hosts", MaxHosts)
 }
 
-// ParseTarget accepts an address and port in the lab, and nothing else.
-func ParseTarget(target string) (netip.AddrPort, error) {
+// ParseTarget accepts a host's name or an address in the lab, with a port, and nothing else.
+func ParseTarget(target string, lookup Lookup) (netip.AddrPort, error) {
+	if name, port, err := net.SplitHostPort(target); err == nil {
+		if address, known := lookup(hostName(name)); known {
+			target = net.JoinHostPort(address.String(), port)
+		}
+	}
+
 	parsed, err := netip.ParseAddrPort(target)
 	if err != nil || parsed.Port() == 0 {
-		return netip.AddrPort{}, fmt.Errorf("%q is not an IP address with a port, such as %s:6443", target, address(firstOctet))
+		return netip.AddrPort{}, fmt.Errorf("%q is not a lab host or an IP address with a port, such as %s:6443", target, address(firstOctet))
 	}
 
 	if !Subnet.Contains(parsed.Addr()) && parsed != ServerAPI {

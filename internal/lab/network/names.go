@@ -54,9 +54,8 @@ func answer(query dnsmessage.Message, lookup Lookup) dnsmessage.Message {
 	}
 
 	question := query.Questions[0]
-	name := strings.TrimSuffix(strings.ToLower(question.Name.String()), ".")
 
-	address, known := lookup(strings.TrimSuffix(name, "."+Domain))
+	address, known := lookup(hostName(question.Name.String()))
 	if !known {
 		reply.RCode = dnsmessage.RCodeNameError
 	} else if question.Type == dnsmessage.TypeA {
@@ -67,4 +66,8 @@ func answer(query dnsmessage.Message, lookup Lookup) dnsmessage.Message {
 	}
 
 	return reply
+}
+
+func hostName(name string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), "."), "."+Domain)
 }

@@ -37,12 +37,12 @@ func TestAddressesForVirtualIPsAreNeverAllocated(t *testing.T) {
 
 func TestOnlyLabAddressesAreForwarded(t *testing.T) {
 	for _, target := range []string{"10.77.0.11:6443", "10.77.0.200:6443", "127.0.0.1:7444"} {
-		_, err := ParseTarget(target)
+		_, err := ParseTarget(target, oneHost)
 		assert.NoError(t, err, target)
 	}
 
-	for _, target := range []string{"192.0.2.1:6443", "127.0.0.1:22", "10.77.0.11", "10.77.0.11:0", "host-1:6443"} {
-		_, err := ParseTarget(target)
+	for _, target := range []string{"192.0.2.1:6443", "127.0.0.1:22", "10.77.0.11", "10.77.0.11:0", "host-2:6443"} {
+		_, err := ParseTarget(target, oneHost)
 		assert.ErrorContains(t, err, target)
 	}
 }
@@ -72,5 +72,17 @@ func TestNameServerKnowsHostsAndDeniesTheRest(t *testing.T) {
 		assert.EqualValues(t, 7, reply.ID)
 		assert.Equal(t, question.code, reply.RCode, question.name)
 		assert.Len(t, reply.Answers, question.answers, question.name)
+	}
+}
+
+func oneHost(name string) (netip.Addr, bool) {
+	return netip.MustParseAddr("10.77.0.11"), name == "host-1"
+}
+
+func TestAHostIsATargetByEachOfItsNames(t *testing.T) {
+	for _, target := range []string{"host-1:6443", "Host-1.lab.test:6443", "host-1.lab.test.:6443"} {
+		parsed, err := ParseTarget(target, oneHost)
+		require.NoError(t, err)
+		assert.Equal(t, "10.77.0.11:6443", parsed.String())
 	}
 }

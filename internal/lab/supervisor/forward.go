@@ -19,17 +19,18 @@ const dialTimeout = 10 * time.Second
 // forwarder relays connections from the machine's loopback into the lab.
 type forwarder struct {
 	machineNetwork *os.File
+	lookup         network.Lookup
 
 	mutex  sync.Mutex
 	locals map[netip.AddrPort]string
 }
 
-func newForwarder(machineNetwork *os.File) *forwarder {
-	return &forwarder{machineNetwork: machineNetwork, locals: map[netip.AddrPort]string{}}
+func newForwarder(machineNetwork *os.File, lookup network.Lookup) *forwarder {
+	return &forwarder{machineNetwork: machineNetwork, lookup: lookup, locals: map[netip.AddrPort]string{}}
 }
 
 func (f *forwarder) forward(_ context.Context, requested string) (string, error) {
-	target, err := network.ParseTarget(requested)
+	target, err := network.ParseTarget(requested, f.lookup)
 	if err != nil {
 		return "", err
 	}

@@ -123,7 +123,7 @@ func (s *supervisor) serve(ctx context.Context, commands net.Listener) error {
 }
 
 func (s *supervisor) routes(registry http.Handler) http.Handler {
-	forwarder := newForwarder(os.NewFile(machineNetworkDescriptor, "the machine's network namespace"))
+	forwarder := newForwarder(os.NewFile(machineNetworkDescriptor, "the machine's network namespace"), s.lookup)
 
 	routes := http.NewServeMux()
 	routes.Handle(control.PathList, control.Handler(s.status))
