@@ -67,7 +67,7 @@ func Hooks(scheme *runtime.Scheme, live client.Reader) []Hook {
 		{Resource: ours("controlplanes"), Purpose: Default, Handler: admission.WithDefaulter(scheme, versionDefaulter{})},
 		validating(scheme, ours("controlplanes"), rules.controlPlane),
 		validating(scheme, ours("controlplanetemplates"), alone(controlPlaneTemplate)),
-		validating(scheme, ours("hostclusters"), alone(hostCluster)),
+		validating(scheme, ours("hostclusters"), rules.hostCluster),
 		validating(scheme, ours("hostclustertemplates"), alone(hostClusterTemplate)),
 		validating(scheme, ours("hostmachines"), alone(hostMachine)),
 		validating(scheme, ours("hostmachinetemplates"), alone(hostMachineTemplate)),

@@ -20,53 +20,93 @@ import (
 var (
 	spec         = field.NewPath("spec")
 	templateSpec = spec.Child("template", "spec")
+	networkPath  = spec.Child("clusterNetwork")
 )
 
+const fixed = "cannot change: it is in the cluster's certificates and on its nodes; for another, create a new cluster"
+
 func (r rules) cluster(ctx context.Context, before, after *clusterv1.Cluster) field.ErrorList {
-	network, path := after.Spec.ClusterNetwork, spec.Child("clusterNetwork")
 	ours := func(cluster *clusterv1.Cluster) bool {
 		return cluster != nil && reconcile.RefersTo(cluster.Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind)
 	}
-
-	const fixed = "cannot change: it is in the cluster's certificates and on its nodes"
 
 	switch endpoint := after.Spec.ControlPlaneEndpoint; {
 	case !ours(after):
 		return nil
 	case !ours(before):
-	case !equality.Semantic.DeepEqual(before.Spec.ClusterNetwork, network):
-		return field.ErrorList{field.Forbidden(path, fixed)}
-	case before.Spec.ControlPlaneEndpoint.IsValid() && endpoint.IsValid() && before.Spec.ControlPlaneEndpoint != endpoint:
-		return field.ErrorList{field.Forbidden(spec.Child("controlPlaneEndpoint"), fixed)}
-	case endpoint.Host != "" && endpoint != before.Spec.ControlPlaneEndpoint:
-		return invalid(spec.Child("controlPlaneEndpoint", "host"), endpoint.Host, isHost)
-	default:
+		return r.newCluster(ctx, after)
+	case before.Spec.ClusterNetwork.APIServerPort != after.Spec.ClusterNetwork.APIServerPort:
+		return field.ErrorList{field.Forbidden(networkPath.Child("apiServerPort"), fixed)}
+	case !equality.Semantic.DeepEqual(before.Spec.ClusterNetwork, after.Spec.ClusterNetwork):
+		return field.ErrorList{field.Forbidden(networkPath, fixed)}
+	case endpoint == before.Spec.ControlPlaneEndpoint:
+		return nil
+	case before.Spec.ControlPlaneEndpoint.IsValid():
+		return field.ErrorList{field.Forbidden(endpointPath, fixed)}
+	case endpoint.Host == "":
 		return nil
 	}
 
-	var faults field.ErrorList
+	reach, err := r.reachOf(ctx, after)
+	if err != nil {
+		return field.ErrorList{field.InternalError(endpointPath, err)}
+	}
+
+	return reach.firstEndpoint()
+}
+
+func (r rules) newCluster(ctx context.Context, cluster *clusterv1.Cluster) field.ErrorList {
+	reach, err := r.reachOf(ctx, cluster)
+	if err != nil {
+		return field.ErrorList{field.InternalError(spec, err)}
+	}
+
+	network := cluster.Spec.ClusterNetwork
+	faults := slices.Concat(reach.stable(spec.Child("controlPlaneRef")), reach.virtualIP(networkPath))
 
 	ranges, err := subnets.Of(network)
 	if err == nil {
-		err = cmp.Or(ranges.Validate(), r.checkPodSubnets(ctx, after, ranges))
+		err = cmp.Or(ranges.Validate(), checkPodSubnets(reach.controlPlane, ranges))
 	}
 
 	if err != nil {
-		faults = append(faults, field.Invalid(path, field.OmitValueType{}, err.Error()))
+		faults = append(faults, field.Invalid(networkPath, field.OmitValueType{}, err.Error()))
 	}
 
 	if network.ServiceDomain != "" {
-		faults = append(faults, invalid(path.Child("serviceDomain"), network.ServiceDomain, validation.IsDNS1123Subdomain)...)
+		faults = append(faults, invalid(networkPath.Child("serviceDomain"), network.ServiceDomain, validation.IsDNS1123Subdomain)...)
 	}
 
-	if host := after.Spec.ControlPlaneEndpoint.Host; host != "" {
-		faults = append(faults, invalid(spec.Child("controlPlaneEndpoint", "host"), host, isHost)...)
+	if host := cluster.Spec.ControlPlaneEndpoint.Host; host != "" {
+		faults = append(faults, invalid(endpointPath.Child("host"), host, isHost)...)
 	}
 
 	return faults
 }
 
-func hostCluster(object *v1alpha1.HostCluster) field.ErrorList {
+// hostCluster looks at other objects only for a new one, since neither its virtual IP nor its endpoint can change.
+func (r rules) hostCluster(ctx context.Context, before, after *v1alpha1.HostCluster) field.ErrorList {
+	faults := alone(hostClusterAlone)(ctx, before, after)
+	if before != nil || len(faults) > 0 {
+		return faults
+	}
+
+	reach, err := r.reachAround(ctx, after, v1alpha1.HostClusterKind)
+	if err != nil {
+		return field.ErrorList{field.InternalError(spec, err)}
+	}
+
+	reach.site = after
+	path := spec.Child("virtualIP")
+
+	if after.Spec.VirtualIP == "" {
+		return reach.stable(path)
+	}
+
+	return slices.Concat(r.unusedVirtualIP(ctx, after), reach.virtualIP(path))
+}
+
+func hostClusterAlone(object *v1alpha1.HostCluster) field.ErrorList {
 	return siteSettings(object.Spec, spec)
 }
 
@@ -79,6 +119,11 @@ func siteSettings(settings v1alpha1.HostClusterSpec, path *field.Path) field.Err
 
 	if host := settings.ControlPlaneEndpoint.Host; host != "" {
 		faults = append(faults, invalid(path.Child("controlPlaneEndpoint", "host"), host, isHost)...)
+	}
+
+	if address := settings.VirtualIP; address != "" {
+		faults = append(faults, invalid(path.Child("virtualIP"), address, isVirtualIP)...)
+		faults = append(faults, leadsToVirtualIP(settings.ControlPlaneEndpoint, address, path.Child("controlPlaneEndpoint"))...)
 	}
 
 	return faults

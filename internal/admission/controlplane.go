@@ -9,6 +9,7 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	"hostler.dev/hostler/api/v1alpha1"
 )
@@ -20,7 +21,24 @@ func (r rules) controlPlane(ctx context.Context, before, after *v1alpha1.Control
 		faults = append(faults, r.bundled(ctx, after.Spec.Version, spec.Child("version"))...)
 	}
 
+	if replicas := ptr.Deref(after.Spec.Replicas, 1); replicas > 1 && (before == nil || replicas > ptr.Deref(before.Spec.Replicas, 1)) {
+		faults = append(faults, r.severalMembers(ctx, after)...)
+	}
+
 	return faults
+}
+
+func (r rules) severalMembers(ctx context.Context, controlPlane *v1alpha1.ControlPlane) field.ErrorList {
+	path := spec.Child("replicas")
+
+	reach, err := r.reachAround(ctx, controlPlane, v1alpha1.ControlPlaneKind)
+	if err != nil {
+		return field.ErrorList{field.InternalError(path, err)}
+	}
+
+	reach.controlPlane = controlPlane
+
+	return reach.stable(path)
 }
 
 func controlPlaneAlone(object *v1alpha1.ControlPlane) field.ErrorList {
@@ -41,6 +59,7 @@ func controlPlaneTemplate(object *v1alpha1.ControlPlaneTemplate) field.ErrorList
 func controlPlaneSettings(settings v1alpha1.ControlPlaneSettings, path *field.Path) field.ErrorList {
 	faults := nodeSettings(settings.Node, path.Child("node"))
 	path = path.Child("kubeadm")
+	faults = append(faults, etcdArguments(settings.Kubeadm.Etcd.ExtraArgs, path.Child("etcd", "extraArgs"))...)
 
 	for i, name := range settings.Kubeadm.APIServer.CertSANs {
 		check := isHost

@@ -10,13 +10,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/providerid"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
 // movedAnnotation is on an object that clusterctl deletes because it has a copy elsewhere.
 const movedAnnotation = "clusterctl.cluster.x-k8s.io/delete-for-move"
 
-// lastMember refuses to delete a running cluster's control plane, or its only machine. A hook would
+// lastMember refuses to delete a running cluster's control plane, or its only voter. A hook would
 // keep the data, but the deletion could not be taken back, and from then on Cluster API would drain no worker.
 type lastMember[P client.Object] struct {
 	live client.Reader
@@ -51,17 +52,35 @@ func checkDeletion(ctx context.Context, live client.Reader, object client.Object
 		return err
 	}
 
-	member := controlPlane.Spec.Init.MachineName
-	if isControlPlane && object.GetName() != controlPlane.Name || !isControlPlane && object.GetName() != member {
+	voters := slices.DeleteFunc(slices.Clone(controlPlane.Spec.Membership.Members), func(member v1alpha1.Member) bool {
+		return member.Stage != v1alpha1.MemberVoting && member.Stage != v1alpha1.MemberLeaving
+	})
+
+	if isControlPlane && object.GetName() != controlPlane.Name || !isControlPlane && (len(voters) != 1 || !partOf(object, voters[0])) {
 		return nil
 	}
 
 	var hosts v1alpha1.HostList
 
 	err = live.List(ctx, &hosts, client.InNamespace(cluster.Namespace))
-	if !slices.ContainsFunc(hosts.Items, func(host v1alpha1.Host) bool { return host.Spec.Claim != nil && host.Spec.Claim.MachineName == member }) {
+	if !slices.ContainsFunc(hosts.Items, func(host v1alpha1.Host) bool { return claimedByOneOf(voters, host.Spec.Claim) }) {
 		return err
 	}
 
 	return fmt.Errorf("%s is the only control plane of %[2]s, and goes only with it; delete the Cluster %[2]s", object.GetName(), cluster.Name)
+}
+
+// partOf reports whether an object is the member's Machine or HostMachine.
+func partOf(object client.Object, member v1alpha1.Member) bool {
+	if machine, isMachine := object.(*clusterv1.Machine); isMachine {
+		return member.Is(machine)
+	}
+
+	return reconcile.MachineName(object) == member.MachineName
+}
+
+func claimedByOneOf(members []v1alpha1.Member, claim *v1alpha1.Claim) bool {
+	return claim != nil && slices.ContainsFunc(members, func(member v1alpha1.Member) bool {
+		return claim.MachineName == member.MachineName && (member.ProviderID == "" || providerid.Equal(claim.ProviderID, member.ProviderID))
+	})
 }

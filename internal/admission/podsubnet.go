@@ -1,21 +1,18 @@
 package admission
 
 import (
-	"context"
+	"k8s.io/utils/ptr"
 
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-
-	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/subnets"
 )
 
 // checkPodSubnets refuses a subnet that kubeadm could not divide among nodes. The size of a share
 // is a setting of the ControlPlane, so nothing can be said before that exists.
-func (r rules) checkPodSubnets(ctx context.Context, cluster *clusterv1.Cluster, ranges subnets.Subnets) error {
-	controlPlane, err := reconcile.ControlPlaneOf(ctx, r.live, cluster)
+func checkPodSubnets(controlPlane *v1alpha1.ControlPlane, ranges subnets.Subnets) error {
 	if controlPlane == nil {
-		return err
+		return nil
 	}
 
-	return ranges.CheckNodes(1, controlPlane.Spec.Kubeadm.ControllerManager.ExtraArgs)
+	return ranges.CheckNodes(int(ptr.Deref(controlPlane.Spec.Replicas, 1)), controlPlane.Spec.Kubeadm.ControllerManager.ExtraArgs)
 }
