@@ -75,6 +75,8 @@ func TestEachObjectComesAfterThoseThatItRefersTo(t *testing.T) {
 		case *clusterv1.Cluster:
 			assert.Contains(t, made, typed.Spec.InfrastructureRef)
 			assert.Contains(t, made, typed.Spec.ControlPlaneRef)
+		case *clusterv1.MachineHealthCheck:
+			assert.Contains(t, made, reconcile.Reference("Cluster", typed.Spec.ClusterName))
 		case *clusterv1.MachineDeployment:
 			assert.Contains(t, made, typed.Spec.Template.Spec.InfrastructureRef)
 			assert.Contains(t, made, typed.Spec.Template.Spec.Bootstrap.ConfigRef)
@@ -87,7 +89,7 @@ func TestEachObjectComesAfterThoseThatItRefersTo(t *testing.T) {
 		made = append(made, reconcile.Reference(kinds[0].Kind, object.GetName()))
 	}
 
-	assert.Len(t, made, 7)
+	assert.Len(t, made, 8)
 }
 
 func TestTheControlPlaneRunsWorkloadsOnlyWithoutWorkers(t *testing.T) {
@@ -136,7 +138,6 @@ func TestABadClusterIsRefusedWithTheCause(t *testing.T) {
 		"Demo":                                      "cannot name a cluster",
 		"a.b":                                       "cannot name a cluster",
 		strings.Repeat("a", 50):                     "at most 49",
-		"demo --control-planes 3":                   "exactly 1",
 		"demo --workers -1":                         "from 0 to 5000",
 		"demo --workers 5001":                       "from 0 to 5000",
 		"demo --cni calico":                         "use flannel, or none",

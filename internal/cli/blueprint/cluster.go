@@ -30,8 +30,11 @@ type Cluster struct {
 	ControlPlanes, Workers   int32
 	Hosts, ControlPlaneHosts string
 
-	Endpoint, CNI, Domain      string
+	Endpoint, VirtualIP        string
+	CNI, Domain                string
 	PodSubnets, ServiceSubnets []string
+
+	Repair Repair
 
 	SANs, FeatureGates                                                     []string
 	APIServerArgs, ControllerManagerArgs, SchedulerArgs, EtcdArgs, Kubelet []string
@@ -40,17 +43,19 @@ type Cluster struct {
 // AddFlags adds a flag for each field but the namespace and the name.
 func (c *Cluster) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.Version, "version", "", "the Kubernetes version (default: that of the newest bundle)")
-	flags.Int32Var(&c.ControlPlanes, "control-planes", 1, "how many control plane machines")
+	flags.Int32Var(&c.ControlPlanes, "control-planes", 1, "how many control plane machines: 1, 3, 5, 7 or 9; more than 1 need --virtual-ip or --endpoint")
 	flags.Int32Var(&c.Workers, "workers", 0, "how many workers; with none, the control plane runs workloads")
 	flags.StringVar(&c.Hosts, "hosts", "", "a label selector for the hosts that the cluster may take (default: all)")
 	flags.StringVar(&c.ControlPlaneHosts, "control-plane-hosts", "", "a selector for the control plane, in place of --hosts")
 	flags.StringVar(&c.Endpoint, "endpoint", "", "your own HOST:PORT in front of the API (default: the control plane host's address)")
+	flags.StringVar(&c.VirtualIP, "virtual-ip", "", "an unused IPv4 address for the API, which the control plane hosts keep on a healthy one")
 	flags.StringVar(&c.CNI, "cni", string(v1alpha1.CNIFlannel), "the pod network: flannel, or none to bring your own")
 	flags.StringSliceVar(&c.PodSubnets, "pod-cidr", []string{v1alpha1.DefaultPodSubnet}, "the pods' subnet")
 	flags.StringSliceVar(&c.ServiceSubnets, "service-cidr", []string{v1alpha1.DefaultServiceSubnet}, "the Services' subnet")
 	flags.StringVar(&c.Domain, "dns-domain", "cluster.local", "the cluster's DNS domain")
 	flags.StringSliceVar(&c.SANs, "san", nil, "one more name or address for the API's certificate (repeatable)")
 	flags.StringSliceVar(&c.FeatureGates, "feature-gate", nil, "NAME=true or NAME=false, for the control plane and the kubelets (repeatable)")
+	c.Repair.addFlags(flags)
 
 	for flag, value := range map[string]*[]string{
 		"apiserver": &c.APIServerArgs, "controller-manager": &c.ControllerManagerArgs,
@@ -67,24 +72,22 @@ func (c Cluster) Objects() ([]client.Object, error) {
 		return nil, err
 	}
 
-	if c.ControlPlanes != 1 {
-		return nil, fmt.Errorf("--control-planes is %d, and this version of Hostler runs exactly 1", c.ControlPlanes)
-	}
-
-	endpoint, endpointErr := parseEndpoint(c.Endpoint)
-	selector, selectorErr := ParseSelector(cmp.Or(c.ControlPlaneHosts, c.Hosts))
-	settings, settingsErr := c.settings()
-	workers, workersErr := Pool{
-		Namespace: c.Namespace, Cluster: c.Name, Name: WorkerPool, Version: c.Version, Replicas: c.Workers, Hosts: c.Hosts,
-		Kubelet: c.Kubelet, FeatureGates: c.FeatureGates,
-	}.Objects()
-
-	if err := cmp.Or(endpointErr, selectorErr, settingsErr, workersErr); err != nil {
+	if err := CheckControlPlanes(int64(c.ControlPlanes)); err != nil {
 		return nil, err
 	}
 
 	own := metav1.ObjectMeta{Namespace: c.Namespace, Name: c.Name, Labels: map[string]string{clusterv1.ClusterNameLabel: c.Name}}
 	pool := poolMeta(c.Namespace, c.Name, v1alpha1.ControlPlanePool)
+
+	site, siteErr := c.site()
+	selector, selectorErr := ParseSelector(cmp.Or(c.ControlPlaneHosts, c.Hosts))
+	settings, settingsErr := c.settings()
+	check, checkErr := c.Repair.ofControlPlane(pool, settings.CNI)
+	workers, workersErr := c.workers().Objects()
+
+	if err := cmp.Or(siteErr, selectorErr, settingsErr, checkErr, workersErr); err != nil {
+		return nil, err
+	}
 
 	controlPlane := &v1alpha1.ControlPlane{ObjectMeta: pool, Spec: v1alpha1.ControlPlaneSpec{
 		ControlPlaneSettings: settings, Replicas: &c.ControlPlanes, Version: c.Version,
@@ -108,16 +111,34 @@ func (c Cluster) Objects() ([]client.Object, error) {
 		return nil, err
 	}
 
-	site := &v1alpha1.HostCluster{ObjectMeta: own, Spec: v1alpha1.HostClusterSpec{ControlPlaneEndpoint: endpoint}}
+	objects := []client.Object{&v1alpha1.HostCluster{ObjectMeta: own, Spec: site}, machineTemplate(pool, selector), controlPlane, cluster, check}
 
-	return append([]client.Object{site, machineTemplate(pool, selector), controlPlane, cluster}, workers...), nil
+	return append(objects, workers...), nil
 }
 
-// checkSubnets is here since no single object shows both the subnets and the nodes that are to share them.
+func (c Cluster) workers() Pool {
+	// Without --repair, --repair-after is about the control plane alone.
+	repair := c.Repair
+	if !repair.Workers {
+		repair.After = ""
+	}
+
+	return Pool{
+		Namespace: c.Namespace, Cluster: c.Name, Name: WorkerPool, Version: c.Version, Replicas: c.Workers, Hosts: c.Hosts,
+		Kubelet: c.Kubelet, FeatureGates: c.FeatureGates, CNI: v1alpha1.CNI(c.CNI), Repair: repair,
+	}
+}
+
+// checkSubnets is here since no single object shows both the subnets and what has to fit in or stay out of them.
 func (c Cluster) checkSubnets(network clusterv1.ClusterNetwork, settings v1alpha1.ControlPlaneSettings) error {
 	ranges, err := subnets.Of(network)
 	if err != nil {
 		return err
+	}
+
+	if subnet, held := ranges.Holding(c.VirtualIP); held {
+		return fmt.Errorf("the virtual IP %s is inside %s, which is for the cluster's pods or Services; "+
+			"choose another address, or move the subnet with --pod-cidr or --service-cidr", c.VirtualIP, subnet)
 	}
 
 	// Another pod network may hand out addresses in its own way.

@@ -32,9 +32,13 @@ type Pool struct {
 	Replicas                                  int32
 	Hosts                                     string
 	NodeLabels, Taints, Kubelet, FeatureGates []string
+
+	// CNI is the cluster's.
+	CNI    v1alpha1.CNI
+	Repair Repair
 }
 
-// AddFlags adds a flag for each field but the namespace and the names.
+// AddFlags adds a flag for each field but the namespace, the names and the CNI.
 func (p *Pool) AddFlags(flags *pflag.FlagSet) {
 	flags.Int32Var(&p.Replicas, "replicas", 1, "how many machines")
 	flags.StringVar(&p.Version, "version", "", "the Kubernetes version (default: the control plane's)")
@@ -43,6 +47,7 @@ func (p *Pool) AddFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&p.Taints, "taint", nil, "a taint for the nodes, as KEY=VALUE:EFFECT (repeatable)")
 	flags.StringArrayVar(&p.Kubelet, "kubelet-arg", nil, "an argument for the kubelet, as NAME=VALUE (repeatable)")
 	flags.StringSliceVar(&p.FeatureGates, "feature-gate", nil, "NAME=true or NAME=false, for the kubelets (repeatable)")
+	p.Repair.addFlags(flags)
 }
 
 // CheckReplicas refuses a size that no pool can have.
@@ -54,22 +59,23 @@ func CheckReplicas(replicas int64) error {
 	return nil
 }
 
-// Objects returns the pool's templates, and last its MachineDeployment.
+// Objects returns the pool's templates, its MachineDeployment, and its MachineHealthCheck if it is to be repaired.
 func (p Pool) Objects() ([]client.Object, error) {
 	if p.Name == v1alpha1.ControlPlanePool {
 		return nil, fmt.Errorf("the name %s belongs to the control plane", p.Name)
 	}
 
+	meta := poolMeta(p.Namespace, p.Cluster, p.Name)
+	check, checkErr := p.Repair.ofWorkers(meta, p.CNI, p.Replicas)
 	selector, selectorErr := ParseSelector(p.Hosts)
 	node, machineLabels, nodeErr := p.node()
 	nameErr := checkName("pool of this cluster", p.Name, validation.LabelValueMaxLength-len(p.Cluster+"-"))
 
-	err := cmp.Or(nameErr, CheckReplicas(int64(p.Replicas)), selectorErr, nodeErr)
+	err := cmp.Or(nameErr, CheckReplicas(int64(p.Replicas)), selectorErr, nodeErr, checkErr)
 	if err != nil {
 		return nil, err
 	}
 
-	meta := poolMeta(p.Namespace, p.Cluster, p.Name)
 	maps.Copy(machineLabels, meta.Labels)
 
 	bootstrap := &v1alpha1.NodeBootstrapTemplate{ObjectMeta: *meta.DeepCopy()}
@@ -79,6 +85,7 @@ func (p Pool) Objects() ([]client.Object, error) {
 		ClusterName: p.Cluster,
 		Replicas:    &p.Replicas,
 		Selector:    metav1.LabelSelector{MatchLabels: meta.Labels},
+		Remediation: clusterv1.MachineDeploymentRemediationSpec{MaxInFlight: new(intstr.FromInt32(1))},
 		// There may be no spare host to surge onto.
 		Rollout: clusterv1.MachineDeploymentRolloutSpec{Strategy: clusterv1.MachineDeploymentRolloutStrategy{
 			Type: clusterv1.RollingUpdateMachineDeploymentStrategyType,
@@ -102,7 +109,12 @@ func (p Pool) Objects() ([]client.Object, error) {
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, clusterv1.MachineSetSkipPreflightChecksAnnotation,
 		string(clusterv1.MachineSetPreflightCheckControlPlaneIsStable))
 
-	return []client.Object{machineTemplate(meta, selector), bootstrap, deployment}, nil
+	objects := []client.Object{machineTemplate(meta, selector), bootstrap, deployment}
+	if check != nil {
+		objects = append(objects, check)
+	}
+
+	return objects, nil
 }
 
 // node returns the nodes' settings, and those of their labels that reach them by way of the Machine.

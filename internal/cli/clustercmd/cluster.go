@@ -4,7 +4,6 @@ package clustercmd
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -38,13 +37,6 @@ var clusterTable = console.List[overview.Cluster]{
 		}
 
 		return []string{cluster.Name, cluster.State, cluster.Version, size(true), size(false), cluster.Endpoint, console.Age(cluster.Created)}
-	},
-}
-
-var machineTable = console.List[overview.Machine]{
-	Heading: "MACHINE POOL HOST ADDRESS STATE DETAIL",
-	Row: func(machine overview.Machine) []string {
-		return []string{machine.Name, machine.Pool, machine.Host, machine.Address, machine.State, machine.Detail}
 	},
 }
 
@@ -82,51 +74,4 @@ func newList() *cobra.Command {
 	format.AddTo(command)
 
 	return command
-}
-
-func newShow() *cobra.Command {
-	var format console.Format
-
-	command := &cobra.Command{
-		Use: "show NAME", Aliases: []string{"describe"}, Short: "Say what each machine of a cluster is doing or waiting for", Args: console.Exactly(1),
-		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
-			summary, err := overview.Named(ctx, api, arguments[0])
-			if err != nil {
-				return err
-			}
-
-			return console.Print(api.Command, format, summary, describe)
-		}),
-	}
-	format.AddTo(command)
-
-	return command
-}
-
-func describe(cluster overview.Cluster) string {
-	sections := []string{clusterTable.Text([]overview.Cluster{cluster})}
-
-	if len(cluster.Machines) > 0 {
-		sections = append(sections, machineTable.Text(cluster.Machines))
-	}
-
-	for _, machine := range cluster.Machines {
-		if _, rest, long := strings.Cut(machine.Detail, "\n"); long {
-			sections = append(sections, machine.Name+":\n"+console.Indent(rest))
-		}
-	}
-
-	for _, pool := range cluster.Pools {
-		if pool.Wait != "" {
-			sections = append(sections, pool.Object+":\n"+console.Indent(pool.Wait))
-		}
-	}
-
-	for _, remark := range append(cluster.Waits, cluster.Note) {
-		if remark != "" {
-			sections = append(sections, remark+"\n")
-		}
-	}
-
-	return strings.Join(sections, "\n")
 }

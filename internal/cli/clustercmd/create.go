@@ -34,6 +34,7 @@ func newCreate() *cobra.Command {
 		Use:   "create NAME",
 		Short: "Turn free hosts into a cluster",
 		Example: "  hostler cluster create demo --workers 2\n" +
+			"  hostler cluster create prod --control-planes 3 --virtual-ip 192.0.2.200 --workers 5 --repair\n" +
 			"  hostler cluster create edge --hosts site=lyon --cni none --dry-run > edge.yaml",
 		Args: console.Exactly(1),
 		RunE: session.Run(creation.run),
@@ -55,6 +56,10 @@ func (c *creation) run(ctx context.Context, api *session.Session, arguments []st
 
 	objects, err := c.Objects()
 	if err != nil {
+		return err
+	}
+
+	if err := checkNetwork(ctx, api, c.VirtualIP); err != nil {
 		return err
 	}
 

@@ -41,6 +41,10 @@ func newDelete() *cobra.Command {
 				return err
 			}
 
+			if err := api.DeleteHealthChecks(ctx, cluster.Name); err != nil {
+				return err
+			}
+
 			if err := api.DeleteTemplates(ctx, cluster.Name, client.HasLabels{v1alpha1.PoolLabel}); err != nil {
 				return err
 			}

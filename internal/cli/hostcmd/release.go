@@ -6,12 +6,12 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/meta"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/overview"
 	"hostler.dev/hostler/internal/cli/session"
 	"hostler.dev/hostler/internal/reconcile"
 )
@@ -23,7 +23,8 @@ func newRelease() *cobra.Command {
 		Use:   "release NAME",
 		Short: "Take Kubernetes off a host, and make it free",
 		Long: "A host that a machine holds is drained first, and its pool makes another machine, which may take the same\n" +
-			"host again. A quarantined host is wiped of the node that it was.",
+			"host again. A control plane member is removed from etcd too; the only one cannot be released. A quarantined\n" +
+			"host is wiped of the node that it was.",
 		Args: console.Exactly(1),
 		RunE: withHost(func(ctx context.Context, api *session.Session, host *v1alpha1.Host, _ []string) error {
 			claimID := claimOf(host)
@@ -57,19 +58,12 @@ func claimOf(host *v1alpha1.Host) string {
 
 func release(ctx context.Context, api *session.Session, host *v1alpha1.Host, claimID string) error {
 	machine, err := machineOf(ctx, api, host)
-
-	switch {
-	case err != nil || host.Spec.Claim != nil && host.Spec.Claim.Release:
+	if err != nil || host.Spec.Claim != nil && host.Spec.Claim.Release {
 		return err
-	case machine != nil && reconcile.IsControlPlane(machine):
-		return fmt.Errorf("%s is the only control plane of %[2]s, and goes only with it; run `hostler cluster delete %[2]s`",
-			host.Name, machine.Spec.ClusterName)
-	case machine != nil:
-		if err := console.Confirm(api.Command, "Drain %s and take it out of the cluster %s?", host.Name, machine.Spec.ClusterName); err != nil {
-			return err
-		}
+	}
 
-		return reconcile.Delete(ctx, api, machine)
+	if machine != nil {
+		return retire(ctx, api, host, machine)
 	}
 
 	if err := console.Confirm(api.Command, "Wipe Kubernetes from %s, with any etcd data on it?", host.Name); err != nil {
@@ -85,19 +79,31 @@ func release(ctx context.Context, api *session.Session, host *v1alpha1.Host, cla
 	})
 }
 
-// machineOf returns the Machine whose HostMachine holds the host, or nil.
-func machineOf(ctx context.Context, api *session.Session, host *v1alpha1.Host) (*clusterv1.Machine, error) {
-	claim := host.Spec.Claim
-	if claim == nil {
-		return nil, nil
+// retire releases a host by way of its Machine, whose hooks see to the drain and to etcd before anything is wiped.
+func retire(ctx context.Context, api *session.Session, host *v1alpha1.Host, machine *clusterv1.Machine) error {
+	standing, err := standingOf(ctx, api, machine)
+	cluster := machine.Spec.ClusterName
+	question := fmt.Sprintf("Drain %s and take it out of the cluster %s?", host.Name, cluster)
+
+	switch {
+	case err != nil:
+		return err
+	case replaced(host):
+		return fmt.Errorf("%s is going into quarantine, and its Machine %s is not gone yet; follow that with `hostler cluster show %s`, "+
+			"then release the host", host.Name, machine.Name, cluster)
+	case standing == onlyVoter:
+		return fmt.Errorf("%s is the only control plane of %[2]s, and goes only with it; run `hostler cluster delete %[2]s`", host.Name, cluster)
+	case standing == neededForQuorum:
+		question = "The other members have no quorum without this one, so it leaves only once that is safe. " + question
+	case standing == replaceable:
+		question = "Its etcd member is removed and its data wiped, and another machine takes its place. " + question
 	}
 
-	holder, err := reconcile.Find[v1alpha1.HostMachine](ctx, api, host.Namespace, claim.Holder.Name)
-	if holder == nil || holder.Spec.Claim == nil || holder.Spec.Claim.ID != claim.ID {
-		return nil, err
+	if err := console.Confirm(api.Command, "%s", question); err != nil {
+		return err
 	}
 
-	return reconcile.Find[clusterv1.Machine](ctx, api, host.Namespace, claim.MachineName)
+	return reconcile.Delete(ctx, api, machine)
 }
 
 func released(host *v1alpha1.Host, claimID string) session.Goal {
@@ -115,31 +121,37 @@ func released(host *v1alpha1.Host, claimID string) session.Goal {
 				return nil, true, nil
 			}
 
-			text := reconcile.WaitOf(now.Status.Conditions, v1alpha1.FreeCondition).Message
+			text, err := releaseProgress(ctx, reader, now)
 
-			if claim := now.Spec.Claim; claim != nil && !claim.Release {
-				machine, err := reconcile.Find[clusterv1.Machine](ctx, reader, host.Namespace, claim.MachineName)
-				if err != nil {
-					return nil, false, err
-				}
-
-				text = cmp.Or(deletion(machine), text)
-			} else if work := now.Status.Work; work != nil && work.Failure != "" {
-				text += "\n" + work.Failure
-			}
-
-			return []console.Line{{Subject: host.Name, Text: text}}, false, nil
+			return []console.Line{{Subject: host.Name, Text: text}}, false, err
 		},
 	}
 }
 
-// deletion says what the deletion of a Machine, which may be nil, waits for.
-func deletion(machine *clusterv1.Machine) string {
-	if machine != nil {
-		if condition := meta.FindStatusCondition(machine.Status.Conditions, clusterv1.MachineDeletingCondition); condition != nil {
-			return condition.Message
+func releaseProgress(ctx context.Context, reader client.Reader, host *v1alpha1.Host) (string, error) {
+	text := reconcile.WaitOf(host.Status.Conditions, v1alpha1.FreeCondition).Message
+
+	if claim := host.Spec.Claim; claim != nil && !claim.Release {
+		machine, err := reconcile.Find[clusterv1.Machine](ctx, reader, host.Namespace, claim.MachineName)
+
+		switch {
+		case machine != nil:
+			return cmp.Or(overview.Deletion(machine), text), nil
+		case err == nil && (claim.Quarantine || host.Status.State == v1alpha1.HostQuarantined):
+			return "", fmt.Errorf("the machine of %[1]s is gone, and has left the host in quarantine; "+
+				"to wipe it, run `hostler host release %[1]s` again", host.Name)
+		default:
+			return text, err
 		}
 	}
 
-	return ""
+	switch work := host.Status.Work; {
+	case host.Status.Connection == nil:
+		return fmt.Sprintf("The agent is not connected, and cleans up when it is again. "+
+			"If the host is gone for good, run `hostler host remove %s --force`.", host.Name), nil
+	case work != nil && work.Failure != "":
+		return text + "\n" + work.Failure, nil
+	default:
+		return text, nil
+	}
 }

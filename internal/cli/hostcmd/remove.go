@@ -13,6 +13,7 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/overview"
 	"hostler.dev/hostler/internal/cli/session"
 	"hostler.dev/hostler/internal/reconcile"
 )
@@ -26,6 +27,11 @@ func newRemove() *cobra.Command {
 	command := &cobra.Command{
 		Use: "remove NAME", Aliases: []string{"delete"}, Short: "Forget a host and revoke its agent", Args: console.Exactly(1),
 		RunE: withHost(func(ctx context.Context, api *session.Session, host *v1alpha1.Host, _ []string) error {
+			if replaced(host) && !force {
+				return fmt.Errorf("%[1]s is quarantined, and still has a cluster's data; run `hostler host release %[1]s` first, "+
+					"or pass --force if the host is gone for good", host.Name)
+			}
+
 			if claimOf(host) != "" && !force {
 				return fmt.Errorf("%[1]s is still a node; run `hostler host release %[1]s` first, or pass --force if the host is gone for good", host.Name)
 			}
@@ -35,7 +41,12 @@ func newRemove() *cobra.Command {
 				return err
 			}
 
-			if err := console.Confirm(api.Command, "%s", removalQuestion(host, machine)); err != nil {
+			standing, err := standingOf(ctx, api, machine)
+			if err != nil {
+				return err
+			}
+
+			if err := console.Confirm(api.Command, "%s", removalQuestion(host, machine, standing)); err != nil {
 				return err
 			}
 
@@ -43,11 +54,15 @@ func newRemove() *cobra.Command {
 				return err
 			}
 
-			if machine == nil {
+			switch {
+			case machine == nil:
 				return console.Say(api.Command, "Host %s is removed.", host.Name)
+			case standing == neededForQuorum:
+				return console.Say(api.Command, "Host %s is removed. It is replaced once the other members have a quorum; "+
+					"see `hostler cluster show %s`.", host.Name, machine.Spec.ClusterName)
+			default:
+				return api.Await(ctx, waiting, removed(host, machine))
 			}
-
-			return api.Await(ctx, waiting, removed(host, machine))
 		}),
 	}
 
@@ -57,14 +72,27 @@ func newRemove() *cobra.Command {
 	return command
 }
 
-func removalQuestion(host *v1alpha1.Host, machine *clusterv1.Machine) string {
-	switch {
-	case machine == nil:
+func removalQuestion(host *v1alpha1.Host, machine *clusterv1.Machine, standing standing) string {
+	if machine == nil && claimOf(host) != "" {
+		return fmt.Sprintf("Remove the host %s, and leave Kubernetes and its data on it?", host.Name)
+	}
+
+	if machine == nil {
 		return fmt.Sprintf("Remove the host %s?", host.Name)
-	case reconcile.IsControlPlane(machine):
-		return fmt.Sprintf("%s is the only control plane of %s, which Hostler cannot run without it. Remove it?", host.Name, machine.Spec.ClusterName)
+	}
+
+	switch cluster := machine.Spec.ClusterName; standing {
+	case onlyVoter:
+		return fmt.Sprintf("%s is the only control plane of %s. The cluster's data is lost with it, and no host takes its place. Remove it?",
+			host.Name, cluster)
+	case neededForQuorum:
+		return fmt.Sprintf("Without %s, the control plane of %s has no quorum that Hostler can see, and nothing is replaced until it has one. "+
+			"If too few other members come back, the cluster is lost. Remove it?", host.Name, cluster)
+	case replaceable:
+		return fmt.Sprintf("The other members of %s remove %s from etcd, and a free host takes its place. Nothing on it is cleaned up, "+
+			"so the cluster's keys and data stay there. Remove it?", cluster, host.Name)
 	default:
-		return fmt.Sprintf("Remove the host %s from the cluster %s, with no drain and no clean-up?", host.Name, machine.Spec.ClusterName)
+		return fmt.Sprintf("Remove the host %s from the cluster %s, with no drain and no clean-up?", host.Name, cluster)
 	}
 }
 
@@ -125,7 +153,7 @@ func removed(host *v1alpha1.Host, machine *clusterv1.Machine) session.Goal {
 				return nil, true, err
 			}
 
-			return []console.Line{{Subject: machine.Name, Text: cmp.Or(deletion(now), "Deleting")}}, false, nil
+			return []console.Line{{Subject: machine.Name, Text: cmp.Or(overview.Deletion(now), "Deleting")}}, false, nil
 		},
 	}
 }

@@ -32,6 +32,8 @@ type summary struct {
 	Facts     v1alpha1.Facts     `json:"facts"`
 	Problems  []v1alpha1.Problem `json:"problems,omitempty"`
 	Work      *v1alpha1.Work     `json:"work,omitempty"`
+	// Quarantined is true also while the host is away, and its state is Lost.
+	Quarantined bool `json:"quarantined,omitempty"`
 	// Notes say why the host is in its state, and what to do about it.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -46,8 +48,12 @@ func summarise(host *v1alpha1.Host) summary {
 		summary.Cluster, summary.Machine = claim.ClusterName, claim.MachineName
 	}
 
+	summary.Quarantined = replaced(host) || summary.State == v1alpha1.HostQuarantined
+
 	conditions := []string{v1alpha1.ConnectedCondition, v1alpha1.UniqueCondition}
-	if summary.State == v1alpha1.HostQuarantined || summary.State == v1alpha1.HostReleasing {
+	if replaced(host) {
+		summary.Notes = append(summary.Notes, quarantineNote(host))
+	} else if summary.State == v1alpha1.HostQuarantined || summary.State == v1alpha1.HostReleasing {
 		conditions = append(conditions, v1alpha1.FreeCondition)
 	}
 
@@ -71,6 +77,16 @@ var table = console.List[summary]{
 	},
 }
 
+func printList(command *cobra.Command, format console.Format, hosts []summary) error {
+	err := table.Print(command, format, hosts)
+
+	if hint := quarantineHint(hosts); hint != "" && format == "" {
+		command.PrintErrln("\n" + hint)
+	}
+
+	return err
+}
+
 func memory(facts v1alpha1.Facts) string {
 	return humanize.IBytes(uint64(max(facts.Memory.Value(), 0)))
 }
@@ -90,7 +106,7 @@ func newList() *cobra.Command {
 					return err
 				}
 
-				return table.Print(api.Command, format, []summary{summarise(host)})
+				return printList(api.Command, format, []summary{summarise(host)})
 			}
 
 			selected, err := labels.Parse(selector)
@@ -108,7 +124,7 @@ func newList() *cobra.Command {
 				summaries[i] = summarise(&hosts.Items[i])
 			}
 
-			return table.Print(api.Command, format, summaries)
+			return printList(api.Command, format, summaries)
 		}),
 	}
 

@@ -7,6 +7,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/cli/session"
 	"hostler.dev/hostler/internal/reconcile"
@@ -64,6 +65,10 @@ func (c *Cluster) lines(only string) []console.Line {
 			text += " on " + machine.Host
 		}
 
+		if machine.Stage != "" && machine.Stage != v1alpha1.MemberVoting && string(machine.Stage) != machine.State {
+			text += " (stage " + string(machine.Stage) + ")"
+		}
+
 		if machine.Detail != "" {
 			text += ": " + machine.Detail
 		}
@@ -79,6 +84,12 @@ func (c *Cluster) lines(only string) []console.Line {
 
 	if len(c.Waits) > 0 {
 		lines = append(lines, console.Line{Subject: c.Name, Text: strings.Join(c.Waits, "\n")})
+	}
+
+	for _, machine := range c.Machines {
+		if machine.Lingers && (only == "" || machine.Pool == only) {
+			lines = append(lines, console.Line{Subject: machine.Host, Text: lingering(machine)})
+		}
 	}
 
 	return lines

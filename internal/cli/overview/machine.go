@@ -25,6 +25,10 @@ type Machine struct {
 	State   string `json:"state"`
 	// Detail says what it is doing, or waiting for.
 	Detail string `json:"detail,omitempty"`
+	// Stage is how far a control plane machine has come as a member of etcd.
+	Stage v1alpha1.MemberStage `json:"stage,omitempty"`
+	// Lingers says that the machine has left its cluster, and stays only because its host is away and cannot confirm clean-up.
+	Lingers bool `json:"lingers,omitempty"`
 }
 
 // parts are the objects behind one Machine. All but the Machine may be nil.
@@ -33,6 +37,7 @@ type parts struct {
 	hostMachine *v1alpha1.HostMachine
 	bootstrap   *v1alpha1.NodeBootstrap
 	host        *v1alpha1.Host
+	stage       v1alpha1.MemberStage
 	// ownNetwork is true if the cluster's user is to install the pod network.
 	ownNetwork bool
 }
@@ -53,6 +58,10 @@ func (o *Objects) machines() []Machine {
 
 		if reconcile.IsControlPlane(machine) {
 			summary.Pool = v1alpha1.ControlPlanePool
+
+			if o.ControlPlane != nil {
+				found.stage = o.ControlPlane.StageOf(machine)
+			}
 		}
 
 		if holder := found.hostMachine; holder != nil && holder.Spec.ProviderID != "" && holder.Spec.Claim != nil {
@@ -64,6 +73,7 @@ func (o *Objects) machines() []Machine {
 		}
 
 		summary.State, summary.Detail = found.state()
+		summary.Stage, summary.Lingers = found.stage, found.lingers()
 		machines = append(machines, summary)
 	}
 
@@ -100,7 +110,9 @@ func (p parts) state() (state, detail string) {
 	case reconcile.Deleting(p.machine) && p.host != nil && p.host.Spec.Claim.Release:
 		return Deleting, infrastructure.Message
 	case reconcile.Deleting(p.machine):
-		return Deleting, message(p.machine.Status.Conditions, clusterv1.MachineDeletingCondition)
+		return Deleting, Deletion(p.machine)
+	case p.stage == v1alpha1.MemberLeaving:
+		return string(p.stage), cmp.Or(turn(p.machine), "giving up the endpoint and its place in etcd")
 	case p.lacks(clusterv1.MachineInfrastructureReadyCondition):
 		return "Incomplete", "Its " + p.machine.Spec.InfrastructureRef.Kind + " is gone. Delete the Machine."
 	case p.lacks(clusterv1.MachineBootstrapConfigReadyCondition) && !p.machine.Status.NodeRef.IsDefined():
@@ -118,6 +130,8 @@ func (p parts) state() (state, detail string) {
 	switch phase := p.host.ClaimPhase(); {
 	case phase == v1alpha1.WorkBootstrapped:
 		return p.nodeState()
+	case phase == v1alpha1.WorkInstalled && p.stage == v1alpha1.MemberWaiting:
+		return "Waiting", cmp.Or(bootstrap.Message, "for its turn to join")
 	case phase == v1alpha1.WorkInstalled || bootstrap.Reason == "MissingBundle":
 		return "Waiting", bootstrap.Message
 	case phase == "":
@@ -125,6 +139,19 @@ func (p parts) state() (state, detail string) {
 	default:
 		return string(phase), p.host.Status.Work.Step
 	}
+}
+
+func (p parts) lingers() bool {
+	return reconcile.Deleting(p.machine) && p.host != nil && p.host.Spec.Claim.Release && !p.host.Released() && p.host.Status.Connection == nil
+}
+
+// Deletion says what the deletion of a Machine waits for. Where that is a turn, Cluster API names only a hook.
+func Deletion(machine *clusterv1.Machine) string {
+	return cmp.Or(turn(machine), message(machine.Status.Conditions, clusterv1.MachineDeletingCondition))
+}
+
+func turn(machine *clusterv1.Machine) string {
+	return reconcile.WaitOf(machine.Status.Conditions, v1alpha1.TurnGrantedCondition).Message
 }
 
 // lacks reports whether Cluster API cannot find the part of the machine that a condition is about.
@@ -136,10 +163,13 @@ func (p parts) lacks(conditionType string) bool {
 
 func (p parts) nodeState() (state, detail string) {
 	readiness := message(p.machine.Status.Conditions, clusterv1.MachineNodeReadyCondition)
+	etcd := reconcile.WaitOf(p.machine.Status.Conditions, v1alpha1.EtcdMemberHealthyCondition)
 
 	switch {
 	case !p.machine.Status.NodeRef.IsDefined():
 		return "Joining", "waiting for the Node to appear"
+	case p.stage == v1alpha1.MemberVoting && !etcd.Done():
+		return NotReady, etcd.Message
 	case meta.IsStatusConditionTrue(p.machine.Status.Conditions, clusterv1.MachineNodeReadyCondition):
 		if p.host != nil && p.host.Status.Connection == nil {
 			return Running, "the agent is not connected"

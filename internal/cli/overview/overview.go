@@ -2,14 +2,13 @@
 package overview
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,6 +35,14 @@ type Cluster struct {
 	Version  string    `json:"version,omitempty"`
 	Endpoint string    `json:"endpoint,omitempty"`
 	Created  time.Time `json:"created"`
+
+	VirtualIP string `json:"virtualIP,omitempty"`
+	// VirtualIPHolder names a host.
+	VirtualIPHolder string       `json:"virtualIPHolder,omitempty"`
+	CNI             v1alpha1.CNI `json:"cni,omitempty"`
+	// Etcd is nil until the cluster has started.
+	Etcd *Etcd `json:"etcd,omitempty"`
+
 	// Waits are what holds the cluster up as a whole.
 	Waits []string `json:"waits,omitempty"`
 	// Note is worth knowing, and holds nothing up.
@@ -44,25 +51,10 @@ type Cluster struct {
 	Machines []Machine `json:"machines"`
 }
 
-// Pool is a control plane or a MachineDeployment.
-type Pool struct {
-	Name string `json:"name"`
-	// Object names the ControlPlane or the MachineDeployment.
-	Object  string `json:"object"`
-	Version string `json:"version"`
-	Desired int32  `json:"desired"`
-	Current int32  `json:"current"`
-	Ready   int32  `json:"ready"`
-	// Settled is true when there are as many machines as desired, and each has come as far as it can.
-	Settled bool `json:"settled"`
-	// Wait is why machines are not being made.
-	Wait string `json:"wait,omitempty"`
-}
-
 // Kinds are those that Read reads.
 func Kinds() []client.Object {
 	return []client.Object{
-		&clusterv1.Cluster{}, &clusterv1.MachineDeployment{}, &clusterv1.Machine{},
+		&clusterv1.Cluster{}, &clusterv1.MachineDeployment{}, &clusterv1.Machine{}, &clusterv1.MachineHealthCheck{},
 		&v1alpha1.ControlPlane{}, &v1alpha1.HostCluster{}, &v1alpha1.HostMachine{}, &v1alpha1.NodeBootstrap{}, &v1alpha1.Host{},
 	}
 }
@@ -74,6 +66,7 @@ type Objects struct {
 	Site         *v1alpha1.HostCluster
 	Deployments  clusterv1.MachineDeploymentList
 	Machines     clusterv1.MachineList
+	HealthChecks clusterv1.MachineHealthCheckList
 	HostMachines v1alpha1.HostMachineList
 	Bootstraps   v1alpha1.NodeBootstrapList
 	Hosts        v1alpha1.HostList
@@ -94,6 +87,7 @@ func Read(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster)
 	err := errors.Join(controlPlaneErr, siteErr,
 		reader.List(ctx, &objects.Deployments, own...),
 		reader.List(ctx, &objects.Machines, own...),
+		reader.List(ctx, &objects.HealthChecks, own...),
 		reader.List(ctx, &objects.HostMachines, own...),
 		reader.List(ctx, &objects.Bootstraps, own...),
 		reader.List(ctx, &objects.Hosts, client.InNamespace(cluster.Namespace)),
@@ -110,69 +104,50 @@ func (o *Objects) Summary() Cluster {
 		cluster.Endpoint = "https://" + endpoint.String()
 	}
 
+	if o.Site != nil {
+		cluster.VirtualIP = o.Site.Spec.VirtualIP
+	}
+
 	if controlPlane := o.ControlPlane; controlPlane != nil {
-		cluster.Version = cmp.Or(controlPlane.Status.Version, controlPlane.Spec.Version)
-		cluster.addPool(Pool{
-			Name: v1alpha1.ControlPlanePool, Object: controlPlane.Name,
-			Version: cluster.Version, Desired: ptr.Deref(controlPlane.Spec.Replicas, 1),
-		})
+		pool := o.controlPlanePool(cluster.Machines)
+
+		cluster.Version, cluster.CNI, cluster.Pools = pool.Version, controlPlane.Spec.CNI, append(cluster.Pools, pool)
+		cluster.VirtualIPHolder, cluster.Etcd = controlPlane.Status.VirtualIPHolder, etcdOf(controlPlane, cluster.Machines)
 	}
 
 	slices.SortFunc(o.Deployments.Items, func(a, b clusterv1.MachineDeployment) int { return strings.Compare(a.Name, b.Name) })
 
-	for _, deployment := range o.Deployments.Items {
-		cluster.addPool(Pool{
-			Name: PoolName(o.Cluster.Name, deployment.Name), Object: deployment.Name,
-			Version: deployment.Spec.Template.Spec.Version, Desired: ptr.Deref(deployment.Spec.Replicas, 0),
-			Wait: blocked(deployment.Status.Conditions),
-		})
+	for i := range o.Deployments.Items {
+		cluster.Pools = append(cluster.Pools, o.workerPool(&o.Deployments.Items[i], cluster.Machines))
 	}
 
-	cluster.Waits = o.waits()
+	cluster.Waits, cluster.Note = o.waits(), o.note(cluster.Machines)
 	cluster.State = o.state(cluster)
-
-	if o.ControlPlane != nil && o.ControlPlane.Initialised() {
-		cluster.Note = reconcile.WaitOf(o.ControlPlane.Status.Conditions, clusterv1.MachineUpToDateCondition).Message
-	}
 
 	return cluster
 }
 
-// PoolName returns the name of the pool that a MachineDeployment is.
-func PoolName(cluster, deployment string) string { return strings.TrimPrefix(deployment, cluster+"-") }
+func (o *Objects) note(machines []Machine) string {
+	var notes []string
 
-func (c *Cluster) addPool(pool Pool) {
-	var arrived int32
-
-	for _, machine := range c.Machines {
-		if machine.Pool != pool.Name {
-			continue
-		}
-
-		pool.Current++
-
-		if machine.State == Running {
-			pool.Ready++
-		}
-
-		if machine.State == Running || machine.State == NeedsNetwork {
-			arrived++
+	if o.ControlPlane != nil && o.ControlPlane.Initialised() {
+		if currency := reconcile.WaitOf(o.ControlPlane.Status.Conditions, clusterv1.MachineUpToDateCondition); !currency.Done() {
+			notes = append(notes, currency.Message)
 		}
 	}
 
-	pool.Settled = pool.Current == pool.Desired && arrived == pool.Desired
-	c.Pools = append(c.Pools, pool)
+	for _, machine := range machines {
+		if machine.Lingers {
+			notes = append(notes, lingering(machine))
+		}
+	}
+
+	return strings.Join(notes, "\n")
 }
 
-// blocked returns what Cluster API says keeps it from making machines.
-func blocked(conditions []metav1.Condition) string {
-	for _, condition := range conditions {
-		if condition.Type == clusterv1.MachineDeploymentScalingUpCondition && strings.Contains(condition.Message, "blocked") {
-			return condition.Message
-		}
-	}
-
-	return ""
+func lingering(machine Machine) string {
+	return fmt.Sprintf("The Machine %s has left the cluster, and lingers only because %s cannot confirm its clean-up. "+
+		"If that host is gone for good, run `hostler host remove %[2]s --force`.", machine.Name, machine.Host)
 }
 
 func (o *Objects) waits() []string {
@@ -192,7 +167,7 @@ func (o *Objects) waits() []string {
 
 	if o.ControlPlane != nil {
 		// The machines speak for themselves.
-		if wait := o.controlPlaneWait(); !slices.Contains([]string{"WaitingForCluster", "Initialising", "MachineNotReady", "Deleting"}, wait.Reason) {
+		if wait := o.controlPlaneWait(); !slices.Contains([]string{"WaitingForCluster", "Initialising", machineNotReadyReason, "Deleting"}, wait.Reason) {
 			waits = append(waits, wait.Message)
 		}
 

@@ -20,6 +20,7 @@ type world struct {
 	*overview.Objects
 
 	member, worker fixture.Node
+	nodes          *[]fixture.Node
 }
 
 func set(conditions *[]metav1.Condition, conditionType, reason, message string) {
@@ -38,16 +39,12 @@ func summarise(change func(world)) overview.Cluster {
 	set(&w.ControlPlane.Status.Conditions, v1alpha1.ReadyCondition, "", "")
 	set(&w.ControlPlane.Status.Conditions, v1alpha1.NetworkReadyCondition, "", "")
 
-	nodes := []fixture.Node{w.worker, w.member}
-
-	for _, node := range nodes {
-		node.Machine.Status.NodeRef.Name = node.Host.Name
-		set(&node.Machine.Status.Conditions, clusterv1.MachineNodeReadyCondition, "", "")
-	}
-
+	w.nodes = new([]fixture.Node)
+	w.add(w.worker)
+	w.add(w.member)
 	change(w)
 
-	for _, node := range nodes {
+	for _, node := range *w.nodes {
 		w.Machines.Items = append(w.Machines.Items, *node.Machine)
 		w.HostMachines.Items = append(w.HostMachines.Items, *node.HostMachine)
 		w.Bootstraps.Items = append(w.Bootstraps.Items, *node.Bootstrap)
@@ -55,6 +52,14 @@ func summarise(change func(world)) overview.Cluster {
 	}
 
 	return w.Summary()
+}
+
+// add makes a machine a ready node.
+func (w world) add(node fixture.Node) {
+	node.Machine.Status.NodeRef.Name = node.Host.Name
+	set(&node.Machine.Status.Conditions, clusterv1.MachineNodeReadyCondition, "", "")
+
+	*w.nodes = append(*w.nodes, node)
 }
 
 func withoutNetwork(w world) {
@@ -70,7 +75,7 @@ func TestAReadyClusterListsItsControlPlaneFirst(t *testing.T) {
 
 	assert.Equal(t, overview.Ready, cluster.State)
 	assert.Equal(t, []overview.Machine{
-		{Name: "m", Pool: "control-plane", Host: "m-host", Address: fixture.Address, State: overview.Running},
+		{Name: "m", Pool: "control-plane", Host: "m-host", Address: fixture.Address, State: overview.Running, Stage: v1alpha1.MemberVoting},
 		{Name: "a", Pool: "workers", Host: "a-host", Address: fixture.Address, State: overview.Running},
 	}, cluster.Machines)
 	assert.Equal(t, &overview.Pool{Name: "workers", Object: "demo-workers", Desired: 1, Current: 1, Ready: 1, Settled: true},
@@ -153,6 +158,11 @@ func TestEachMachineSaysWhatItIsDoingOrWaitingFor(t *testing.T) {
 		"Deleting: draining": func(n fixture.Node) {
 			fixture.Delete(n.Machine)
 			set(&n.Machine.Status.Conditions, clusterv1.MachineDeletingCondition, "DrainingNode", "draining")
+		},
+		"Deleting: b is down": func(n fixture.Node) {
+			fixture.Delete(n.Machine)
+			set(&n.Machine.Status.Conditions, clusterv1.MachineDeletingCondition, "WaitingForPreDrainHook", "a hook")
+			set(&n.Machine.Status.Conditions, v1alpha1.TurnGrantedCondition, "WaitingForTurn", "b is down")
 		},
 		"Deleting: as its HostMachine says": func(n fixture.Node) {
 			fixture.Delete(n.Machine)

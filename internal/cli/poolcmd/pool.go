@@ -3,9 +3,7 @@ package poolcmd
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/spf13/cobra"
 	"k8s.io/utils/ptr"
@@ -28,10 +26,10 @@ func New() *cobra.Command {
 }
 
 var table = console.List[overview.Pool]{
-	Heading: "POOL DESIRED CURRENT READY VERSION",
+	Heading: "POOL DESIRED CURRENT READY VERSION REPAIR",
 	Empty:   "No pools. Add one with `hostler pool add`.",
 	Row: func(pool overview.Pool) []string {
-		return []string{pool.Name, fmt.Sprint(pool.Desired), fmt.Sprint(pool.Current), fmt.Sprint(pool.Ready), pool.Version}
+		return []string{pool.Name, fmt.Sprint(pool.Desired), fmt.Sprint(pool.Current), fmt.Sprint(pool.Ready), pool.Version, pool.Repair.String()}
 	},
 }
 
@@ -46,7 +44,15 @@ func newList() *cobra.Command {
 				return err
 			}
 
-			return table.Print(api.Command, format, cluster.Pools)
+			err = table.Print(api.Command, format, cluster.Pools)
+
+			for _, pool := range cluster.Pools {
+				if format == "" && pool.Repair.Stopped != "" {
+					api.Command.PrintErrln("\n" + console.Printable(pool.Repair.Stopped))
+				}
+			}
+
+			return err
 		}),
 	}
 	format.AddTo(command)
@@ -119,48 +125,9 @@ func plan(pool blueprint.Pool, cluster overview.Cluster) (_ []client.Object, err
 		return nil, err
 	}
 
+	pool.CNI = cluster.CNI
+
 	return pool.Objects()
-}
-
-func newScale() *cobra.Command {
-	var waiting session.Waiting
-
-	command := &cobra.Command{
-		Use: "scale CLUSTER POOL N", Short: "Change how many machines a pool has; those that go are drained first", Args: console.Exactly(3),
-		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
-			size, err := strconv.ParseInt(arguments[2], 10, 32)
-			if err != nil {
-				return fmt.Errorf("%q is not a number of machines", arguments[2])
-			}
-
-			if err := blueprint.CheckReplicas(size); err != nil {
-				return err
-			}
-
-			if arguments[1] == v1alpha1.ControlPlanePool {
-				return errors.New("a control plane has exactly 1 machine in this version of Hostler")
-			}
-
-			deployment, err := find(ctx, api, arguments[0], arguments[1])
-			if err != nil {
-				return err
-			}
-
-			if err := checkRoom(ctx, api, arguments[0], int32(size)-ptr.Deref(deployment.Spec.Replicas, 0)); err != nil {
-				return err
-			}
-
-			err = session.Update(ctx, api, deployment, func(deployment *clusterv1.MachineDeployment) { deployment.Spec.Replicas = new(int32(size)) })
-			if err != nil {
-				return err
-			}
-
-			return api.Await(ctx, waiting, sized(api, arguments[0], arguments[1], int32(size)))
-		}),
-	}
-	waiting.AddTo(command)
-
-	return command
 }
 
 func newRemove() *cobra.Command {
@@ -182,6 +149,11 @@ func newRemove() *cobra.Command {
 
 			machines := console.Count(ptr.Deref(deployment.Spec.Replicas, 0), "machine")
 			if err := console.Confirm(api.Command, "Remove the pool %s from %s, with its %s?", pool, cluster, machines); err != nil {
+				return err
+			}
+
+			// The check goes first, while the command can still be repeated, and before it takes a draining node for a dead one.
+			if err := api.DeleteHealthChecks(ctx, cluster, client.MatchingLabels{v1alpha1.PoolLabel: pool}); err != nil {
 				return err
 			}
 

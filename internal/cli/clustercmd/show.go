@@ -1,0 +1,121 @@
+package clustercmd
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/cli/session"
+)
+
+var machineTable = console.List[overview.Machine]{
+	Heading: "MACHINE POOL HOST ADDRESS STAGE STATE DETAIL",
+	Row: func(machine overview.Machine) []string {
+		return []string{machine.Name, machine.Pool, machine.Host, machine.Address, string(machine.Stage), machine.State, machine.Detail}
+	},
+}
+
+var etcdTable = console.List[overview.EtcdMember]{
+	Heading: "ETCD-MEMBER ID PEER-URL ROLE HEALTH",
+	Row: func(member overview.EtcdMember) []string {
+		return []string{member.Name, member.ID, member.PeerURL, member.Role, member.Health}
+	},
+}
+
+func newShow() *cobra.Command {
+	var format console.Format
+
+	command := &cobra.Command{
+		Use: "show NAME", Aliases: []string{"describe"}, Args: console.Exactly(1),
+		Short: "Show a cluster's etcd, and what each machine is doing or waiting for",
+		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
+			summary, err := overview.Named(ctx, api, arguments[0])
+			if err != nil {
+				return err
+			}
+
+			return console.Print(api.Command, format, summary, describe)
+		}),
+	}
+	format.AddTo(command)
+
+	return command
+}
+
+func describe(cluster overview.Cluster) string {
+	sections := []string{clusterTable.Text([]overview.Cluster{cluster})}
+
+	if cluster.Etcd != nil && cluster.Etcd.QuorumLost {
+		sections = append(sections, "QUORUM LOST: half or more of etcd's voters are down, so the cluster's API does not work.\n")
+	}
+
+	sections = append(sections, facts(cluster))
+
+	if cluster.Etcd != nil && len(cluster.Etcd.Members) > 0 {
+		sections = append(sections, etcdTable.Text(cluster.Etcd.Members))
+	}
+
+	if len(cluster.Machines) > 0 {
+		sections = append(sections, machineTable.Text(cluster.Machines))
+	}
+
+	for _, machine := range cluster.Machines {
+		if _, rest, long := strings.Cut(machine.Detail, "\n"); long {
+			sections = append(sections, machine.Name+":\n"+console.Indent(rest))
+		}
+	}
+
+	for _, pool := range cluster.Pools {
+		if pool.Wait != "" {
+			sections = append(sections, pool.Object+":\n"+console.Indent(pool.Wait))
+		}
+	}
+
+	for _, remark := range remarks(cluster) {
+		sections = append(sections, remark+"\n")
+	}
+
+	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n")
+}
+
+func facts(cluster overview.Cluster) string {
+	var rows [][]string
+
+	if cluster.VirtualIP != "" {
+		rows = append(rows, []string{"Virtual IP:", cluster.VirtualIP + ", held by " + cmp.Or(cluster.VirtualIPHolder, "no connected host")})
+	}
+
+	if etcd := cluster.Etcd; etcd != nil && etcd.DatabaseBytes > 0 {
+		rows = append(rows, []string{"etcd database:", humanize.IBytes(uint64(etcd.DatabaseBytes))})
+	}
+
+	if etcd := cluster.Etcd; etcd != nil && etcd.Seen {
+		rows = append(rows, []string{"etcd alarms:", cmp.Or(strings.Join(etcd.Alarms, ", "), "none")})
+	}
+
+	for _, pool := range cluster.Pools {
+		rows = append(rows, []string{"Repair of " + pool.Name + ":", pool.Repair.String()})
+	}
+
+	return console.Columns(rows)
+}
+
+func remarks(cluster overview.Cluster) []string {
+	remarks := slices.Clone(cluster.Waits)
+
+	if cluster.Etcd != nil && !slices.Contains(remarks, cluster.Etcd.Problem) {
+		remarks = append(remarks, cluster.Etcd.Problem)
+	}
+
+	for _, pool := range cluster.Pools {
+		remarks = append(remarks, pool.Repair.Stopped)
+	}
+
+	return slices.DeleteFunc(append(remarks, cluster.Note), func(remark string) bool { return remark == "" })
+}

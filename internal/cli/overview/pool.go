@@ -1,0 +1,118 @@
+package overview
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"hostler.dev/hostler/api/v1alpha1"
+)
+
+const machineNotReadyReason = "MachineNotReady"
+
+// Pool is a control plane or a MachineDeployment.
+type Pool struct {
+	Name string `json:"name"`
+	// Object names the ControlPlane or the MachineDeployment.
+	Object  string `json:"object"`
+	Version string `json:"version"`
+	Desired int32  `json:"desired"`
+	Current int32  `json:"current"`
+	Ready   int32  `json:"ready"`
+	// Settled is true when there are as many machines as desired, and each has come as far as it can.
+	// One that lingers does not count.
+	Settled bool `json:"settled"`
+	// Wait is why machines are not being made.
+	Wait   string `json:"wait,omitempty"`
+	Repair Repair `json:"repair"`
+}
+
+// PoolName returns the name of the pool that a MachineDeployment is.
+func PoolName(cluster, deployment string) string { return strings.TrimPrefix(deployment, cluster+"-") }
+
+func (o *Objects) controlPlanePool(machines []Machine) Pool {
+	controlPlane := o.ControlPlane
+	machineLabels := labels.Set{v1alpha1.PoolLabel: v1alpha1.ControlPlanePool, clusterv1.MachineControlPlaneLabel: ""}
+
+	pool := Pool{
+		Name: v1alpha1.ControlPlanePool, Object: controlPlane.Name,
+		Version: cmp.Or(controlPlane.Status.Version, controlPlane.Spec.Version), Desired: ptr.Deref(controlPlane.Spec.Replicas, 1),
+		Repair: o.repair(v1alpha1.ControlPlanePool, labels.Merge(controlPlane.Spec.MachineTemplate.ObjectMeta.Labels, machineLabels)),
+	}
+
+	pool.count(machines)
+	pool.Settled = pool.Settled && atRest(controlPlane)
+
+	return pool
+}
+
+// atRest reports whether the control plane has no change of members left to make for its present spec.
+func atRest(controlPlane *v1alpha1.ControlPlane) bool {
+	ready := meta.FindStatusCondition(controlPlane.Status.Conditions, v1alpha1.ReadyCondition)
+	changing := slices.ContainsFunc(controlPlane.Spec.Membership.Members, func(member v1alpha1.Member) bool {
+		return member.Stage != v1alpha1.MemberVoting && member.Stage != v1alpha1.MemberRemoved
+	})
+
+	if ready == nil || ready.ObservedGeneration < controlPlane.Generation || changing {
+		return false
+	}
+
+	// A Node that only lacks the user's pod network has come as far as it can, which its machine tells.
+	return ready.Status == metav1.ConditionTrue || ready.Reason == machineNotReadyReason
+}
+
+func (o *Objects) workerPool(deployment *clusterv1.MachineDeployment, machines []Machine) Pool {
+	name := PoolName(o.Cluster.Name, deployment.Name)
+	machineLabels := labels.Merge(deployment.Spec.Template.Labels, labels.Set{clusterv1.MachineDeploymentNameLabel: deployment.Name})
+
+	pool := Pool{
+		Name: name, Object: deployment.Name,
+		Version: deployment.Spec.Template.Spec.Version, Desired: ptr.Deref(deployment.Spec.Replicas, 0),
+		Wait: blocked(deployment.Status.Conditions), Repair: o.repair(name, machineLabels),
+	}
+	pool.count(machines)
+
+	return pool
+}
+
+func (p *Pool) count(machines []Machine) {
+	var arrived, lingering int32
+
+	for _, machine := range machines {
+		if machine.Pool != p.Name {
+			continue
+		}
+
+		p.Current++
+
+		switch {
+		case machine.Lingers:
+			lingering++
+		case machine.Pool == v1alpha1.ControlPlanePool && machine.Stage != v1alpha1.MemberVoting:
+		case machine.State == Running:
+			p.Ready++
+			arrived++
+		case machine.State == NeedsNetwork:
+			arrived++
+		}
+	}
+
+	p.Settled = p.Current-lingering == p.Desired && arrived == p.Desired
+}
+
+// blocked returns what Cluster API says keeps it from making machines.
+func blocked(conditions []metav1.Condition) string {
+	for _, condition := range conditions {
+		if condition.Type == clusterv1.MachineDeploymentScalingUpCondition && strings.Contains(condition.Message, "blocked") {
+			return condition.Message
+		}
+	}
+
+	return ""
+}

@@ -1,0 +1,40 @@
+package session
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+// DeleteTemplates deletes those that commands made for some of a cluster's pools. The garbage
+// collector would come too late for a new pool of the same name, and only when the Cluster goes.
+func (s *Session) DeleteTemplates(ctx context.Context, cluster string, pools client.ListOption) error {
+	if err := s.deleteListed(ctx, &v1alpha1.HostMachineTemplateList{}, cluster, pools); err != nil {
+		return err
+	}
+
+	return s.deleteListed(ctx, &v1alpha1.NodeBootstrapTemplateList{}, cluster, pools)
+}
+
+// DeleteHealthChecks deletes a cluster's, or those of some of its pools. One that Cluster API has not seen yet has no owner.
+func (s *Session) DeleteHealthChecks(ctx context.Context, cluster string, pools ...client.ListOption) error {
+	return s.deleteListed(ctx, &clusterv1.MachineHealthCheckList{}, cluster, pools...)
+}
+
+func (s *Session) deleteListed(ctx context.Context, list client.ObjectList, cluster string, pools ...client.ListOption) error {
+	if err := s.List(ctx, list, append(reconcile.InCluster(s.Namespace, cluster), pools...)...); err != nil {
+		return err
+	}
+
+	return meta.EachListItem(list, func(item runtime.Object) error {
+		object, _ := item.(client.Object)
+
+		return reconcile.Delete(ctx, s, object)
+	})
+}
