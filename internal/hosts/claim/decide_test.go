@@ -175,6 +175,25 @@ func TestAHostIsReleasedOnlyAfterTheHooksAndLetGoOnlyAfterItsCleanUp(t *testing.
 	})
 }
 
+func TestTheHostOfAMachineThatWasReplacedIsQuarantinedAndNotWaitedFor(t *testing.T) {
+	ready := deletionAt(clusterv1.MachineDeletingWaitingForInfrastructureDeletionReason)
+	repaired := func(s *claim.Snapshot) {
+		s.Machine.Status.Conditions = append(s.Machine.Status.Conditions,
+			metav1.Condition{Type: clusterv1.MachineOwnerRemediatedCondition, Status: metav1.ConditionFalse})
+	}
+	member := func(s *claim.Snapshot) { s.HostMachine.Labels[clusterv1.MachineControlPlaneLabel] = "" }
+
+	check(t, running, map[string]step{
+		"repaired":                   does(claim.Quarantine, ready, repaired),
+		"not before its hooks":       waits("WaitingForHooks", deletionAt(clusterv1.MachineDeletingDrainingNodeReason), repaired),
+		"then it goes":               does(claim.Finalise, ready, repaired, hostLost, func(s *claim.Snapshot) { s.Host.Spec.Claim.Quarantine = true }),
+		"a worker that is away":      does(claim.Release, ready, hostLost),
+		"a member that is there":     does(claim.Release, ready, member),
+		"a member that is away":      does(claim.Quarantine, ready, member, hostLost),
+		"one whose cluster goes too": does(claim.Release, ready, member, hostLost, func(s *claim.Snapshot) { fixture.Delete(s.Cluster) }),
+	})
+}
+
 func TestAFailureOnAHostBringsTheEndOfItsLog(t *testing.T) {
 	snapshot := snapshotOf(fixture.Worker("w").At(v1alpha1.WorkInstalling))
 	snapshot.Host.Status.Work.Failure, snapshot.Host.Status.Work.FailedAttempts = "100% full", 3

@@ -2,6 +2,7 @@ package fit_test
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"testing"
 
@@ -73,6 +74,22 @@ func TestAHostThatCannotBeClaimedSaysWhy(t *testing.T) {
 			assert.Equal(t, test.fitsWorker, worker.Misfit(host) == "")
 		})
 	}
+}
+
+func TestAControlPlaneHostHasToBeOnTheNetworkOfTheVirtualIP(t *testing.T) {
+	host, member, worker := fixture.Host("a"), needOf(t, fixture.Member("m")), needOf(t, fixture.Worker("w"))
+
+	for address, want := range map[string]string{
+		"192.0.2.200":   "",
+		"198.51.100.7":  "not on the network of the virtual IP 198.51.100.7",
+		fixture.Address: "using the cluster's virtual IP 192.0.2.10 as its own address",
+	} {
+		member.VirtualIP = netip.MustParseAddr(address)
+		assert.Equal(t, want, member.Misfit(host))
+	}
+
+	worker.VirtualIP = netip.MustParseAddr("198.51.100.7")
+	assert.Empty(t, worker.Misfit(host))
 }
 
 func TestAMachineTakesOnlyHostsOfItsSelectorAndFailureDomain(t *testing.T) {

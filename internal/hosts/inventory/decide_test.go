@@ -33,6 +33,7 @@ func otherHolder(s *inventory.Snapshot)    { s.Holder.Spec = v1alpha1.HostMachin
 func otherIntent(s *inventory.Snapshot)    { s.Holder.Spec.Claim.ID = "other" }
 func noIntent(s *inventory.Snapshot)       { s.Holder.Spec.Claim = nil }
 func released(s *inventory.Snapshot)       { s.Host.Spec.Claim.Release = true }
+func quarantined(s *inventory.Snapshot)    { s.Host.Spec.Claim.Quarantine = true }
 func cleanedUp(s *inventory.Snapshot)      { fixture.CleanUp(s.Host) }
 func earlierClean(s *inventory.Snapshot)   { s.Host.Status.ReleasedClaimID = "old" }
 func unclaimed(s *inventory.Snapshot)      { s.Host.Spec.Claim = nil }
@@ -51,6 +52,7 @@ func TestAClaimEndsOnlyOnEvidence(t *testing.T) {
 		"held":                                {nil, inventory.None},
 		"its holder and cluster are missing":  {[]change{allGone}, inventory.None},
 		"a stranger has its holder's name":    {[]change{otherHolder}, inventory.None},
+		"quarantined":                         {[]change{quarantined, allGone}, inventory.None},
 		"its holder has another intent":       {[]change{otherIntent}, inventory.ReleaseExtra},
 		"its holder has no intent":            {[]change{noIntent}, inventory.ReleaseExtra},
 		"an extra claim, while paused":        {[]change{noIntent, paused}, inventory.None},
@@ -81,6 +83,7 @@ func TestAHostThatIsNotFreeSaysWhy(t *testing.T) {
 		"cleaning up":       {[]change{released, allGone}, v1alpha1.HostReleasing, "cleaning up"},
 		"clean":             {[]change{cleanedUp}, v1alpha1.HostReleasing, "once the Machine w is gone"},
 		"orphaned":          {[]change{allGone}, v1alpha1.HostQuarantined, "hostler host release w-host"},
+		"replaced":          {[]change{quarantined, allGone}, v1alpha1.HostQuarantined, "was replaced"},
 		"a stranger's name": {[]change{otherHolder}, v1alpha1.HostQuarantined, "hostler host release w-host"},
 		"an unknown claim":  {[]change{unclaimed}, v1alpha1.HostQuarantined, "hostler host release w-host"},
 	} {
