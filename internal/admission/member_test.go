@@ -41,3 +41,25 @@ func TestRunningClustersOnlyControlPlaneIsDeletedOnlyWithIt(t *testing.T) {
 		})
 	}
 }
+
+func TestAMachineMayBeDeletedUnlessItIsTheOnlyVoter(t *testing.T) {
+	first, second := fixture.Member("first").At(v1alpha1.WorkBootstrapped), fixture.Member("second").At(v1alpha1.WorkBootstrapped)
+
+	for stage, refused := range map[v1alpha1.MemberStage]bool{
+		v1alpha1.MemberWaiting: true, v1alpha1.MemberJoining: true, v1alpha1.MemberRemoved: true,
+		v1alpha1.MemberVoting: false, v1alpha1.MemberLeaving: false,
+	} {
+		t.Run("the one that ran init is "+string(stage), func(t *testing.T) {
+			controlPlane := fixture.StartedBy(first.Machine)
+			controlPlane.Spec.Membership.Members[0].Stage = stage
+			fixture.Enlist(controlPlane, second.Machine, v1alpha1.MemberVoting)
+
+			api := fixture.API(fixture.Cluster(), controlPlane, first.Host.DeepCopy(), second.Host.DeepCopy())
+
+			assert.NoError(t, checkDeletion(t.Context(), api, first.Machine))
+			assert.Equal(t, refused, checkDeletion(t.Context(), api, second.Machine) != nil)
+			assert.Equal(t, refused, checkDeletion(t.Context(), api, second.HostMachine) != nil)
+			assert.ErrorContains(t, checkDeletion(t.Context(), api, controlPlane), "goes only with it")
+		})
+	}
+}

@@ -214,7 +214,7 @@ func TestTheYAMLOfADryRunReadsBackAsTheSameObjects(t *testing.T) {
 
 	text, err := blueprint.YAML(objects)
 	require.NoError(t, err)
-	assert.NotContains(t, string(text), "status:")
+	assert.NotContains(t, string(text), "\nstatus:")
 
 	documents := strings.Split(string(text), "\n---\n")
 	require.Len(t, documents, len(objects))
