@@ -17,11 +17,16 @@ import (
 // awaitShortage waits until the cluster demo says these things about the hosts that it lacks.
 func (n tenant) awaitShortage(phrases ...string) {
 	n.t.Helper()
+	n.awaitShortageOf("demo", phrases...)
+}
+
+func (n tenant) awaitShortageOf(cluster string, phrases ...string) {
+	n.t.Helper()
 
 	eventually(n.t, func(c *assert.CollectT) {
 		var site v1alpha1.HostCluster
 
-		require.NoError(c, n.api.Get(n.t.Context(), n.key("demo"), &site))
+		require.NoError(c, n.api.Get(n.t.Context(), n.key(cluster), &site))
 
 		for _, phrase := range phrases {
 			assert.Contains(c, reconcile.WaitOf(site.Status.Conditions, v1alpha1.HostsClaimedCondition).Message, phrase)

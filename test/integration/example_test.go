@@ -1,0 +1,45 @@
+package integration_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"hostler.dev/hostler/internal/cli/overview"
+)
+
+// No host is enrolled, so no cluster starts and nothing dials its address.
+func TestEachExampleAppliesAndWaitsOnlyForHosts(t *testing.T) {
+	t.Parallel()
+
+	wanted := map[string]struct {
+		cluster, missing string
+		repaired         bool
+	}{
+		"cluster.yaml":          {"example", "3 hosts are missing", false},
+		"highly-available.yaml": {"ha", "6 hosts are missing", true},
+	}
+
+	paths, err := filepath.Glob("../../examples/*.yaml")
+	require.NoError(t, err)
+	require.Len(t, paths, len(wanted))
+
+	for _, path := range paths {
+		tenant, want := newTenant(t), wanted[filepath.Base(path)]
+
+		manifest, err := os.ReadFile(path)
+		require.NoError(t, err)
+
+		done := tenant.apply(string(manifest))
+		require.Zero(t, done.code, done.stderr)
+		assert.Empty(t, done.stderr)
+		tenant.awaitShortageOf(want.cluster, want.missing)
+
+		for _, pool := range printed[overview.Cluster](tenant, "cluster", "show", want.cluster).Pools {
+			assert.Equal(t, want.repaired, pool.Repair.On, pool.Object)
+		}
+	}
+}
