@@ -8,15 +8,18 @@ import (
 	"sync"
 	"time"
 
+	"hostler.dev/hostler/internal/agent/apiserver"
 	"hostler.dev/hostler/internal/agent/attach"
 	"hostler.dev/hostler/internal/agent/cache"
 	"hostler.dev/hostler/internal/agent/disk"
+	"hostler.dev/hostler/internal/agent/etcd"
 	"hostler.dev/hostler/internal/agent/identity"
 	"hostler.dev/hostler/internal/agent/inspect"
 	"hostler.dev/hostler/internal/agent/journal"
+	"hostler.dev/hostler/internal/agent/lan"
+	"hostler.dev/hostler/internal/agent/logic"
 	"hostler.dev/hostler/internal/agent/node"
 	"hostler.dev/hostler/internal/agent/state"
-	"hostler.dev/hostler/internal/agent/work"
 	"hostler.dev/hostler/internal/agent/worklog"
 )
 
@@ -58,20 +61,19 @@ func (a Agent) Run(ctx context.Context) error {
 	}
 
 	connection := &attach.Connection{
-		Identity: keeper, Reporter: reporter, Changed: changed, Offer: reporter.worker.Offer, Logger: a.Logger,
+		Identity: keeper, Reporter: reporter, Changed: changed, Offer: reporter.logic.Offer, Logger: a.Logger,
 	}
 
 	var parts sync.WaitGroup
 
-	parts.Go(func() { reporter.worker.Run(ctx) })
-	parts.Go(func() { connection.Run(ctx) })
+	parts.Go(func() { reporter.logic.Run(ctx, connection.Run) })
 	parts.Go(func() { keeper.Run(ctx) })
 	parts.Wait()
 
 	return nil
 }
 
-// assemble builds the worker and the reporter that watches it.
+// assemble builds the logic and the reporter that watches it.
 func (a Agent) assemble(folder state.Folder, keeper *identity.Keeper, changed func()) (*reporter, error) {
 	inspector := inspect.Inspector{Disk: a.Disk, Network: a.System}
 
@@ -91,13 +93,16 @@ func (a Agent) assemble(folder state.Folder, keeper *identity.Keeper, changed fu
 	}
 
 	enrolled := keeper.Current()
+	api := apiserver.New(a.Disk, func() uint32 { return store.Read().APIPort() })
 	host := &node.Node{
 		Journal: store, Files: a.Disk, System: a.System, Inspector: inspector, Log: log,
+		APIReady: api.Ready, CheckVacant: lan.Linux{}.CheckVacant,
 		Cache: &cache.Cache{Folder: folder.Path("cache"), Server: enrolled.Server, Client: keeper},
 	}
-	worker := work.New(work.Config{
-		HostID: enrolled.HostID, BootID: bootID, Journal: store, Host: host, Log: log, Now: time.Now,
+	parts := logic.New(logic.Config{
+		HostID: enrolled.HostID, NodeName: enrolled.Name, BootID: bootID, Journal: store, Host: host,
+		Etcd: etcd.New(a.Disk, etcd.LocalURL), API: api, Network: lan.Linux{}, Log: log, Now: time.Now, Changed: changed,
 	})
 
-	return &reporter{journal: store, worker: worker, inspector: inspector, log: log}, nil
+	return &reporter{journal: store, logic: parts, inspector: inspector, log: log}, nil
 }

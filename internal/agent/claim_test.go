@@ -89,18 +89,6 @@ func TestJoinThatFailsHalfWayIsCleanedUpCheckedAgainAndRetriedWithBackOff(t *tes
 	r.requireNode()
 }
 
-func TestFailedJoinOfAControlPlaneKeepsItsEtcdData(t *testing.T) {
-	r := newRig(t)
-	r.faults["kubeadm wait"] = 1
-
-	order := initOrder(1, "a")
-	order.GetNode().GetBootstrap().Action = wire.Bootstrap_ACTION_JOIN
-	r.give(order)
-
-	require.False(t, r.disk.Exists(caKeyFile), "the attempt was cleaned up")
-	require.Equal(t, "entries", r.disk.Text(etcdData))
-}
-
 func TestReleaseAfterARetriedJoinRestoresTheFirstOriginals(t *testing.T) {
 	r := newRig(t)
 	r.faults["kubeadm wait"] = 2

@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/netip"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -11,6 +12,7 @@ import (
 
 	"hostler.dev/hostler/internal/agent/disk"
 	"hostler.dev/hostler/internal/agent/inspect"
+	"hostler.dev/hostler/internal/agent/lan"
 	"hostler.dev/hostler/internal/agent/system"
 )
 
@@ -57,4 +59,19 @@ func TestNodeAddressIsOnTheDefaultRouteAndPodAddressesAreLeftOut(t *testing.T) {
 
 	inspector := inspect.Inspector{Disk: disk.Disk{Root: t.TempDir()}, Network: system.Linux{}}
 	require.Equal(t, []string{"198.51.100.2", "192.0.2.1"}, inspector.Facts().GetAddresses())
+	require.Equal(t, []string{"198.51.100.0/24", "192.0.2.0/24"}, inspector.Facts().GetNetworks())
+}
+
+func TestVirtualIPChangesNeitherTheFactsNorTheNodesLink(t *testing.T) {
+	addBridge(t, "br0", "192.0.2.1/24")
+
+	inspector := inspect.Inspector{Disk: disk.Disk{Root: t.TempDir()}, Network: system.Linux{}}
+	facts := inspector.Facts().String()
+	link, _ := inspector.NodeLink()
+
+	require.NoError(t, lan.Linux{}.Hold(netip.MustParseAddr("192.0.2.200"), time.Minute))
+
+	after, _ := inspector.NodeLink()
+	require.Equal(t, link, after)
+	require.Equal(t, facts, inspector.Facts().String())
 }

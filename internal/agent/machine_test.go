@@ -74,6 +74,8 @@ type machine struct {
 	dead  bool
 	// faults makes effects that start with a key fail so many times.
 	faults map[string]int
+	// meanwhile, if set, is called before kubeadm's last phase.
+	meanwhile func()
 }
 
 func newMachine(t *testing.T) *machine {

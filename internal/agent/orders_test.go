@@ -78,6 +78,21 @@ func initOrder(counter uint64, claimID string) *wire.Assignment {
 	return order
 }
 
+func memberOrder(counter uint64, claimID string) *wire.Assignment {
+	order := joinOrder(counter, claimID)
+	node := order.GetNode()
+	node.ControlPlane, node.Member = true, &wire.Member{ApiPort: 6443}
+	node.Bootstrap.Files = append(node.Bootstrap.Files, initOrder(counter, claimID).GetNode().GetBootstrap().GetFiles()...)
+
+	return order
+}
+
+func quarantineOrder(counter uint64, claimID string) *wire.Assignment {
+	return &wire.Assignment{
+		Epoch: 1, Counter: counter, Order: &wire.Assignment_Quarantine{Quarantine: &wire.Quarantine{ClaimId: claimID}},
+	}
+}
+
 func releaseOrder(counter uint64, claimID string) *wire.Assignment {
 	return &wire.Assignment{
 		Epoch: 1, Counter: counter, Order: &wire.Assignment_Release{Release: &wire.Release{ClaimId: claimID}},

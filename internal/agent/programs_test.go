@@ -16,9 +16,10 @@ import (
 )
 
 const (
-	podVolume   = "/var/lib/kubelet/pods/1/volumes/local"
-	imageFolder = "/var/lib/containerd/images"
-	etcdData    = "/var/lib/etcd/member/wal"
+	podVolume    = "/var/lib/kubelet/pods/1/volumes/local"
+	imageFolder  = "/var/lib/containerd/images"
+	etcdManifest = "/etc/kubernetes/manifests/etcd.yaml"
+	etcdData     = "/var/lib/etcd/member/wal"
 )
 
 var (
@@ -62,6 +63,14 @@ func (m *machine) Run(_ context.Context, output io.Writer, program string, argum
 
 	if filepath.IsAbs(program) && m.disk.Text(program) != contentOf(name) {
 		return fmt.Errorf("%s is not the bundle's", program)
+	}
+
+	if strings.HasPrefix(line, "kubeadm init phase kubeconfig all --config ") {
+		return m.effect("kubeadm kubeconfig", func() error {
+			m.write("/etc/kubernetes/admin.conf", m.disk.Text(arguments[len(arguments)-1])+" signed by "+m.disk.Text(caKeyFile))
+
+			return nil
+		})
 	}
 
 	if name == "kubeadm" {
@@ -147,17 +156,25 @@ func (m *machine) kubeadm(output io.Writer, verb string) error {
 			m.write("/etc/kubernetes/kubelet.conf", "credentials")
 			m.write("/var/lib/kubelet/config.yaml", "settings")
 
+			return nil
+		}},
+		{"kubelet", func() error { m.startKubelet(); return nil }},
+		{"etcd", func() error {
 			if m.disk.Exists(caKeyFile) {
+				m.write(etcdManifest, "a static pod")
 				m.write(etcdData, "entries")
 			}
 
 			return nil
 		}},
-		{"kubelet", func() error { m.startKubelet(); return nil }},
 		{"wait", func() error { return nil }},
 	}
 
 	for _, phase := range phases {
+		if phase.name == "wait" && m.meanwhile != nil {
+			m.meanwhile()
+		}
+
 		if err := m.effect("kubeadm "+phase.name, phase.run); err != nil {
 			_, _ = fmt.Fprintf(output, "error in phase %s with %s: %v\n", phase.name, joinToken, err)
 

@@ -5,7 +5,7 @@ import (
 
 	"hostler.dev/hostler/internal/agent/inspect"
 	"hostler.dev/hostler/internal/agent/journal"
-	"hostler.dev/hostler/internal/agent/work"
+	"hostler.dev/hostler/internal/agent/logic"
 	"hostler.dev/hostler/internal/agent/worklog"
 	"hostler.dev/hostler/internal/version"
 	"hostler.dev/hostler/internal/wire"
@@ -14,7 +14,7 @@ import (
 // reporter describes the host. One goroutine at a time may use it.
 type reporter struct {
 	journal   *journal.Store
-	worker    *work.Worker
+	logic     *logic.Logic
 	inspector inspect.Inspector
 	log       *worklog.Log
 
@@ -41,8 +41,7 @@ func (r *reporter) Report(fresh bool) *wire.Report {
 	report := proto.CloneOf(r.findings)
 	report.Protocol = wire.Protocol
 	report.AgentVersion = version.String()
-	report.Work = r.worker.Status(r.record.Claim)
-	report.ReleasedClaimId = r.record.LastReleased()
+	r.logic.Describe(report, r.record)
 	report.Log = new(r.log.String())
 
 	return report

@@ -1,9 +1,11 @@
 package agent_test
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"log/slog"
+	"net/netip"
 	"path/filepath"
 	"testing"
 	"time"
@@ -29,6 +31,10 @@ type rig struct {
 	now   time.Time
 	// before is the machine as it was before any claim.
 	before map[string]string
+
+	apiReady bool
+	// occupied is what a probe for the virtual IP finds.
+	occupied error
 
 	journal *journal.Store
 	log     *worklog.Log
@@ -61,10 +67,13 @@ func (r *rig) restart() {
 
 	r.worker = work.New(work.Config{
 		HostID: "host", BootID: r.disk.Text(bootIDFile), Journal: r.journal, Log: r.log, Now: now,
+		Retire: func(context.Context, *journal.Claim) error { return nil },
 		Host: &node.Node{
 			Journal: r.journal, Files: mortalFiles{r.disk, r.machine}, System: r.machine, Log: r.log,
-			Inspector: r.inspector(),
-			Cache:     &cache.Cache{Folder: folder.Path("cache"), Server: "https://127.0.0.1", Client: &r.blobs},
+			Inspector:   r.inspector(),
+			APIReady:    func(context.Context) bool { return r.apiReady },
+			CheckVacant: func(context.Context, netip.Addr) error { return r.occupied },
+			Cache:       &cache.Cache{Folder: folder.Path("cache"), Server: "https://127.0.0.1", Client: &r.blobs},
 		},
 	})
 }

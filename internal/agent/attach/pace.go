@@ -83,6 +83,8 @@ func urgent(last, next *wire.Report) bool {
 	return before.GetClaimId() != after.GetClaimId() ||
 		before.GetPhase() != after.GetPhase() ||
 		before.GetFailedAttempts() != after.GetFailedAttempts() ||
+		before.GetStuck() != after.GetStuck() ||
+		!proto.Equal(last.GetMember(), next.GetMember()) ||
 		last.GetReleasedClaimId() != next.GetReleasedClaimId() ||
 		!slices.EqualFunc(last.GetProblems(), next.GetProblems(), func(a, b *wire.Problem) bool { return proto.Equal(a, b) })
 }

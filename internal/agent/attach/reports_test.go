@@ -86,6 +86,15 @@ func TestProgressIsSpacedButANewPhaseGoesAtOnce(t *testing.T) {
 	})
 }
 
+func TestNewsOfTheMemberGoesAtOnce(t *testing.T) {
+	onStream(t, func(t *testing.T, h *host) {
+		h.change(func(report *wire.Report) { report.Member = &wire.MemberReport{ClaimId: "a"} })
+		h.change(func(report *wire.Report) { report.Member.HoldsVirtualIp = true })
+		h.change(func(report *wire.Report) { report.Work.Stuck = true })
+		require.Len(t, h.sent, 4)
+	})
+}
+
 func TestClockThatIsSetIsReportedAtOnce(t *testing.T) {
 	due, _ := pace(&wire.Report{}, &wire.Report{}, time.Second, -time.Hour)
 	require.True(t, due)
@@ -98,6 +107,9 @@ func TestOversizedReportIsBroughtWithinTheGatewaysLimits(t *testing.T) {
 		Problems: []*wire.Problem{{Message: long}},
 		Work:     &wire.Work{Failure: "what failed\n" + long + "\nwhy"},
 		Log:      &long,
+		Member: &wire.MemberReport{
+			EtcdFailure: long, Etcd: &wire.Etcd{Members: slices.Repeat([]*wire.EtcdMember{{Name: long, PeerUrl: long}}, 100)},
+		},
 	}
 
 	trim(report)

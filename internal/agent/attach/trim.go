@@ -14,7 +14,7 @@ func trim(report *wire.Report) {
 
 	if facts := report.GetFacts(); facts != nil {
 		trimTexts(&facts.Hostname, &facts.Architecture, &facts.Os, &facts.Kernel, &facts.BootId)
-		facts.Addresses = trimList(facts.Addresses)
+		facts.Addresses, facts.Networks = trimList(facts.Addresses), trimList(facts.Networks)
 	}
 
 	report.Problems = report.Problems[:min(len(report.Problems), wire.MaxListLength)]
@@ -27,6 +27,8 @@ func trim(report *wire.Report) {
 		work.Failure = trimFailure(work.Failure)
 	}
 
+	trimMember(report.GetMember())
+
 	if report.Log != nil {
 		*report.Log = worklog.Tail(*report.Log, wire.MaxLogBytes)
 	}
@@ -37,6 +39,21 @@ func TrimHardware(hardware *wire.Hardware) {
 	if hardware != nil {
 		trimTexts(&hardware.SystemUuid)
 		hardware.MacAddresses = trimList(hardware.MacAddresses)
+	}
+}
+
+func trimMember(member *wire.MemberReport) {
+	if member != nil {
+		trimTexts(&member.ClaimId, &member.EtcdFailure, &member.VirtualIpFailure, &member.ConfirmedRemoval, &member.RemovalFailure)
+	}
+
+	if etcd := member.GetEtcd(); etcd != nil {
+		etcd.Alarms = trimList(etcd.Alarms)
+		etcd.Members = etcd.Members[:min(len(etcd.Members), wire.MaxListLength)]
+
+		for _, peer := range etcd.Members {
+			trimTexts(&peer.Name, &peer.PeerUrl)
+		}
 	}
 }
 

@@ -56,6 +56,12 @@ func (i Inspector) Facts() *wire.Facts {
 		for _, address := range link.Addresses {
 			facts.Addresses = append(facts.Addresses, address.String())
 		}
+
+		for _, network := range link.Networks {
+			if !slices.Contains(facts.Networks, network.String()) {
+				facts.Networks = append(facts.Networks, network.String())
+			}
+		}
 	}
 
 	return facts

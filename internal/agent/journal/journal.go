@@ -149,6 +149,15 @@ func (j Journal) LastReleased() string {
 	return j.Released[len(j.Released)-1]
 }
 
+// APIPort returns the port of the host's own API server.
+func (j Journal) APIPort() uint32 {
+	if j.Claim == nil || j.Claim.Member.APIPort == 0 {
+		return 6443
+	}
+
+	return j.Claim.Member.APIPort
+}
+
 func newArtifacts(ordered []*wire.Artifact) []Artifact {
 	artifacts := make([]Artifact, len(ordered))
 	for index, artifact := range ordered {

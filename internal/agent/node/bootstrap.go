@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"path/filepath"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"hostler.dev/hostler/internal/agent/disk"
 	"hostler.dev/hostler/internal/agent/journal"
@@ -27,10 +26,33 @@ func (n *Node) Bootstrap(ctx context.Context, order *wire.Bootstrap) error {
 		return fmt.Errorf("this agent does not know the bootstrap action %s: install a newer hostler-agent", order.GetAction())
 	}
 
-	return n.perform(ctx,
-		step{"writing kubeadm's files", func(context.Context) error { return n.writeFiles(order) }},
-		step{"running kubeadm " + arguments[0], func(ctx context.Context) error { return n.runKubeadm(ctx, arguments) }},
-	)
+	var steps []step
+
+	if address := order.GetVacantAddress(); address != "" {
+		steps = append(steps, step{"checking the virtual IP", func(ctx context.Context) error { return n.checkVacant(ctx, address) }})
+	}
+
+	steps = append(steps, step{"writing kubeadm's files", func(context.Context) error { return n.writeFiles(order) }})
+
+	if config := order.GetLocalKubeadmConfig(); len(config) > 0 {
+		steps = append(steps, step{"writing kubeconfigs", func(ctx context.Context) error { return n.writeKubeconfigs(ctx, config) }})
+	}
+
+	steps = append(steps, step{"running kubeadm " + arguments[0], func(ctx context.Context) error { return n.runKubeadm(ctx, arguments) }})
+
+	return n.perform(ctx, steps...)
+}
+
+// Abandon removes the join token after a run of kubeadm that did not succeed, and reports whether that started etcd.
+func (n *Node) Abandon(context.Context) (etcdStarted bool, err error) {
+	if n.claim().Changes.Network == nil {
+		return false, nil
+	}
+
+	// A power cut can take the manifest and leave the data, which etcd flushes.
+	etcdStarted = n.Files.Exists(etcdManifest) || n.Files.Exists(etcdFolder+"/member")
+
+	return etcdStarted, errors.Join(n.removeCredentials(), n.flush())
 }
 
 // CleanUp takes away what a failed run of kubeadm left, down to containerd's data. Install prepares the next.
@@ -49,6 +71,15 @@ func (n *Node) CleanUp(ctx context.Context) error {
 
 		return n.flush()
 	}})
+}
+
+func (n *Node) checkVacant(ctx context.Context, text string) error {
+	address, err := netip.ParseAddr(text)
+	if err != nil {
+		return fmt.Errorf("%q is not an IP address", text)
+	}
+
+	return n.CheckVacant(ctx, address)
 }
 
 func (n *Node) writeFiles(order *wire.Bootstrap) error {
@@ -123,28 +154,6 @@ func (n *Node) recordNetwork() error {
 	return n.change(func(changes *journal.Changes) { changes.Network = original })
 }
 
-func (n *Node) runKubeadm(ctx context.Context, arguments []string) error {
-	// Programs and images reach the disk while kubeadm waits for pods, which leaves little for the last flush.
-	var flushing errgroup.Group
-
-	flushing.Go(n.flush)
-
-	err := n.run(ctx, programFolder+"/kubeadm", arguments...)
-	if err != nil {
-		err = n.withUnitLog(ctx, err, kubeletUnit)
-	} else if arguments[0] == "join" {
-		// The kubelet started without a certificate, so its watches are backing off. If that of pods recovers before
-		// that of Services, the first pods fail and wait ten seconds. The node works without this, so a failure is only logged.
-		_ = n.run(ctx, "systemctl", "try-restart", kubeletUnit)
-	}
-
-	if err := errors.Join(err, flushing.Wait(), n.removeCredentials()); err != nil {
-		return err
-	}
-
-	return n.flush()
-}
-
 // removeCredentials removes the files that hold the join token.
 func (n *Node) removeCredentials() error {
 	if file, given := n.claim().Changes.File(discoveryFile); given {
@@ -153,7 +162,11 @@ func (n *Node) removeCredentials() error {
 		}
 	}
 
-	return n.removeOwn(kubeadmConfig)
+	return n.removeConfigs()
+}
+
+func (n *Node) removeConfigs() error {
+	return errors.Join(n.removeOwn(kubeadmConfig), n.removeOwn(localConfig))
 }
 
 // removeAttempt spares what the user put in /etc/kubernetes meanwhile, which may be the cure for the failure.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/netip"
 	"path/filepath"
 	"time"
 
@@ -67,6 +68,10 @@ type Node struct {
 	Inspector inspect.Inspector
 	Cache     *cache.Cache
 	Log       *worklog.Log
+	// APIReady reports whether the host's own API server passes /readyz.
+	APIReady func(ctx context.Context) bool
+	// CheckVacant returns why the address is not free to be used on the host's network.
+	CheckVacant func(ctx context.Context, address netip.Addr) error
 }
 
 // step is one part of an action, named for people.

@@ -22,7 +22,9 @@ const (
 	modulesFile      = "/etc/modules-load.d/hostler.conf"
 	settingsFile     = "/etc/sysctl.d/99-zz-hostler.conf"
 	discoveryFile    = kubernetesFolder + "/discovery.conf"
+	etcdManifest     = kubernetesFolder + "/manifests/etcd.yaml"
 	kubeadmConfig    = state.Path + "/kubeadm.yaml"
+	localConfig      = state.Path + "/kubeadm-local.yaml"
 	backupFolder     = state.Path + "/originals"
 
 	containerdUnit = "containerd.service"

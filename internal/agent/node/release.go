@@ -189,7 +189,7 @@ func (n *Node) restoreFiles(ctx context.Context) error {
 		}
 	}
 
-	if err := n.removeOwn(kubeadmConfig); err != nil {
+	if err := n.removeConfigs(); err != nil {
 		return err
 	}
 

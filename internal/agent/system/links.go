@@ -21,6 +21,8 @@ type Link struct {
 	MTU int
 	// Addresses lists the lasting unicast addresses of a link that is up.
 	Addresses []netip.Addr
+	// Networks lists the networks of those addresses.
+	Networks []netip.Prefix
 	// Default says that the preferred default route leaves by this link.
 	Default bool
 }
@@ -32,9 +34,9 @@ func (Linux) Links() ([]Link, error) {
 		return nil, fmt.Errorf("list interfaces: %w", err)
 	}
 
-	addresses, err := dump(func() ([]netlink.Addr, error) { return netlink.AddrList(nil, netlink.FAMILY_ALL) })
+	addresses, err := Addresses()
 	if err != nil {
-		return nil, fmt.Errorf("list addresses: %w", err)
+		return nil, err
 	}
 
 	preferred, err := defaultLink()
@@ -60,7 +62,9 @@ func (Linux) Links() ([]Link, error) {
 		}
 
 		if attributes.Flags&net.FlagUp != 0 {
-			link.Addresses = lastingAddresses(addresses, attributes.Index)
+			for _, prefix := range lastingAddresses(addresses, attributes.Index) {
+				link.Addresses, link.Networks = append(link.Addresses, prefix.Addr()), append(link.Networks, prefix.Masked())
+			}
 		}
 
 		links = append(links, link)
@@ -93,23 +97,6 @@ func (Linux) RemoveLinks(names ...string) error {
 	}
 
 	return nil
-}
-
-func lastingAddresses(all []netlink.Addr, linkIndex int) []netip.Addr {
-	const passing = unix.IFA_F_TEMPORARY | unix.IFA_F_TENTATIVE | unix.IFA_F_DADFAILED
-
-	var addresses []netip.Addr
-
-	for _, entry := range all {
-		address, _ := netip.AddrFromSlice(entry.IP)
-		address = address.Unmap()
-
-		if entry.LinkIndex == linkIndex && address.IsGlobalUnicast() && (address.Is4() || entry.Flags&passing == 0) {
-			addresses = append(addresses, address)
-		}
-	}
-
-	return addresses
 }
 
 // defaultLink returns the index of the link with the best default route, IPv4 before IPv6, or 0.

@@ -18,9 +18,10 @@ import (
 
 // model is a host, its storage, its log and its clock.
 type model struct {
-	stored  []byte
-	journal *journal.Store
-	now     time.Time
+	stored      []byte
+	journal     *journal.Store
+	now         time.Time
+	etcdStarted bool
 	// act stands for each action on the host.
 	act func(ctx context.Context, action work.Action) error
 }
@@ -43,6 +44,9 @@ func (m *model) Install(ctx context.Context) error { return m.act(ctx, work.Inst
 func (m *model) CleanUp(ctx context.Context) error { return m.act(ctx, work.CleanUp) }
 func (m *model) Release(ctx context.Context) error { return m.act(ctx, work.Release) }
 
+func (m *model) Quarantine(ctx context.Context) error  { return m.act(ctx, work.Quarantine) }
+func (m *model) Abandon(context.Context) (bool, error) { return m.etcdStarted, nil }
+
 func (m *model) Bootstrap(ctx context.Context, _ *wire.Bootstrap) error {
 	return m.act(ctx, work.Bootstrap)
 }
@@ -61,6 +65,7 @@ func (m *model) start(t *testing.T, hostID string) *work.Worker {
 
 	return work.New(work.Config{
 		HostID: hostID, BootID: "boot", Journal: m.journal, Host: m, Log: m, Now: func() time.Time { return m.now },
+		Retire: func(context.Context, *journal.Claim) error { return nil },
 	})
 }
 
