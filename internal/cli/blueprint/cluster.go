@@ -43,7 +43,7 @@ type Cluster struct {
 // AddFlags adds a flag for each field but the namespace and the name.
 func (c *Cluster) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.Version, "version", "", "the Kubernetes version (default: that of the newest bundle)")
-	flags.Int32Var(&c.ControlPlanes, "control-planes", 1, "how many control plane machines: 1, 3, 5, 7 or 9; more than 1 need --virtual-ip or --endpoint")
+	flags.Int32Var(&c.ControlPlanes, "control-planes", 1, "how many control plane machines: odd, from 1 to 9; several need --virtual-ip or --endpoint")
 	flags.Int32Var(&c.Workers, "workers", 0, "how many workers; with none, the control plane runs workloads")
 	flags.StringVar(&c.Hosts, "hosts", "", "a label selector for the hosts that the cluster may take (default: all)")
 	flags.StringVar(&c.ControlPlaneHosts, "control-plane-hosts", "", "a selector for the control plane, in place of --hosts")

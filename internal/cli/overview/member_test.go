@@ -86,7 +86,9 @@ func TestEachMemberSaysItsStageAndWhatItWaitsFor(t *testing.T) {
 		stage  v1alpha1.MemberStage
 		change func(fixture.Node)
 	}{
-		"Waiting: for its turn to join":                         {v1alpha1.MemberWaiting, func(n fixture.Node) { fixture.Reach(n.Host, v1alpha1.WorkInstalled) }},
+		"Waiting: for its turn to join": {v1alpha1.MemberWaiting, func(n fixture.Node) {
+			fixture.Reach(n.Host, v1alpha1.WorkInstalled)
+		}},
 		"Leaving: giving up the endpoint and its place in etcd": {v1alpha1.MemberLeaving, func(fixture.Node) {}},
 		"NotReady: no answer": {v1alpha1.MemberVoting, func(n fixture.Node) {
 			set(&n.Machine.Status.Conditions, v1alpha1.EtcdMemberHealthyCondition, "Unreachable", "no answer")
