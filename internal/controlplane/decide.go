@@ -171,7 +171,14 @@ func (s *Snapshot) lostQuorum() reconcile.Wait {
 		"Bring the members' hosts back until %d of them are up, and the cluster goes on by itself.\n%s", quorum(len(lines)), strings.Join(lines, "\n"))
 }
 
-func awaitAgreement(*Snapshot) Decision {
+// awaitAgreement does not alarm anybody over a change that one agent has seen before another.
+func awaitAgreement(snapshot *Snapshot) Decision {
+	for _, member := range snapshot.Members.at(v1alpha1.MemberJoining, v1alpha1.MemberLeaving) {
+		if snapshot.Now.Sub(member.Since.Time) < patience {
+			return waitFor(string(member.Stage), "%s is %s.", member, strings.ToLower(string(member.Stage)))
+		}
+	}
+
 	return waitFor("Settling", "The members' agents do not agree on the state of etcd. If this lasts, check the network between their hosts.")
 }
 

@@ -147,7 +147,7 @@ func (c *Controller) ensureNetwork(ctx context.Context, snapshot *Snapshot, clus
 		return nil
 	}
 
-	member := cmp.Or(snapshot.voters().find(func(member *Member) bool { return member.Host != nil }), &Member{})
+	member := cmp.Or(snapshot.Members.admitted().find(func(member *Member) bool { return member.Host != nil }), &Member{})
 
 	source, err := reconcile.BundleFor(ctx, c.Client, member.Machine, member.Host)
 	if err != nil {

@@ -98,7 +98,8 @@ func TestClusterThatLostItsOnlyMemberIsNotStartedAgain(t *testing.T) {
 	host := world.placed(machine)
 	says := func(reason string) {
 		world.until(func(t *assert.CollectT) {
-			assert.Equal(t, reason, reconcile.WaitOf(get[v1alpha1.ControlPlane](t, world, controlPlaneName).Status.Conditions, v1alpha1.ReadyCondition).Reason)
+			wait := reconcile.WaitOf(get[v1alpha1.ControlPlane](t, world, controlPlaneName).Status.Conditions, v1alpha1.ReadyCondition)
+			assert.Equal(t, reason, wait.Reason, wait.Message)
 		})
 	}
 
