@@ -1,0 +1,78 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/test/sim/store"
+)
+
+func (c *Core) reconcileCluster(api store.Writer, cluster *clusterv1.Cluster) {
+	if !reconcile.Deleting(cluster) && !controllerutil.ContainsFinalizer(cluster, clusterv1.ClusterFinalizer) {
+		store.Edit(api, cluster, func(cluster *clusterv1.Cluster) { controllerutil.AddFinalizer(cluster, clusterv1.ClusterFinalizer) })
+
+		return
+	}
+
+	site := store.Get[v1alpha1.HostCluster](c.Store, cluster.Spec.InfrastructureRef.Name)
+	controlPlane := store.Get[v1alpha1.ControlPlane](c.Store, cluster.Spec.ControlPlaneRef.Name)
+
+	adopt(api, site, cluster, "Cluster")
+	adopt(api, controlPlane, cluster, "Cluster")
+
+	if reconcile.Deleting(cluster) {
+		c.deleteCluster(api, cluster, site, controlPlane)
+	} else if site != nil && controlPlane != nil {
+		mirror(api, cluster, site, controlPlane)
+	}
+}
+
+func mirror(api store.Writer, cluster *clusterv1.Cluster, site *v1alpha1.HostCluster, controlPlane *v1alpha1.ControlPlane) {
+	known, endpoint := cluster.Status.Initialization, cluster.Spec.ControlPlaneEndpoint
+	wasProvisioned, wasInitialised := ptr.Deref(known.InfrastructureProvisioned, false), ptr.Deref(known.ControlPlaneInitialized, false)
+	provisioned := wasProvisioned || site.Status.Initialization.Provisioned
+	initialised := wasInitialised || controlPlane.Status.Initialization.ControlPlaneInitialized
+
+	if provisioned {
+		endpoint = cmp.Or(endpoint, site.Spec.ControlPlaneEndpoint)
+	}
+
+	if initialised {
+		endpoint = cmp.Or(endpoint, controlPlane.Spec.ControlPlaneEndpoint)
+	}
+
+	if provisioned != wasProvisioned || initialised != wasInitialised || endpoint != cluster.Spec.ControlPlaneEndpoint {
+		store.Edit(api, cluster, func(cluster *clusterv1.Cluster) {
+			cluster.Spec.ControlPlaneEndpoint = endpoint
+			cluster.Status.Initialization = clusterv1.ClusterInitializationStatus{
+				InfrastructureProvisioned: &provisioned, ControlPlaneInitialized: &initialised,
+			}
+		})
+	}
+}
+
+// deleteCluster takes the workers first, then the control plane, then the infrastructure.
+func (c *Core) deleteCluster(api store.Writer, cluster *clusterv1.Cluster, site *v1alpha1.HostCluster, controlPlane *v1alpha1.ControlPlane) {
+	pools := inCluster[clusterv1.MachineDeployment](c.Store, cluster.Name)
+	for _, pool := range pools {
+		api.Delete(pool)
+	}
+
+	isWorker := func(machine *clusterv1.Machine) bool { return !reconcile.IsControlPlane(machine) }
+
+	switch {
+	case len(pools) > 0 || slices.ContainsFunc(c.machinesOf(cluster.Name), isWorker):
+	case controlPlane != nil:
+		api.Delete(controlPlane)
+	case site != nil:
+		api.Delete(site)
+	default:
+		store.Edit(api, cluster, func(cluster *clusterv1.Cluster) { controllerutil.RemoveFinalizer(cluster, clusterv1.ClusterFinalizer) })
+	}
+}

@@ -1,0 +1,129 @@
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"hostler.dev/hostler/test/sim/timeline"
+)
+
+// reaction is how soon a cluster's own controllers act on a change.
+const reaction = 500 * time.Millisecond
+
+// Cluster is what one run of kubeadm init started. Several may have one name, of which only one may ever count.
+type Cluster struct {
+	Name string
+	// Endpoint is a host's address, a virtual IP or a balancer's name.
+	Endpoint string
+	// Founder is the provider ID of the machine that ran init.
+	Founder string
+	// Committed and Ending are what the management plane has decided. Only the user's balancer and the checks look at them.
+	Committed, Ending bool
+
+	Members []*Member
+	Nodes   []*Node
+	// Secrets and ConfigMaps are by name.
+	Secrets    map[string]*corev1.Secret
+	ConfigMaps map[string]*corev1.ConfigMap
+	// OutageAt is when the endpoint last began or ceased to fail. It is zero for never.
+	OutageAt time.Duration
+
+	fleet            *Fleet
+	leader           *Member
+	lease            lease
+	reachable        bool
+	changedAt        time.Duration
+	election, upkeep *timeline.Routine
+}
+
+func (f *Fleet) newCluster(name, endpoint, founder string) *Cluster {
+	cluster := &Cluster{
+		Name: name, Endpoint: endpoint, Founder: founder, fleet: f,
+		Secrets: map[string]*corev1.Secret{}, ConfigMaps: map[string]*corev1.ConfigMap{},
+	}
+	cluster.election, cluster.upkeep = f.process.Alarm(cluster.elect), f.process.Alarm(cluster.keepNodes)
+	f.Clusters = append(f.Clusters, cluster)
+
+	return cluster
+}
+
+// Commit records that the management plane has made this the cluster of its name.
+func (c *Cluster) Commit() {
+	c.Committed = true
+	c.touch()
+}
+
+// touch follows every change to the control plane.
+func (c *Cluster) touch() {
+	loop := c.fleet.loop
+	c.changedAt = loop.Elapsed()
+	c.catchUp()
+
+	if c.leader != nil && !c.leader.inQuorum() {
+		c.leader = nil
+	}
+
+	if c.leader == nil {
+		c.election.Wake(loop.Between(time.Second, 2*time.Second))
+	}
+
+	c.upkeep.Wake(reaction)
+
+	for _, host := range c.fleet.Hosts {
+		if host.Install != nil && host.Install.Cluster == c {
+			host.OnChange()
+		}
+	}
+
+	c.fleet.OnChange(c)
+}
+
+// serves reports whether the host's API server is ready.
+func (h *Host) serves() bool {
+	install := h.Install
+
+	return install != nil && install.apiServer && install.Member.inQuorum() && install.Cluster.leader != nil
+}
+
+// Reach returns the cluster that answers the Hostler server at an endpoint.
+func (f *Fleet) Reach(endpoint string) (*Cluster, error) {
+	return f.reach(endpoint, (*Host).ReachesServer)
+}
+
+func (f *Fleet) reach(endpoint string, routed func(*Host) bool) (*Cluster, error) {
+	var target *Host
+
+	for _, host := range f.Hosts {
+		switch {
+		case !host.Networked():
+		case host.Address == endpoint:
+			target = host
+		case host.holds(endpoint) && (target == nil || host.virtualIP.announcedAt > target.virtualIP.announcedAt):
+			target = host
+		case strings.HasSuffix(endpoint, Balancer) && host.serves() && host.Install.Cluster.Committed && host.Install.Cluster.Endpoint == endpoint:
+			return host.Install.Cluster, nil
+		}
+	}
+
+	switch {
+	case target == nil || !routed(target):
+		return nil, errNoRoute
+	case !target.serves():
+		return nil, errRefused
+	case target.Install.Cluster.Endpoint != endpoint:
+		return nil, errStranger
+	default:
+		return target.Install.Cluster, nil
+	}
+}
+
+var (
+	errNoRoute  = fmt.Errorf("dial: %w", syscall.EHOSTUNREACH)
+	errRefused  = fmt.Errorf("dial: %w", syscall.ECONNREFUSED)
+	errStranger = errors.New("the certificate is another cluster's")
+)

@@ -1,0 +1,106 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/test/sim/agents"
+	"hostler.dev/hostler/test/sim/fleet"
+	"hostler.dev/hostler/test/sim/store"
+)
+
+// Enrol boots a host in a failure domain, and enrols it.
+func (w *World) Enrol(zone string) *fleet.Host {
+	host := w.Fleet.AddHost()
+	id := host.Name + "-id"
+
+	store.Create(w.operator, &v1alpha1.Host{
+		ObjectMeta: metav1.ObjectMeta{Namespace: store.Namespace, Name: host.Name, Labels: map[string]string{corev1.LabelTopologyZone: zone}},
+		Spec:       v1alpha1.HostSpec{ID: id},
+	})
+
+	w.agents[host] = &agents.Agent{Host: host, HostID: id, Loop: w.Loop, Gateway: w.gateway, Dies: w.agentDies}
+	w.agents[host].Start()
+
+	return host
+}
+
+// Delete is `kubectl delete`.
+func (w *World) Delete(object client.Object) { w.operator.Delete(object) }
+
+// ReleaseHost does what `hostler host release` does to a quarantined host.
+func (w *World) ReleaseHost(host *fleet.Host) {
+	store.Edit(w.operator, w.Record(host), func(record *v1alpha1.Host) { record.Spec.Claim.Release = true })
+}
+
+// RemoveHost does what `hostler host remove --force` does.
+func (w *World) RemoveHost(host *fleet.Host) {
+	machine := w.MachineOn(host)
+	w.Delete(w.Record(host))
+
+	if machine != nil {
+		w.Delete(store.Edit(w.operator, machine, func(machine *clusterv1.Machine) {
+			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, clusterv1.ExcludeNodeDrainingAnnotation, "")
+			metav1.SetMetaDataAnnotation(&machine.ObjectMeta, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation, "")
+		}))
+	}
+}
+
+// attend does what Hostler leaves to a person, and nothing else. It removes dead hosts and buys a spare only after a
+// while, so that Hostler first gets the chance to do without.
+func (w *World) attend(calmFor time.Duration) {
+	const patience, longPatience = 6 * time.Minute, 12 * time.Minute
+
+	usable, needed := 0, 0
+
+	for _, host := range w.Fleet.Hosts {
+		switch record := w.Record(host); {
+		case record == nil:
+		case w.gone[host] && calmFor >= patience:
+			w.RemoveHost(host)
+		case w.gone[host]:
+		default:
+			if usable++; quarantined(record) && w.MachineOn(host) == nil {
+				w.ReleaseHost(host)
+			}
+		}
+	}
+
+	for _, cluster := range w.clusters {
+		if !cluster.Deleted {
+			needed += int(cluster.ControlPlanes + cluster.Workers)
+		}
+	}
+
+	if usable < needed || w.Elapsed()-w.lastWriteAt >= 2*time.Minute && w.shortOfHosts() || calmFor >= longPatience && w.shortOfHosts() {
+		w.Enrol(w.someZone())
+	}
+}
+
+func quarantined(host *v1alpha1.Host) bool {
+	return host.Status.State == v1alpha1.HostQuarantined && host.Spec.Claim != nil && host.Spec.Claim.Quarantine && !host.Spec.Claim.Release
+}
+
+// shortOfHosts reports whether a machine waits for a host, and none is free.
+func (w *World) shortOfHosts() bool {
+	waits := func(machine *v1alpha1.HostMachine) bool {
+		return reconcile.WaitOf(machine.Status.Conditions, v1alpha1.ReadyCondition).Reason == v1alpha1.WaitingForHostReason
+	}
+
+	return slices.ContainsFunc(store.All[v1alpha1.HostMachine](w.Store), waits) &&
+		!slices.ContainsFunc(store.All[v1alpha1.Host](w.Store), func(host *v1alpha1.Host) bool { return host.Spec.Claim == nil })
+}
+
+func (w *World) someZone() string { return string(rune('x' + w.IntN(3))) }
+
+// awaitsOperator reports whether attend has yet to remove a dead host.
+func (w *World) awaitsOperator() bool {
+	return slices.ContainsFunc(w.Fleet.Hosts, func(host *fleet.Host) bool { return w.gone[host] && w.Record(host) != nil })
+}

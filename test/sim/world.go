@@ -1,0 +1,129 @@
+// Package sim runs Hostler's real controllers and agent logic against models of all else, on a virtual
+// clock and from one seed, and tries to break them. docs/simulator.md describes it.
+package sim
+
+import (
+	"io"
+	"slices"
+	"time"
+
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/test/fixture"
+	"hostler.dev/hostler/test/sim/agents"
+	"hostler.dev/hostler/test/sim/fleet"
+	"hostler.dev/hostler/test/sim/invariant"
+	"hostler.dev/hostler/test/sim/store"
+	"hostler.dev/hostler/test/sim/timeline"
+)
+
+// World is one run.
+type World struct {
+	*timeline.Loop
+
+	Store   *store.Store
+	Fleet   *fleet.Fleet
+	Weather Weather
+	// PollLateness is the manager's MaxLateness, from the server's next start.
+	PollLateness time.Duration
+	// OnAct is told of each act of an agent, after the invariants.
+	OnAct func(fleet.Act)
+	// Reached counts what has happened, by name.
+	Reached Tally
+
+	server   *server
+	agents   map[*fleet.Host]*agents.Agent
+	operator store.Writer
+	clusters []*Cluster
+	// gone are the hosts that never come back.
+	gone map[*fleet.Host]bool
+	// storm ends the faults that are to pass by themselves.
+	storm *timeline.Process
+	// reckless lets faults destroy a quorum.
+	reckless bool
+
+	lastWriter  string
+	lastWritten client.Object
+	lastWriteAt time.Duration
+}
+
+// NewWorld returns a world with a running server, a bundle, and nothing else. The trace may be nil.
+func NewWorld(seed uint64, trace io.Writer) *World {
+	loop := timeline.New(seed, trace)
+	w := &World{
+		Loop: loop, Store: store.New(loop), Fleet: fleet.New(loop), Reached: Tally{}, OnAct: func(fleet.Act) {},
+		agents: map[*fleet.Host]*agents.Agent{}, gone: map[*fleet.Host]bool{}, storm: loop.NewProcess(),
+	}
+	w.operator = store.Writer{Store: w.Store, Actor: invariant.Operator}
+
+	rules := invariant.All(invariant.Truth{Loop: loop, Store: w.Store, Fleet: w.Fleet})
+
+	w.Store.Observe(func(change store.Change) {
+		w.markClusters(change)
+		w.Fail(rules.CheckWrite(change))
+		w.countWrite(change)
+		w.afterWrite(change)
+	})
+
+	w.Fleet.Trouble = w.trouble
+	w.Fleet.OnChange = func(cluster *fleet.Cluster) { w.server.core.WakeCluster(cluster.Name) }
+	w.Fleet.OnAct = func(act fleet.Act) {
+		w.Fail(rules.CheckAct(act))
+		w.countAct(act)
+		w.OnAct(act)
+	}
+
+	store.Create(w.operator, fixture.Bundle())
+	w.StartServer(func(string) time.Duration { return 0 })
+
+	return w
+}
+
+// markClusters tells the fleet which init counts, and whose quorum no longer does.
+func (w *World) markClusters(change store.Change) {
+	for _, cluster := range w.Fleet.Clusters {
+		switch object := change.After.(type) {
+		case *v1alpha1.ControlPlane:
+			if object.Initialised() && object.Spec.Init.ProviderID == cluster.Founder && !cluster.Committed && w.lastTry(cluster) {
+				cluster.Commit()
+			}
+		case *clusterv1.Cluster:
+			cluster.Ending = cluster.Ending || object.Name == cluster.Name && reconcile.Deleting(object)
+		}
+	}
+}
+
+// lastTry is false for an init that failed, and that its machine has run again.
+func (w *World) lastTry(cluster *fleet.Cluster) bool {
+	later := w.Fleet.Clusters[slices.Index(w.Fleet.Clusters, cluster)+1:]
+
+	return !slices.ContainsFunc(later, func(other *fleet.Cluster) bool { return other.Founder == cluster.Founder })
+}
+
+// HostOf returns the host that a Machine's claim is on, or nil.
+func (w *World) HostOf(machine *clusterv1.Machine) *fleet.Host {
+	for _, host := range store.All[v1alpha1.Host](w.Store) {
+		if host.Spec.Claim != nil && host.Spec.Claim.MachineName == machine.Name {
+			return w.Fleet.Host(host.Name)
+		}
+	}
+
+	return nil
+}
+
+// Record returns a host's Host, or nil.
+func (w *World) Record(host *fleet.Host) *v1alpha1.Host {
+	return store.Get[v1alpha1.Host](w.Store, host.Name)
+}
+
+// MachineOn returns the Machine that holds a host, or nil.
+func (w *World) MachineOn(host *fleet.Host) *clusterv1.Machine {
+	if record := w.Record(host); record != nil && record.Spec.Claim != nil {
+		return store.Get[clusterv1.Machine](w.Store, record.Spec.Claim.MachineName)
+	}
+
+	return nil
+}
