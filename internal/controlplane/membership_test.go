@@ -146,8 +146,12 @@ func TestScalingDownTakesTheMemberThatIsMissedLeast(t *testing.T) {
 
 func TestChangedSettingsAreRolledOutWithASpareHostOrWithout(t *testing.T) {
 	otherTemplate := func(s *scene) { s.member('d').Machine.Annotations[v1alpha1.TemplateAnnotation] = "other" }
+	starting := func(s *scene) {
+		setCondition(&s.member('d').Machine.Status.Conditions, clusterv1.MachineNodeReadyCondition, metav1.ConditionFalse, "")
+	}
 
 	check(t, nil, cases{
+		"its Node is not ready yet":   then("WaitingForTurn", running("abc"), edited, voting("d"), starting),
 		"a successor is planned":      then(does(Plan, ""), running("abc"), edited),
 		"it joins first":              then(does(Admit, "d"), running("abc"), edited, waiting("d")),
 		"then an old one goes":        then(does(Delete, "b"), running("abc"), edited, voting("d")),

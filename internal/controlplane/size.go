@@ -160,11 +160,13 @@ func (s *Snapshot) leastMissed(a, b *Member) int {
 
 	return cmp.Or(
 		by(func(member *Member) bool { return !s.View.healthy(member) }),
-		by(func(member *Member) bool { return s.broken(member) || disruption.Down(member.Machine) }),
+		by(s.broken),
 		by(func(member *Member) bool {
 			return metav1.HasAnnotation(member.Machine.ObjectMeta, clusterv1.DeleteMachineAnnotation)
 		}),
 		by(s.outdated),
+		// This comes after the outdated, since the Node of their successor is not ready in its first moments.
+		by(func(member *Member) bool { return disruption.Down(member.Machine) }),
 		cmp.Compare(neighbours(b), neighbours(a)),
 		by((*Member).connected),
 		by(func(member *Member) bool { return !member.report().HoldsVirtualIP }),
