@@ -75,6 +75,8 @@ func (c *Controller) lift(ctx context.Context, machine *clusterv1.Machine, hooks
 func (c *Controller) finalise(ctx context.Context, controlPlane *v1alpha1.ControlPlane) error {
 	var secrets corev1.SecretList
 
+	c.accesses.Delete(controlPlane.UID)
+
 	err := c.Live.List(ctx, &secrets, client.InNamespace(controlPlane.Namespace),
 		client.MatchingLabels{clusterv1.ClusterNameLabel: reconcile.OwningCluster(controlPlane)})
 	if err != nil {

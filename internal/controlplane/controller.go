@@ -26,6 +26,8 @@ type Controller struct {
 	reconcile.Environment
 
 	Dial workload.Dialer
+
+	accesses accesses
 }
 
 // Name implements reconcile.Controller.

@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/util/cert"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/secret"
@@ -46,10 +45,12 @@ func (c *Controller) serve(ctx context.Context, snapshot *Snapshot) (Health, err
 		return Health{}, err
 	}
 
-	config, err := workload.Config(stored)
+	access, err := c.accesses.of(snapshot, stored)
 	if err != nil {
 		return Health{}, err
 	}
+
+	config := access.config
 
 	cluster, err := c.Dial(config)
 	if err != nil {
@@ -81,7 +82,7 @@ func (c *Controller) ensureKubeconfig(ctx context.Context, snapshot *Snapshot) (
 		return nil, fmt.Errorf("the Secret %s belongs to something else; remove it", stored.Name)
 	}
 
-	if err != nil || stored != nil && c.lasts(stored) {
+	if err != nil || stored != nil && c.lasts(snapshot, stored) {
 		return stored, err
 	}
 
@@ -130,15 +131,10 @@ func (c *Controller) ensureKubeconfig(ctx context.Context, snapshot *Snapshot) (
 }
 
 // lasts reports whether a stored kubeconfig is whole, and has over half of its life left.
-func (c *Controller) lasts(stored *corev1.Secret) bool {
-	config, err := workload.Config(stored)
-	if err != nil || stored.Labels[v1alpha1.PurposeLabel] != v1alpha1.PurposeKubeconfig {
-		return false
-	}
+func (c *Controller) lasts(snapshot *Snapshot, stored *corev1.Secret) bool {
+	access, err := c.accesses.of(snapshot, stored)
 
-	chain, err := cert.ParseCertsPEM(config.CertData)
-
-	return err == nil && chain[0].NotAfter.After(c.Clock.Now().Add(kubeconfigLife/2))
+	return err == nil && stored.Labels[v1alpha1.PurposeLabel] == v1alpha1.PurposeKubeconfig && access.expiry.After(c.Clock.Now().Add(kubeconfigLife/2))
 }
 
 func (c *Controller) ensureNetwork(ctx context.Context, snapshot *Snapshot, cluster kubernetes.Interface) error {
