@@ -13,7 +13,7 @@ import (
 const waitingForAPI = "WaitingForAPI"
 
 const (
-	// patience is how long an agent may be away before work that needs it goes on without it.
+	// patience is how long an agent may be away, or busy with settings that have changed, before the work goes on without it.
 	patience = 2 * time.Minute
 	// joinDeadline is counted from the moment that a member is let join.
 	joinDeadline = 10 * time.Minute
@@ -123,7 +123,7 @@ func (s *Snapshot) awaitJoin(member *Member) Decision {
 	}
 
 	switch {
-	case s.outdated(member) && (work.Phase == v1alpha1.WorkInstalled || work.Failure != "" || failed):
+	case s.outdated(member) && (work.Phase == v1alpha1.WorkInstalled || work.Failure != "" || elapsed >= patience):
 		return deletion(member, "the settings changed before it had joined")
 	case member.lostFor(s.Now) >= patience:
 		return deletion(member, "its host was lost while it joined")

@@ -29,7 +29,10 @@ func TestMembersJoinOneAtATimeEachAsSoonAsTheLastIsHealthy(t *testing.T) {
 }
 
 func TestAFailedJoinIsGivenUpAndEachTimeLater(t *testing.T) {
-	stuck := func(s *scene) { s.member('b').Host.Status.Work.Stuck = true }
+	stuck := func(s *scene) {
+		work := s.member('b').Host.Status.Work
+		work.Stuck, work.Failure = true, "the end of the log"
+	}
 	failedBefore := func(s *scene) { s.ControlPlane.Spec.Membership.FailedJoins = 3 }
 
 	check(t, []change{running("a"), replicas(3), joining("b"), waiting("c")}, cases{
@@ -39,6 +42,7 @@ func TestAFailedJoinIsGivenUpAndEachTimeLater(t *testing.T) {
 		"for the fourth time":         then("JoinFailed", stuck, failedBefore, after(time.Minute)),
 		"and two minutes later":       then(does(Delete, "b"), stuck, failedBefore, after(2*time.Minute)),
 		"or with other settings":      then(does(Delete, "b"), stuck, failedBefore, edited),
+		"slow, with other settings":   then(does(Delete, "b"), edited, after(patience)),
 		"it has to stop joining":      then("Leaving", leaving("b"), waiting("d")),
 		"it is not in etcd":           then(does(Remove, ""), drained("b")),
 		"it is, and keeps its data":   then(does(Remove, "b"), votes("b"), drained("b")),
