@@ -55,9 +55,21 @@ type Membership struct {
 	// +kubebuilder:validation:items:MaxLength=256
 	FormerPeers []string `json:"formerPeers,omitempty"`
 
-	// FailedJoins counts the joins that were given up since one succeeded. Each makes the next wait longer.
+	// FailedJoin is set from a join that failed until one succeeds.
 	// +optional
-	FailedJoins int32 `json:"failedJoins,omitempty"`
+	FailedJoin *FailedJoin `json:"failedJoin,omitempty"`
+}
+
+// FailedJoin is the latest join that was given up. The next from the same settings waits, and longer each time.
+type FailedJoin struct {
+	// Count is how many have failed in a row with these settings.
+	Count int32       `json:"count"`
+	At    metav1.Time `json:"at"`
+	// +kubebuilder:validation:MaxLength=63
+	SettingsHash string `json:"settingsHash"`
+	// Message names the host, and has the end of kubeadm's output.
+	// +kubebuilder:validation:MaxLength=8192
+	Message string `json:"message"`
 }
 
 // MemberStage is how far a control plane machine has come.

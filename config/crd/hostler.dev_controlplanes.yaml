@@ -457,11 +457,32 @@ spec:
               membership:
                 description: Membership is written by Hostler.
                 properties:
-                  failedJoins:
-                    description: FailedJoins counts the joins that were given up since
-                      one succeeded. Each makes the next wait longer.
-                    format: int32
-                    type: integer
+                  failedJoin:
+                    description: FailedJoin is set from a join that failed until one
+                      succeeds.
+                    properties:
+                      at:
+                        format: date-time
+                        type: string
+                      count:
+                        description: Count is how many have failed in a row with these
+                          settings.
+                        format: int32
+                        type: integer
+                      message:
+                        description: Message names the host, and has the end of kubeadm's
+                          output.
+                        maxLength: 8192
+                        type: string
+                      settingsHash:
+                        maxLength: 63
+                        type: string
+                    required:
+                    - at
+                    - count
+                    - message
+                    - settingsHash
+                    type: object
                   formerPeers:
                     description: |-
                       FormerPeers are the peer URLs of the latest machines that went. An etcd member that turns up

@@ -1,6 +1,9 @@
 package controlplane
 
 import (
+	"cmp"
+	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -17,8 +20,8 @@ const (
 	patience = 2 * time.Minute
 	// joinDeadline is counted from the moment that a member is let join.
 	joinDeadline = 10 * time.Minute
-	// A failed join is left as it is for longer each time, so that settings that cannot work do not keep hosts churning.
-	firstJoinBackOff, maxJoinBackOff = 30 * time.Second, 30 * time.Minute
+
+	firstJoinBackOff, maxJoinBackOff = 15 * time.Second, 30 * time.Minute
 )
 
 // admit lets the next machine join, once nothing else changes in etcd and all of it is healthy.
@@ -68,7 +71,7 @@ func (s *Snapshot) checkJoin() reconcile.Wait {
 	case !meta.IsStatusConditionTrue(s.ControlPlane.Status.Conditions, v1alpha1.AvailableCondition):
 		return reconcile.Waitf(waitingForAPI, "The next member joins once the server reaches the cluster's API.")
 	default:
-		return s.View.checkHealth()
+		return cmp.Or(s.View.checkHealth(), s.backOff())
 	}
 }
 
@@ -114,25 +117,53 @@ func (s *Snapshot) joined(member *Member) bool {
 }
 
 func (s *Snapshot) awaitJoin(member *Member) Decision {
-	work, elapsed := member.work(), s.Now.Sub(member.Since.Time)
-	failed := work.Stuck || elapsed >= joinDeadline
-
-	var backOff time.Duration
-	if failures := s.ControlPlane.Spec.Membership.FailedJoins; failures > 0 {
-		backOff = min(firstJoinBackOff<<min(failures-1, 16), maxJoinBackOff)
-	}
+	work := member.work()
 
 	switch {
-	case s.outdated(member) && (work.Phase == v1alpha1.WorkInstalled || work.Failure != "" || elapsed >= patience):
+	case s.outdated(member) && (work.Phase == v1alpha1.WorkInstalled || work.Failure != "" || s.Now.Sub(member.Since.Time) >= patience):
 		return deletion(member, "the settings changed before it had joined")
-	case member.lostFor(s.Now) >= patience:
-		return deletion(member, "its host was lost while it joined")
-	case failed && elapsed >= backOff:
+	case s.joinFailure(member) != "":
 		return deletion(member, "its join failed")
-	case failed:
-		return waitFor("JoinFailed", "%s did not join, like the last %d. It is replaced at %s, or when the settings change. See `hostler host logs %s`.\n%s",
-			member, s.ControlPlane.Spec.Membership.FailedJoins, member.Since.Add(backOff).UTC().Format(time.RFC3339), member.hostName(), work.Failure)
 	default:
 		return waitFor("Joining", "%s is joining.", member)
 	}
+}
+
+// joinFailure says why a member's join is given up. It is empty while the join may yet succeed.
+func (s *Snapshot) joinFailure(member *Member) string {
+	switch work := member.work(); {
+	case member.Host == nil:
+		return ""
+	case work.Stuck || s.Now.Sub(member.Since.Time) >= joinDeadline:
+		return strings.TrimSpace(fmt.Sprintf("%[1]s did not join. See `hostler host logs %[1]s`.\n%s", member.Host.Name, work.Failure))
+	case member.lostFor(s.Now) >= patience:
+		return member.Host.Name + " was lost while it joined."
+	default:
+		return ""
+	}
+}
+
+// backOff holds the next join back after a failure, so that settings that cannot work do not keep hosts churning.
+func (s *Snapshot) backOff() reconcile.Wait {
+	failed := s.ControlPlane.Spec.Membership.FailedJoin
+	if failed == nil || failed.SettingsHash != s.SettingsHash {
+		return reconcile.Wait{}
+	}
+
+	next := failed.At.Add(min(firstJoinBackOff<<min(max(failed.Count-1, 0), 16), maxJoinBackOff))
+	if !s.Now.Before(next) {
+		return reconcile.Wait{}
+	}
+
+	return reconcile.Waitf("JoinFailed", "The next join begins at %s, or when the settings change.", next.UTC().Format(time.RFC3339))
+}
+
+// withFailedJoin keeps the cause on show after the machine that it happened to is gone.
+func (s *Snapshot) withFailedJoin(wait reconcile.Wait) reconcile.Wait {
+	failed := s.ControlPlane.Spec.Membership.FailedJoin
+	if failed != nil && failed.SettingsHash == s.SettingsHash && len(s.Members.at(v1alpha1.MemberWaiting, v1alpha1.MemberJoining)) > 0 && !wait.Done() {
+		wait.Message += fmt.Sprintf("\nFailed joins so far: %d. %s", failed.Count, failed.Message)
+	}
+
+	return wait
 }

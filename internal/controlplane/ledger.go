@@ -47,7 +47,7 @@ func (l ledger) enter(decision Decision) {
 	case Admit:
 		l.move(member, v1alpha1.MemberJoining)
 	case Welcome:
-		membership.FailedJoins = 0
+		membership.FailedJoin = nil
 		l.move(member, v1alpha1.MemberVoting).EtcdID = l.snapshot.View.entry(member).ID
 	case Dismiss:
 		l.dismiss(member)
@@ -92,8 +92,13 @@ func (l ledger) adopt(member *Member) {
 }
 
 func (l ledger) dismiss(member *Member) {
-	if !member.served() && !l.snapshot.outdated(member) {
-		l.Membership.FailedJoins++
+	if failure := l.snapshot.joinFailure(member); failure != "" && member.Stage == v1alpha1.MemberJoining && !l.snapshot.outdated(member) {
+		failed := &v1alpha1.FailedJoin{Count: 1, At: l.now(), SettingsHash: l.snapshot.SettingsHash, Message: failure}
+		if last := l.Membership.FailedJoin; last != nil && last.SettingsHash == failed.SettingsHash {
+			failed.Count += last.Count
+		}
+
+		l.Membership.FailedJoin = failed
 	}
 
 	l.move(member, v1alpha1.MemberLeaving)

@@ -147,11 +147,3 @@ func (m *Member) String() string {
 
 	return m.MachineName + " on " + m.Host.Name
 }
-
-func (m *Member) hostName() string {
-	if m.Host == nil {
-		return "HOST"
-	}
-
-	return m.Host.Name
-}

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -28,26 +29,51 @@ func TestMembersJoinOneAtATimeEachAsSoonAsTheLastIsHealthy(t *testing.T) {
 	})
 }
 
-func TestAFailedJoinIsGivenUpAndEachTimeLater(t *testing.T) {
+func TestAFailedJoinIsGivenUp(t *testing.T) {
 	stuck := func(s *scene) {
 		work := s.member('b').Host.Status.Work
 		work.Stuck, work.Failure = true, "the end of the log"
 	}
-	failedBefore := func(s *scene) { s.ControlPlane.Spec.Membership.FailedJoins = 3 }
 
 	check(t, []change{running("a"), replicas(3), joining("b"), waiting("c")}, cases{
 		"after it became a voter":     then(does(Delete, "b"), votes("b"), stuck),
 		"past the deadline":           then(does(Delete, "b"), after(joinDeadline)),
 		"its host is lost":            then(does(Delete, "b"), away("b"), after(patience)),
-		"for the fourth time":         then("JoinFailed", stuck, failedBefore, after(time.Minute)),
-		"and two minutes later":       then(does(Delete, "b"), stuck, failedBefore, after(2*time.Minute)),
-		"or with other settings":      then(does(Delete, "b"), stuck, failedBefore, edited),
+		"or with other settings":      then(does(Delete, "b"), stuck, edited),
 		"slow, with other settings":   then(does(Delete, "b"), edited, after(patience)),
 		"it has to stop joining":      then("Leaving", leaving("b"), waiting("d")),
 		"it is not in etcd":           then(does(Remove, ""), drained("b")),
 		"it is, and keeps its data":   then(does(Remove, "b"), votes("b"), drained("b")),
 		"nobody joins until it's out": then("Leaving", votes("b"), drained("b"), asked('b', "b"), waiting("d")),
 	})
+}
+
+func TestEachFailedJoinMakesTheNextFromTheSameSettingsWaitLonger(t *testing.T) {
+	failed := func(count int32, hash string) change {
+		return func(s *scene) {
+			s.ControlPlane.Spec.Membership.FailedJoin = &v1alpha1.FailedJoin{Count: count, At: metav1.NewTime(s.Now), SettingsHash: hash}
+		}
+	}
+
+	check(t, []change{running("ab"), replicas(3), waiting("c")}, cases{
+		"the first":               then("JoinFailed", failed(1, "current")),
+		"soon after":              then(does(Admit, "c"), failed(1, "current"), after(firstJoinBackOff)),
+		"the fourth":              then("JoinFailed", failed(4, "current"), after(time.Minute)),
+		"the thousandth, at last": then(does(Admit, "c"), failed(1000, "current"), after(maxJoinBackOff)),
+		"from other settings":     then(does(Admit, "c"), failed(4, "earlier")),
+	})
+}
+
+func TestTheCauseOfAFailedJoinOutlivesItsMachine(t *testing.T) {
+	snapshot := stage(running("a"), replicas(3), joining("b"), waiting("cd"), deleted("b"), func(s *scene) {
+		work := s.member('b').Host.Status.Work
+		work.Stuck, work.Failure = true, "unknown flag"
+	})
+
+	ledger{&snapshot.ControlPlane.Spec, snapshot, nil}.enter(Decide(snapshot))
+	snapshot.Members = snapshot.Members.staying()
+
+	assert.Contains(t, snapshot.withFailedJoin(Decide(snapshot).Wait).Message, "1. b-host did not join. See `hostler host logs b-host`.\nunknown flag")
 }
 
 func TestWhatAJoinLeftInEtcdGoesBeforeTheNextAndWhatOthersAddedStays(t *testing.T) {

@@ -81,6 +81,10 @@ func stage(changes ...change) *Snapshot {
 		change(s)
 	}
 
+	for _, member := range s.Members {
+		s.ControlPlane.Spec.Membership.Members = append(s.ControlPlane.Spec.Membership.Members, member.Member)
+	}
+
 	for _, member := range s.machines() {
 		s.Budget.Machines = append(s.Budget.Machines, member.Machine)
 		s.testify(member)

@@ -61,7 +61,7 @@ func (s *Snapshot) Report(controlPlane *v1alpha1.ControlPlane, wait reconcile.Wa
 		wait = cmp.Or(health.API, wait)
 	}
 
-	reconcile.SetOutcome(&status.Conditions, controlPlane, cmp.Or(s.virtualIPFault(), wait, health.API, s.unreadyMachine()))
+	reconcile.SetOutcome(&status.Conditions, controlPlane, cmp.Or(s.virtualIPFault(), s.withFailedJoin(wait), health.API, s.unreadyMachine()))
 
 	var currency reconcile.Wait
 	for _, member := range s.Members.staying() {
