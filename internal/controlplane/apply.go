@@ -76,6 +76,7 @@ func (c *Controller) finalise(ctx context.Context, controlPlane *v1alpha1.Contro
 	var secrets corev1.SecretList
 
 	c.accesses.Delete(controlPlane.UID)
+	c.sweeps.Delete(controlPlane.UID)
 
 	err := c.Live.List(ctx, &secrets, client.InNamespace(controlPlane.Namespace),
 		client.MatchingLabels{clusterv1.ClusterNameLabel: reconcile.OwningCluster(controlPlane)})

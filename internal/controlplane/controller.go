@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +29,8 @@ type Controller struct {
 	Dial workload.Dialer
 
 	accesses accesses
+	// sweeps holds when the Nodes of each ControlPlane, by its UID, were last swept.
+	sweeps sync.Map
 }
 
 // Name implements reconcile.Controller.

@@ -14,6 +14,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/secret"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/bundle"
@@ -59,6 +60,10 @@ func (c *Controller) serve(ctx context.Context, snapshot *Snapshot) (Health, err
 
 	if err := cluster.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error(); err != nil {
 		return Health{Probed: true, API: workload.Unreachable(config.Host, err)}, nil
+	}
+
+	if err := c.sweepNodes(ctx, snapshot.ControlPlane, cluster); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot look for Nodes that were left behind")
 	}
 
 	if snapshot.ControlPlane.Spec.CNI != v1alpha1.CNIFlannel {
