@@ -63,9 +63,21 @@ func (c *Controller) observeMembers(ctx context.Context, snapshot *Snapshot) err
 		market.Spoken.Insert(member.Spec.Claim.HostID)
 
 		if going := machine != nil && (reconcile.Deleting(machine) || reconcile.Condemned(machine)); host != nil && !going {
-			market.Spread[host.Labels[snapshot.Setting.FailureDomainLabel]]++
+			market.Spread[host.Labels[snapshot.Setting.FailureDomainLabel]] += weight(machine, snapshot.Machine, len(members.Items))
 		}
 	}
 
 	return nil
+}
+
+// weight has members that were made from other settings only break ties. A rollout takes them away, and
+// would otherwise put two of their successors in one failure domain.
+func weight(member, chooser *clusterv1.Machine, members int) int {
+	const hash = v1alpha1.SettingsHashAnnotation
+
+	if member != nil && member.Annotations[hash] != chooser.Annotations[hash] {
+		return 1
+	}
+
+	return members
 }
