@@ -14,7 +14,7 @@ LAB_PACKAGES := mmdebstrap debian-archive-keyring util-linux gcc libc6-dev libse
 
 tool = $(shell go -C tools/$(1) tool -n $(2))
 
-.PHONY: help build native demo test e2e bench lint generate check-generated lab-packages clean
+.PHONY: help build native demo test soak mutants e2e bench lint generate check-generated lab-packages clean
 
 help: ## List the targets
 	@awk -F ':.*## ' 'NF == 2 { printf "make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -40,6 +40,13 @@ demo: lab-packages native ## Start the lab and a cluster in it (as root)
 
 test: native ## Run the unit and integration tests
 	go test -ldflags '-s -w' ./...
+
+soak: ## Run SEEDS seeds of the simulator, starting at FROM; or replay one with SEED=n
+	go test -C test/sim -ldflags '-s -w' -timeout 0 -run '^TestSeeds$$' -v -progress \
+		-seeds $(or $(SEEDS),5000) -from $(or $(FROM),1) -seed $(or $(SEED),0)
+
+mutants: ## Take guards out of the product, one at a time, and see the simulator find each
+	go run ./test/sim/mutate
 
 e2e: lab-packages native ## Run the tests on real hosts in the lab (as root)
 	go test -ldflags '-s -w' -tags e2e -p 1 -count 1 -timeout 30m -v ./test/lab ./test/e2e

@@ -10,7 +10,6 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
-	"hostler.dev/hostler/test/sim/fleet"
 	"hostler.dev/hostler/test/sim/invariant"
 	"hostler.dev/hostler/test/sim/store"
 	"hostler.dev/hostler/test/sim/timeline"
@@ -31,9 +30,6 @@ var changes = []Fault{
 	})},
 	{"a Host is removed by force", 2, onHost((*World).mayLose, (*World).RemoveHost)},
 	{"a host is enrolled", 1, func(w *World) bool { return w.Enrol(w.someZone()) != nil }},
-	{"a quarantined host is released", 1, onHost(
-		func(w *World, host *fleet.Host) bool { return quarantined(w.Record(host)) && w.MachineOn(host) == nil }, (*World).ReleaseHost,
-	)},
 	{"a cluster is paused", 1, onCluster(anyCluster, func(w *World, cluster *Cluster) {
 		cluster.SetPaused(true)
 		w.storm.After(w.Upto(4*time.Minute), func() { cluster.SetPaused(false) })

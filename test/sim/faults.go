@@ -43,10 +43,23 @@ var failures = []Fault{
 		host.DrainBlocked, host.Volume = true, true
 		w.passes(host, "can be drained again", func() { host.DrainBlocked = false })
 	})},
-	{"the server is killed", 2, func(w *World) bool {
-		defer w.crashServer()
+	{"a learner is added and never started", 1, func(w *World) bool {
+		// A request of a kubeadm that is long gone may land this late, as may an operator's own.
+		cluster, host := timeline.Pick(w.Dice, w.clusters...).Running(), timeline.Pick(w.Dice, w.Fleet.Hosts...)
+		if cluster == nil || cluster.Leader() == nil ||
+			slices.ContainsFunc(cluster.Members, func(member *fleet.Member) bool { return member.Learner || member.Host == host }) {
+			return false
+		}
 
-		return w.ServerRuns()
+		return cluster.AddLearner(host) != nil
+	}},
+	{"the server is killed", 2, func(w *World) bool {
+		ran := w.ServerRuns()
+		if ran {
+			w.crashServer()
+		}
+
+		return ran
 	}},
 	{"a cache stalls", 3, func(w *World) bool {
 		w.StallCache(timeline.Pick(w.Dice, stallingKinds...), w.Between(time.Second, 4*time.Minute), w.Chance(0.5))

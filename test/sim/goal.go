@@ -21,7 +21,7 @@ var goals = []func(*Cluster, *fleet.Cluster) error{controlPlaneReady, etcdWhole,
 // Unmet returns why the world is not as people have asked for it, or nil.
 func (w *World) Unmet() error {
 	for _, cluster := range w.clusters {
-		if err := cluster.unmet(); err != nil {
+		if err := cluster.Unmet(); err != nil {
 			return fmt.Errorf("cluster %s: %w", cluster.Name, err)
 		}
 	}
@@ -52,7 +52,8 @@ func (c *Cluster) Lost() bool {
 	}))
 }
 
-func (c *Cluster) unmet() error {
+// Unmet returns why the cluster is not as it was asked for, or nil.
+func (c *Cluster) Unmet() error {
 	switch running := c.Running(); {
 	case c.Deleted:
 		return c.leftOver()

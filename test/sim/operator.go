@@ -68,6 +68,7 @@ func (w *World) attend(calmFor time.Duration) {
 		case w.gone[host]:
 		default:
 			if usable++; quarantined(record) && w.MachineOn(host) == nil {
+				w.Reached.add(hostReleased)
 				w.ReleaseHost(host)
 			}
 		}

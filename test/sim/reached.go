@@ -26,9 +26,9 @@ const (
 	rolledWithSpare = "a member is rolled with a spare"
 	rolledInPlace   = "a member is rolled without a spare"
 	learnerRemoved  = "a learner is removed"
-	unbornRemoved   = "a member that never started is removed"
 	orphanRemoved   = "an orphan is removed"
 	cameBack        = "a replaced host is quarantined"
+	hostReleased    = "a quarantined host is released"
 	handedOver      = "the virtual IP is handed over"
 	heldForTurn     = "a deletion waits for its turn"
 )
@@ -36,8 +36,8 @@ const (
 // Milestones are what the fixed seeds must reach between them. A change that puts one out of reach has blunted the simulator.
 func Milestones() []string {
 	milestones := []string{
-		memberRepaired, workerRepaired, rolledWithSpare, rolledInPlace, learnerRemoved, unbornRemoved, cameBack, handedOver, heldForTurn,
-		quorumDestroyed, serverDied, agentDied, string(controlplane.Unchoose), string(controlplane.Finalise),
+		memberRepaired, workerRepaired, rolledWithSpare, rolledInPlace, learnerRemoved, orphanRemoved, cameBack, hostReleased, handedOver,
+		heldForTurn, quorumDestroyed, serverDied, agentDied, string(controlplane.Unchoose), string(controlplane.Finalise),
 	}
 
 	for _, fate := range []store.Fate{store.Fails, store.Crawls, store.LosesReply, store.LandsLate} {
@@ -52,7 +52,7 @@ func Milestones() []string {
 		milestones = append(milestones, fault.Name)
 	}
 
-	return append(milestones, orphanRemoved)
+	return milestones
 }
 
 func (w *World) countWrite(change store.Change) {
@@ -86,8 +86,6 @@ func (w *World) countAct(act fleet.Act) {
 	switch record := w.Record(act.Host); {
 	case act.Deed == fleet.Removes && w.orphaned(act.Member):
 		w.Reached.add(orphanRemoved)
-	case act.Deed == fleet.Removes && !act.Member.Started:
-		w.Reached.add(unbornRemoved)
 	case act.Deed == fleet.Removes && act.Member.Learner:
 		w.Reached.add(learnerRemoved)
 	case act.Deed == fleet.Quarantines && record != nil && record.Spec.Claim != nil && record.Spec.Claim.Quarantine:

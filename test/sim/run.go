@@ -102,7 +102,7 @@ func (w *World) rage() {
 		w.Loop.Run(2*time.Minute, nil)
 	}
 
-	w.Weather, w.reckless = w.someWeather(), w.Chance(0.1)
+	w.Weather, w.reckless = w.someWeather(), w.Chance(0.2)
 	w.Logf("fault", "the weather is %+v", w.Weather)
 
 	for left := 2 + w.IntN(5); left > 0 && w.Err() == nil; left-- {
@@ -144,7 +144,7 @@ func (w *World) Heal() {
 		w.attend(w.Elapsed() - began)
 
 		switch unmet, late := w.Unmet(), w.Elapsed()-began > healingLimit; {
-		case unmet == nil && w.Elapsed()-w.lastWriteAt >= lull+w.PollLateness && !w.awaitsOperator():
+		case unmet == nil && w.Elapsed()-max(w.lastWriteAt, began) >= lull+w.PollLateness && !w.awaitsOperator():
 			return
 		case unmet == nil && late:
 			w.Fail(fmt.Errorf("writes stop: the spec is reached, and %s", w.describeLastWrite()))

@@ -62,6 +62,7 @@ func TestSeeds(t *testing.T) {
 
 		if result.Err != nil {
 			failed = append(failed, result)
+			t.Errorf("seed %d: %v\nReplay it with: make soak SEED=%[1]d", result.Seed, result.Err)
 		}
 
 		if done, virtual = done+1, virtual+result.Elapsed; *progress && (done%fixedSeeds == 0 || done == *seeds) {
@@ -71,10 +72,8 @@ func TestSeeds(t *testing.T) {
 		return len(failed) < *maxFailures
 	})
 
-	for index, result := range failed {
-		if t.Errorf("seed %d: %v\nReplay it with: make soak SEED=%[1]d", result.Seed, result.Err); index == 0 {
-			t.Logf("The end of its trace:\n%s", tail(traceOf(result.Seed)))
-		}
+	if len(failed) > 0 {
+		t.Logf("The end of the trace of seed %d:\n%s", failed[0].Seed, tail(traceOf(failed[0].Seed)))
 	}
 
 	for _, milestone := range sim.Milestones() {

@@ -37,6 +37,8 @@ type Core struct {
 	passes map[pass]*timeline.Routine
 	// blindSince is by the name of a cluster whose API does not answer.
 	blindSince map[string]time.Time
+	// nodeTriedSince is by the name of a Machine whose Node could not be deleted.
+	nodeTriedSince map[string]time.Time
 }
 
 // pass is an actor's work on a Machine or a cluster.
@@ -44,7 +46,7 @@ type pass struct{ actor, name string }
 
 // Start has everything looked at, and from then on whatever changes.
 func (c *Core) Start() {
-	c.passes, c.blindSince = map[pass]*timeline.Routine{}, map[string]time.Time{}
+	c.passes, c.blindSince, c.nodeTriedSince = map[pass]*timeline.Routine{}, map[string]time.Time{}, map[string]time.Time{}
 	c.Store.Observe(c.observe)
 	c.soon(garbageActor, "")
 

@@ -18,8 +18,8 @@ import (
 
 const (
 	drainRetry = 20 * time.Second
-	// nodeDeletionTimeout is the default, and is counted from the start of the Machine's deletion.
-	nodeDeletionTimeout = 10 * time.Second
+	// nodeRetry is how long core tries to delete a Node at least.
+	nodeRetry = 10 * time.Second
 )
 
 // delete goes as far as it can, and returns the reason of the Deleting condition. Like core's, it begins from the start each time.
@@ -51,8 +51,8 @@ func (p *machinePass) delete() string {
 		p.api.Delete(p.bootstrap)
 
 		return clusterv1.MachineDeletingWaitingForBootstrapDeletionReason
-	case touchesNode && p.remote == nil && p.Loop.Since(machine.DeletionTimestamp.Time) < nodeDeletionTimeout:
-		p.after(MachineActor, machine.Name, nodeDeletionTimeout)
+	case touchesNode && p.remote == nil && p.retriesNode():
+		p.after(MachineActor, machine.Name, 2*time.Second)
 
 		return clusterv1.MachineDeletingDeletingNodeReason
 	case touchesNode && p.remote != nil:
@@ -62,6 +62,17 @@ func (p *machinePass) delete() string {
 	controllerutil.RemoveFinalizer(machine.edit(), clusterv1.MachineFinalizer)
 
 	return clusterv1.MachineDeletingDeletionCompletedReason
+}
+
+// retriesNode is false once core gives the Node up. The Machine's own timeout counts from the start of its deletion, and zero is none.
+func (p *machinePass) retriesNode() bool {
+	if p.nodeTriedSince[p.machine.Name].IsZero() {
+		p.nodeTriedSince[p.machine.Name] = p.Loop.Now()
+	}
+
+	limit := time.Duration(ptr.Deref(p.machine.Spec.Deletion.NodeDeletionTimeoutSeconds, 10)) * time.Second
+
+	return limit == 0 || p.Loop.Since(p.nodeTriedSince[p.machine.Name]) < nodeRetry || p.Loop.Since(p.machine.DeletionTimestamp.Time) < limit
 }
 
 // mayDeleteNode is false where core skips the pre-drain hooks, the drain, the volumes and the Node.

@@ -65,8 +65,27 @@ func (n nodes) Get(_ context.Context, name string, _ metav1.GetOptions) (*corev1
 			return nil, notFound(name)
 		}
 
-		return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, UID: node.UID}, Spec: corev1.NodeSpec{ProviderID: node.ProviderID}}, nil
+		return new(node.object()), nil
 	})
+}
+
+func (n nodes) List(context.Context, metav1.ListOptions) (*corev1.NodeList, error) {
+	return call(n.route, func(cluster *Cluster) (*corev1.NodeList, error) {
+		list := &corev1.NodeList{}
+		for _, node := range cluster.Nodes {
+			list.Items = append(list.Items, node.object())
+		}
+
+		return list, nil
+	})
+}
+
+func (n *Node) object() corev1.Node {
+	return corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: n.Host.Name, UID: n.UID},
+		Spec:       corev1.NodeSpec{ProviderID: n.ProviderID},
+		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: n.Ready}}},
+	}
 }
 
 func (n nodes) Delete(_ context.Context, name string, options metav1.DeleteOptions) error {

@@ -100,7 +100,7 @@ func (l *Link) update(object client.Object, part part) error {
 
 func (l *Link) patch(object client.Object, patch client.Patch, part part) error {
 	// Such a patch can only land on the copy that it was made from, and so equals an update. That spares most of a run's JSON.
-	if locks(patch) {
+	if locks(patch) && object.GetResourceVersion() != "" {
 		return l.update(object, part)
 	}
 

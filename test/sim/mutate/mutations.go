@@ -1,0 +1,80 @@
+package main
+
+// mutation takes one guard out, in all the places that have it.
+type mutation struct {
+	name string
+	// breaks names the checks of which one has to fail.
+	breaks []string
+	edits  []edit
+}
+
+type edit struct{ file, guard, without string }
+
+var mutations = []mutation{
+	{
+		// A machine believes a cache that lacks its claim.
+		name: "claim-from-cache", breaks: []string{"no machine has two hosts"},
+		edits: []edit{{"internal/hosts/claim/snapshot.go", "if err == nil && !snapshot.Holds() {", "if false {"}},
+	},
+	{
+		// The claim is written with no precondition.
+		name: "claim-without-swap", breaks: []string{"no host is claimed twice", "no machine has two hosts"},
+		edits: []edit{
+			{"internal/hosts/claim/apply.go", "\t\"slices\"\n", "\t\"slices\"\n\t\"sigs.k8s.io/controller-runtime/pkg/client\"\n"},
+			{
+				"internal/hosts/claim/apply.go",
+				"err := reconcile.Patch(ctx, c.Client, snapshot.Host, func(host *v1alpha1.Host) {\n\t\thost.Spec.Claim = &",
+				`err := func(change func(*v1alpha1.Host)) error {
+					before, changed := snapshot.Host.DeepCopy(), snapshot.Host.DeepCopy()
+					change(changed)
+					err := c.Client.Patch(ctx, changed, client.MergeFrom(before))
+					if err == nil { *snapshot.Host = *changed }
+					return err
+				}(func(host *v1alpha1.Host) { host.Spec.Claim = &`,
+			},
+		},
+	},
+	{
+		name: "write-on-every-pass", breaks: []string{"writes stop"},
+		edits: []edit{{"internal/reconcile/write.go", "if equality.Semantic.DeepEqual(object, changed) {", "if equality.Semantic == nil {"}},
+	},
+	{
+		// A Machine's marks are stored by writing all of it back.
+		name: "write-whole-object", breaks: []string{"others' labels and annotations survive", "disruption stays within the budget"},
+		edits: []edit{{
+			"internal/hosts/claim/apply.go", "return reconcile.Patch(ctx, c.Client, snapshot.HostMachine, change)",
+			`change(snapshot.HostMachine); snapshot.HostMachine.ResourceVersion = ""; return c.Client.Update(ctx, snapshot.HostMachine)`,
+		}},
+	},
+	{
+		name: "init-by-any-machine", breaks: []string{"init happens once"},
+		edits: []edit{{"api/v1alpha1/membership.go", " && machine.Name == c.Spec.Init.MachineName && machine.Spec.ProviderID == c.Spec.Init.ProviderID", ""}},
+	},
+	{
+		// The cluster counts as started only while its first machine is there.
+		name: "init-by-replacement", breaks: []string{"init happens once"},
+		edits: []edit{{
+			"internal/controlplane/decide.go", "case !controlPlane.Initialised():", "case !controlPlane.Initialised() || snapshot.chosen() == nil:",
+		}},
+	},
+	{
+		// A dead member's machine goes, and its entry in etcd stays.
+		name: "dead-member-stays", breaks: []string{"the spec is reached", "a listed member keeps its data"},
+		edits: []edit{
+			{
+				"internal/controlplane/leave.go", "removal := v1alpha1.Removal{PeerURL: member.PeerURL, EtcdID: member.EtcdID}",
+				`if member.served() && !s.View.healthy(member) { return Decision{Action: Strike, Member: member} }
+				removal := v1alpha1.Removal{PeerURL: member.PeerURL, EtcdID: member.EtcdID}`,
+			},
+			{"internal/controlplane/leave.go", `if ours && s.View`, `if ours && entry.Learner && s.View`},
+		},
+	},
+	{
+		name: "no-quorum-check", breaks: []string{"no act costs a quorum"},
+		edits: []edit{
+			{"internal/controlplane/quorum.go", "if entry == nil || entry.Learner {", "if true {"},
+			{"internal/controlplane/leave.go", "if len(s.Members.admitted().where(s.View.healthy)) < s.replicas() {", "if false {"},
+			{"internal/agent/member/quorum.go", "if target.Learner {", "if true {"},
+		},
+	},
+}
