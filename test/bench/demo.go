@@ -17,18 +17,23 @@ import (
 
 const settling, idling = time.Minute, 2 * time.Minute
 
-// measureDemo creates the demo's cluster in a new lab, whose hosts have cached nothing.
-func measureDemo(ctx context.Context, taken *figures, thenIdle bool) error {
-	return withHome(func(hostler driver.Hostler) (err error) {
-		defer func() {
-			_, downErr := hostler.Run(context.WithoutCancel(ctx), "lab", "down")
-			err = errors.Join(err, downErr)
-		}()
-
-		if _, err := hostler.Run(ctx, "lab", "up", "--hosts", "3"); err != nil {
-			return err
+// withLab lends a new lab, whose hosts have cached nothing.
+func withLab(ctx context.Context, hosts int, use func(driver.Hostler) error) error {
+	return withHome(func(hostler driver.Hostler) error {
+		_, err := hostler.Run(ctx, "lab", "up", "--hosts", strconv.Itoa(hosts))
+		if err == nil {
+			err = use(hostler)
 		}
 
+		_, downErr := hostler.Run(context.WithoutCancel(ctx), "lab", "down")
+
+		return errors.Join(err, downErr)
+	})
+}
+
+// measureDemo creates the demo's cluster.
+func measureDemo(ctx context.Context, taken *figures, thenIdle bool) error {
+	return withLab(ctx, 3, func(hostler driver.Hostler) error {
 		began := time.Now()
 		if _, err := hostler.Run(ctx, "cluster", "create", "demo", "--workers", "2"); err != nil {
 			return err
@@ -42,7 +47,7 @@ func measureDemo(ctx context.Context, taken *figures, thenIdle bool) error {
 			}
 		}
 
-		return measureMemory(ctx, hostler, taken)
+		return measureMemory(ctx, hostler, &taken.serverLoaded, &taken.agentMemory)
 	})
 }
 
@@ -55,7 +60,7 @@ func measureAgentSize(hostler driver.Hostler, taken *figures) error {
 	return err
 }
 
-func measureMemory(ctx context.Context, hostler driver.Hostler, taken *figures) error {
+func measureMemory(ctx context.Context, hostler driver.Hostler, server, agent *figure) error {
 	members, err := driver.Read[[]control.Member](ctx, hostler, "lab", "list")
 	if err != nil {
 		return err
@@ -65,7 +70,7 @@ func measureMemory(ctx context.Context, hostler driver.Hostler, taken *figures) 
 
 	for _, member := range members {
 		if member.Name == control.ServerName {
-			err = errors.Join(err, addPeak(&taken.serverLoaded, member.PID))
+			err = errors.Join(err, addPeak(server, member.PID))
 
 			continue
 		}
@@ -76,7 +81,7 @@ func measureMemory(ctx context.Context, hostler driver.Hostler, taken *figures) 
 	}
 
 	if err == nil {
-		taken.agentMemory.add(slices.Max(agents.samples))
+		agent.add(slices.Max(agents.samples))
 	}
 
 	return err

@@ -38,14 +38,16 @@ func median(samples []float64) float64 { return slices.Sorted(slices.Values(samp
 // figures are all that the benchmark takes.
 type figures struct {
 	serverReady, serverMemory, serverLoaded, agentSize, agentMemory, create, idleWrites figure
+
+	failover, refusals figure
 }
 
 func (f *figures) all() []*figure {
-	return []*figure{&f.serverReady, &f.serverMemory, &f.serverLoaded, &f.agentSize, &f.agentMemory, &f.create, &f.idleWrites}
+	return []*figure{&f.serverReady, &f.serverMemory, &f.serverLoaded, &f.agentSize, &f.agentMemory, &f.create, &f.idleWrites, &f.failover, &f.refusals}
 }
 
 func main() {
-	runs := flag.Int("runs", 5, "how many times to start a server and to create the cluster")
+	runs := flag.Int("runs", 5, "how many times to take each figure")
 	flag.Parse()
 
 	if err := run(max(*runs, 1)); err != nil {
@@ -66,6 +68,12 @@ func run(runs int) error {
 		agentMemory:  figure{name: "Agent's peak memory (worst)", unit: "MiB", target: 30, judge: worst},
 		create:       figure{name: "cluster create demo --workers 2 (median)", unit: "s", target: 45, judge: median},
 		idleWrites:   figure{name: "API writes in two settled minutes, leases aside", unit: "writes", target: 0, judge: worst},
+		failover:     figure{name: "API back after the virtual IP's holder dies (worst)", unit: "s", target: 10, judge: worst},
+		refusals:     figure{name: "Connections not made in a planned replacement (worst)", unit: "probes", target: 0, judge: worst},
+	}
+
+	if err := measureMembers(ctx, &taken, runs); err != nil {
+		return err
 	}
 
 	for run := range runs {

@@ -25,7 +25,7 @@ type story struct {
 
 // The steps share one lab, since each needs what the one before left.
 func TestHostsBecomeAClusterAndComeBackAsTheyWere(t *testing.T) {
-	lab, story := startLab(t), &story{before: map[string][]string{}}
+	lab, story := startLab(t, 3), &story{before: map[string][]string{}}
 
 	for _, host := range []string{"host-1", "host-2", "host-3"} {
 		lab.on(host, ownersSetup)

@@ -7,6 +7,7 @@ package e2e_test
 import (
 	"context"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -31,7 +32,7 @@ type lab struct {
 	t *testing.T
 }
 
-func startLab(t *testing.T) lab {
+func startLab(t *testing.T, hosts int) lab {
 	t.Helper()
 
 	hostler, err := driver.New("../..", t.TempDir())
@@ -47,7 +48,7 @@ func startLab(t *testing.T) lab {
 	})
 
 	// With empty caches this builds the bundle, which takes longer than any other command may.
-	_, err = hostler.Run(t.Context(), "lab", "up", "--hosts", "3")
+	_, err = hostler.Run(t.Context(), "lab", "up", "--hosts", strconv.Itoa(hosts))
 	require.NoError(t, err)
 
 	return lab{Hostler: hostler, t: t}
