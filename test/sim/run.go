@@ -39,7 +39,9 @@ func Run(seed uint64, trace io.Writer) Result {
 	w := NewWorld(seed, trace)
 	defer w.Close()
 
-	w.SetPollLateness(timeline.Pick(w.Dice, 20*time.Second, time.Minute))
+	w.Pace.Delay = timeline.Pick(w.Dice, 100*time.Millisecond, time.Second, 2*time.Second, 3*time.Second)
+	w.Pace.PollLateness = timeline.Pick(w.Dice, 20*time.Second, time.Minute)
+
 	w.populate()
 	w.rage()
 	w.Calm()
@@ -144,7 +146,7 @@ func (w *World) Heal() {
 		w.attend(w.Elapsed() - began)
 
 		switch unmet, late := w.Unmet(), w.Elapsed()-began > healingLimit; {
-		case unmet == nil && w.Elapsed()-max(w.lastWriteAt, began) >= lull+w.PollLateness && !w.awaitsOperator():
+		case unmet == nil && w.Elapsed()-max(w.lastWriteAt, began) >= lull+w.Pace.PollLateness && !w.awaitsOperator():
 			return
 		case unmet == nil && late:
 			w.Fail(fmt.Errorf("writes stop: the spec is reached, and %s", w.describeLastWrite()))
@@ -157,7 +159,7 @@ func (w *World) Heal() {
 // StaySilent requires that a settled world gets no request to write, not even one that would change nothing.
 func (w *World) StaySilent() {
 	began := w.Elapsed()
-	w.SetPollLateness(5 * time.Minute)
+	w.Pace.PollLateness = 5 * time.Minute
 
 	if w.Loop.Run(silence, func() bool { return w.lastWriteAt > began }) {
 		w.Fail(fmt.Errorf("writes stop: after a lull, %s", w.describeLastWrite()))

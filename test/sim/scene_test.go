@@ -40,7 +40,6 @@ func play(t *testing.T, hosts int, script func(*testing.T, *scene)) {
 				defer s.Close()
 
 				s.OnAct = func(act fleet.Act) { s.acts = append(s.acts, act) }
-				s.SetPollLateness(20 * time.Second)
 
 				for index := range hosts {
 					s.Enrol(string(rune('x' + index%3)))

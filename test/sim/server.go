@@ -37,7 +37,7 @@ func (w *World) StartServer(behind func(kind string) time.Duration) {
 
 	w.server = &server{
 		process: process, cache: cache,
-		manager: &manager.Manager{Loop: w.Loop, Process: process, Cache: cache, MaxLateness: w.PollLateness, Logged: w.Reached.add},
+		manager: &manager.Manager{Loop: w.Loop, Process: process, Cache: cache, Pace: &w.Pace, Logged: w.Reached.add},
 		core:    &core.Core{Loop: w.Loop, Process: process, Store: w.Store, Fleet: w.Fleet},
 		gateway: &agents.Gateway{
 			ID: fmt.Sprint("gateway-", w.Store.Revision()), Loop: w.Loop, Process: process,
@@ -77,11 +77,6 @@ func (w *World) KillServer() {
 func (w *World) StallCache(kind client.Object, duration time.Duration, relist bool) {
 	w.Logf("fault", "the cache of %T stalls for %s (events dropped: %t)", kind, duration.Round(time.Millisecond), relist)
 	w.server.cache.Stall(kind, duration, relist)
-}
-
-// SetPollLateness also tells the server that runs.
-func (w *World) SetPollLateness(lateness time.Duration) {
-	w.PollLateness, w.server.manager.MaxLateness = lateness, lateness
 }
 
 func (w *World) gateway() *agents.Gateway {

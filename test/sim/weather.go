@@ -54,6 +54,11 @@ func (w *World) fate(request store.Request) store.Fate {
 	fate := timeline.Pick(w.Dice, store.Fails, store.Crawls, store.LosesReply, store.LandsLate)
 	w.Reached.add("a request " + string(fate))
 
+	// A writer that is in doubt, with a cache that does not show its write, is where most guards are needed.
+	if request.Object != nil && fate != store.Crawls && w.Chance(0.3) {
+		w.StallCache(request.Object, w.Upto(time.Minute), w.Chance(0.5))
+	}
+
 	return fate
 }
 

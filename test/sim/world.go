@@ -16,6 +16,7 @@ import (
 	"hostler.dev/hostler/test/sim/agents"
 	"hostler.dev/hostler/test/sim/fleet"
 	"hostler.dev/hostler/test/sim/invariant"
+	"hostler.dev/hostler/test/sim/manager"
 	"hostler.dev/hostler/test/sim/store"
 	"hostler.dev/hostler/test/sim/timeline"
 )
@@ -27,8 +28,7 @@ type World struct {
 	Store   *store.Store
 	Fleet   *fleet.Fleet
 	Weather Weather
-	// PollLateness is the manager's MaxLateness, from the server's next start.
-	PollLateness time.Duration
+	Pace    manager.Pace
 	// OnAct is told of each act of an agent, after the invariants.
 	OnAct func(fleet.Act)
 	// Reached counts what has happened, by name.
@@ -55,6 +55,7 @@ func NewWorld(seed uint64, trace io.Writer) *World {
 	loop := timeline.New(seed, trace)
 	w := &World{
 		Loop: loop, Store: store.New(loop), Fleet: fleet.New(loop), Reached: Tally{}, OnAct: func(fleet.Act) {},
+		Pace:   manager.Pace{Delay: 300 * time.Millisecond, PollLateness: 20 * time.Second},
 		agents: map[*fleet.Host]*agents.Agent{}, gone: map[*fleet.Host]bool{}, storm: loop.NewProcess(),
 	}
 	w.operator = store.Writer{Store: w.Store, Actor: invariant.Operator}

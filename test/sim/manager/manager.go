@@ -23,10 +23,17 @@ type Manager struct {
 	Loop    *timeline.Loop
 	Process *timeline.Process
 	Cache   *store.Cache
-	// MaxLateness is how late the timer of a poll may become that finds nothing, time after time. Such passes are most of a run's cost.
-	MaxLateness time.Duration
+	Pace    *Pace
 	// Logged is told of each message that a controller logs.
 	Logged func(message string)
+}
+
+// Pace is how prompt a server is. A slow one is as right as a quick one, and costs a run fewer passes.
+type Pace struct {
+	// Delay is the longest time from an event to its pass, in which more events pile up.
+	Delay time.Duration
+	// PollLateness is how late the timer of a poll may become that finds nothing, time after time.
+	PollLateness time.Duration
 }
 
 type queue struct {
@@ -75,13 +82,13 @@ func (q *queue) handle(watch reconcile.Watch, before, after client.Object) {
 	}
 }
 
-// delay is mostly that of a server that has other clusters to look after, in which time events pile up into one pass.
+// delay lets a few passes run at once, ahead of the other caches.
 func (q *queue) delay() time.Duration {
 	if q.Loop.Chance(0.05) {
 		return 5 * time.Millisecond
 	}
 
-	return 300 * time.Millisecond
+	return q.Pace.Delay
 }
 
 func passes(filter predicate.Predicate, before, after client.Object) bool {
@@ -116,7 +123,7 @@ func (q *queue) pass(request ctrlreconcile.Request, item *item) {
 	}
 
 	if item.failures = 0; result.RequeueAfter > 0 {
-		item.Wake(result.RequeueAfter + min(result.RequeueAfter*(1<<min(2*item.polls, 10)-1), q.MaxLateness))
+		item.Wake(result.RequeueAfter + min(result.RequeueAfter*(1<<min(2*item.polls, 10)-1), q.Pace.PollLateness))
 		item.polls++
 	}
 }

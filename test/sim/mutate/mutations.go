@@ -12,9 +12,12 @@ type edit struct{ file, guard, without string }
 
 var mutations = []mutation{
 	{
-		// A machine believes a cache that lacks its claim.
+		// A machine believes a cache that lacks its claim, and takes a conflict to mean that the host is another's.
 		name: "claim-from-cache", breaks: []string{"no machine has two hosts"},
-		edits: []edit{{"internal/hosts/claim/snapshot.go", "if err == nil && !snapshot.Holds() {", "if false {"}},
+		edits: []edit{
+			{"internal/hosts/claim/snapshot.go", "if err == nil && !snapshot.Holds() {", "if false {"},
+			{"internal/hosts/claim/apply.go", "reconcile.Find[v1alpha1.Host](ctx, c.Live, holder.Namespace, intent.HostName)", "nil, nil"},
+		},
 	},
 	{
 		// The claim is written with no precondition.
@@ -36,11 +39,11 @@ var mutations = []mutation{
 	},
 	{
 		name: "write-on-every-pass", breaks: []string{"writes stop"},
-		edits: []edit{{"internal/reconcile/write.go", "if equality.Semantic.DeepEqual(object, changed) {", "if equality.Semantic == nil {"}},
+		edits: []edit{{"internal/reconcile/write.go", "if equality.Semantic.DeepEqual(object, changed) {", "if equality.Semantic.DeepEqual(object, changed) && false {"}},
 	},
 	{
-		// A Machine's marks are stored by writing all of it back.
-		name: "write-whole-object", breaks: []string{"others' labels and annotations survive", "disruption stays within the budget"},
+		// A HostMachine is written back whole, over whatever has changed since it was read.
+		name: "write-whole-object", breaks: []string{"others' labels and annotations survive", "no write breaks a rule of the schema"},
 		edits: []edit{{
 			"internal/hosts/claim/apply.go", "return reconcile.Patch(ctx, c.Client, snapshot.HostMachine, change)",
 			`change(snapshot.HostMachine); snapshot.HostMachine.ResourceVersion = ""; return c.Client.Update(ctx, snapshot.HostMachine)`,

@@ -42,7 +42,7 @@ func NewCache(store *Store, process *timeline.Process) *Cache {
 	cache := &Cache{store: store, process: process}
 
 	for _, index := range reconcile.Indexes() {
-		cache.informerOf(store.kindOf(index.Object)).indexes[index.Name] = index.Extract
+		cache.informerOf(store.kindOf(index.Object)).indexes[index.Name] = remembering(index.Extract)
 	}
 
 	store.Observe(func(change Change) {
@@ -52,6 +52,21 @@ func NewCache(store *Store, process *timeline.Process) *Cache {
 	})
 
 	return cache
+}
+
+// remembering relies on a stored object never changing.
+func remembering(extract client.IndexerFunc) client.IndexerFunc {
+	known := map[client.Object][]string{}
+
+	return func(object client.Object) []string {
+		keys, found := known[object]
+		if !found {
+			keys = extract(object)
+			known[object] = keys
+		}
+
+		return keys
+	}
 }
 
 func (c *Cache) informerOf(kind *kind) *informer {
