@@ -54,6 +54,13 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 		return reconcile.Finish(0, err)
 	}
 
+	switch stray, err := c.stray(ctx, snapshot); {
+	case err != nil:
+		return reconcile.Finish(0, err)
+	case stray:
+		return reconcile.Finish(0, reconcile.Delete(ctx, c.Client, snapshot.HostMachine))
+	}
+
 	for range maxSteps {
 		decision := Decide(snapshot)
 		if decision.Action == None {
