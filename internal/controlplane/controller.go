@@ -75,7 +75,8 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 		return reconcile.Finish(0, err)
 	}
 
-	if err != nil {
+	// A failure of the pod network has a condition of its own, and must not hide what the members wait for.
+	if err != nil && (!health.Probed || decision.Wait.Done()) {
 		decision.Wait = reconcile.Failure(err)
 	}
 
