@@ -55,7 +55,21 @@ type Turn struct {
 	ProviderID string `json:"providerID"`
 	// Work says what the turn is for, such as Deletion.
 	Work string `json:"work"`
+	// Pool is set for the deletion of a worker, whose turn lasts until its successor is there.
+	// +optional
+	Pool *TurnPool `json:"pool,omitempty"`
 	// NoRepairUntil suspends the machine's repair, which would take the planned work for a fault.
 	// +optional
 	NoRepairUntil *metav1.Time `json:"noRepairUntil,omitempty"`
+}
+
+// TurnPool is the pool that a deleted machine leaves a gap in.
+type TurnPool struct {
+	// Name is the MachineDeployment's.
+	Name string `json:"name"`
+	// Size is how many of its machines had a Node when the turn began.
+	Size int32 `json:"size"`
+	// Deadline is set when the machine has left. The turn ends then even without a successor, which may have no host.
+	// +optional
+	Deadline *metav1.Time `json:"deadline,omitempty"`
 }

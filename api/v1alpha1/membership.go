@@ -142,7 +142,7 @@ type EtcdMember struct {
 	PeerURL string `json:"peerURL,omitempty"`
 	// +optional
 	Learner bool `json:"learner,omitempty"`
-	// Healthy says that the member answers and has a leader.
+	// Healthy says that the member serves reads that need a quorum.
 	Healthy bool `json:"healthy"`
 }
 

@@ -21,7 +21,7 @@ const (
 	// PoolLabel names the pool of a Machine, and of the objects that make up the pool.
 	PoolLabel = "hostler.dev/pool"
 
-	// JoinedLabel is on a Machine that has had a Node. MachineHealthChecks select by it, since they
+	// JoinedLabel is on a Machine that has joined its cluster. MachineHealthChecks select by it, since they
 	// would count a machine that waits for a host as unhealthy.
 	JoinedLabel = "hostler.dev/joined"
 

@@ -82,6 +82,28 @@ spec:
                         would take the planned work for a fault.
                       format: date-time
                       type: string
+                    pool:
+                      description: Pool is set for the deletion of a worker, whose
+                        turn lasts until its successor is there.
+                      properties:
+                        deadline:
+                          description: Deadline is set when the machine has left.
+                            The turn ends then even without a successor, which may
+                            have no host.
+                          format: date-time
+                          type: string
+                        name:
+                          description: Name is the MachineDeployment's.
+                          type: string
+                        size:
+                          description: Size is how many of its machines had a Node
+                            when the turn began.
+                          format: int32
+                          type: integer
+                      required:
+                      - name
+                      - size
+                      type: object
                     providerID:
                       description: ProviderID tells the Machine from another of the
                         same name.

@@ -330,8 +330,8 @@ spec:
                           description: EtcdMember is one entry of etcd's member list.
                           properties:
                             healthy:
-                              description: Healthy says that the member answers and
-                                has a leader.
+                              description: Healthy says that the member serves reads
+                                that need a quorum.
                               type: boolean
                             id:
                               description: ID is in hex, as etcdctl prints it.

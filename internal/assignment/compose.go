@@ -35,11 +35,11 @@ func Compose(snapshot Snapshot) (assignment *wire.Assignment, known bool) {
 		return nil, false
 	case claim == nil:
 		return &wire.Assignment{}, true
-	case claim.Release:
+	case claim.Release && !inEtcd(snapshot):
 		release := &wire.Release{ClaimId: claim.ID, ClusterEnds: snapshot.Cluster != nil && reconcile.Deleting(snapshot.Cluster)}
 
 		return &wire.Assignment{Order: &wire.Assignment_Release{Release: release}}, true
-	case claim.Quarantine:
+	case claim.Quarantine && !inEtcd(snapshot):
 		return &wire.Assignment{Order: &wire.Assignment_Quarantine{Quarantine: &wire.Quarantine{ClaimId: claim.ID}}}, true
 	case machine == nil || snapshot.ControlPlane == nil || !providerid.Equal(machine.Spec.ProviderID, claim.ProviderID):
 		return nil, false

@@ -73,17 +73,20 @@ func (c *Controller) observe(ctx context.Context, host *v1alpha1.Host) (snapshot
 		return snapshot, err
 	}
 
+	if snapshot.ControlPlane, err = reconcile.ControlPlaneOf(ctx, c.Client, snapshot.Cluster); err != nil {
+		return snapshot, err
+	}
+
 	if snapshot.Machine, err = reconcile.Find[clusterv1.Machine](ctx, c.Client, host.Namespace, claim.MachineName); snapshot.Machine == nil {
 		return snapshot, err
 	}
 
-	var controlPlaneErr, bundleErr error
+	var bundleErr error
 
-	snapshot.ControlPlane, controlPlaneErr = reconcile.ControlPlaneOf(ctx, c.Client, snapshot.Cluster)
 	snapshot.Bundle, bundleErr = reconcile.BundleFor(ctx, c.Client, snapshot.Machine, host)
 	snapshot.Bootstrap, err = reconcile.Find[corev1.Secret](ctx, c.Client, host.Namespace, dataSecretName(snapshot.Machine))
 
-	return snapshot, errors.Join(controlPlaneErr, bundleErr, err)
+	return snapshot, errors.Join(bundleErr, err)
 }
 
 // dataSecretName does not wait for Cluster API to copy the name of a NodeBootstrap's Secret to the Machine.

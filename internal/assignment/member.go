@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/wire"
 	"hostler.dev/hostler/internal/workload"
 )
@@ -41,4 +42,16 @@ func duties(snapshot Snapshot) *wire.Member {
 	}
 
 	return order
+}
+
+// inEtcd reports whether the ControlPlane has yet to see the host out of etcd. It does so when it finds the host released by hand.
+func inEtcd(snapshot Snapshot) bool {
+	controlPlane := snapshot.ControlPlane
+	if controlPlane == nil || !controlPlane.Initialised() || reconcile.Deleting(snapshot.Cluster) {
+		return false
+	}
+
+	return slices.ContainsFunc(controlPlane.Spec.Membership.Members, func(record v1alpha1.Member) bool {
+		return record.ProviderID != "" && record.ProviderID == snapshot.Host.Spec.Claim.ProviderID && record.Stage != v1alpha1.MemberRemoved
+	})
 }

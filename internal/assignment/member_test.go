@@ -73,6 +73,17 @@ func TestAQuarantineLastsUntilARelease(t *testing.T) {
 	assert.Equal(t, "w-claim", compose(t, Snapshot{Host: host}).GetRelease().GetClaimId())
 }
 
+func TestAHostThatIsReleasedByHandIsNotToldUntilItIsOutOfEtcd(t *testing.T) {
+	for stage, told := range map[v1alpha1.MemberStage]bool{v1alpha1.MemberVoting: false, v1alpha1.MemberLeaving: false, v1alpha1.MemberRemoved: true} {
+		snapshot := second(t, stage, "2")
+		snapshot.Host.Spec.Claim.Release = true
+		assert.Equal(t, told, compose(t, snapshot).GetRelease() != nil, stage)
+
+		fixture.Delete(snapshot.Cluster)
+		assert.NotNil(t, compose(t, snapshot).GetRelease(), stage)
+	}
+}
+
 func TestOnlyAClusterThatIsSeenToBeDeletedNeedsNoQuorum(t *testing.T) {
 	snapshot := member(t)
 	snapshot.Host.Spec.Claim.Release = true

@@ -179,7 +179,12 @@ func awaitAgreement(snapshot *Snapshot) Decision {
 		}
 	}
 
-	return waitFor("Settling", "The members' agents do not agree on the state of etcd. If this lasts, check the network between their hosts.")
+	decision := waitFor("Settling", "The members' agents do not agree on the state of etcd. If this lasts, check the network between their hosts.")
+	for _, member := range snapshot.View.Cut {
+		decision.Wait.Message += "\n* " + member.String() + ": " + member.report().EtcdFailure
+	}
+
+	return decision
 }
 
 // decideEnd takes the control plane down with its cluster, from any state.

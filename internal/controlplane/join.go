@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
@@ -108,12 +107,18 @@ func followJoin(snapshot *Snapshot) Decision {
 
 // joined takes the cluster's word for a member whose agent is away.
 func (s *Snapshot) joined(member *Member) bool {
-	if member.connected() {
-		return s.View.healthy(member) && member.work().Phase == v1alpha1.WorkBootstrapped && member.report().APIReady
+	if !s.View.healthy(member) || member.hostTaken() || member.work().Stuck {
+		return false
 	}
 
-	return s.View.healthy(member) && !member.hostTaken() && !member.work().Stuck &&
-		meta.IsStatusConditionTrue(member.Machine.Status.Conditions, clusterv1.MachineNodeReadyCondition)
+	if !member.connected() {
+		return member.nodeReady()
+	}
+
+	// New settings have to give a Node that works as well as the old ones did. Otherwise the next member need not wait for that.
+	onTrial := s.voters().find(func(other *Member) bool { return s.outdated(other) && other.nodeReady() }) != nil
+
+	return member.work().Phase == v1alpha1.WorkBootstrapped && member.report().APIReady && (!onTrial || member.nodeReady())
 }
 
 func (s *Snapshot) awaitJoin(member *Member) Decision {
@@ -134,6 +139,8 @@ func (s *Snapshot) joinFailure(member *Member) string {
 	switch work := member.work(); {
 	case member.Host == nil:
 		return ""
+	case work.Phase == v1alpha1.WorkBootstrapped && s.Now.Sub(member.Since.Time) >= joinDeadline:
+		return "kubeadm succeeded on " + member.Host.Name + ", but its etcd, its API server or its Node did not become ready."
 	case work.Stuck || s.Now.Sub(member.Since.Time) >= joinDeadline:
 		return strings.TrimSpace(fmt.Sprintf("%[1]s did not join. See `hostler host logs %[1]s`.\n%s", member.Host.Name, work.Failure))
 	case member.lostFor(s.Now) >= patience:
@@ -143,10 +150,19 @@ func (s *Snapshot) joinFailure(member *Member) string {
 	}
 }
 
+// failedJoin returns the last join if it failed with the current settings, and else nil.
+func (s *Snapshot) failedJoin() *v1alpha1.FailedJoin {
+	if failed := s.ControlPlane.Spec.Membership.FailedJoin; failed != nil && failed.SettingsHash == s.SettingsHash {
+		return failed
+	}
+
+	return nil
+}
+
 // backOff holds the next join back after a failure, so that settings that cannot work do not keep hosts churning.
 func (s *Snapshot) backOff() reconcile.Wait {
-	failed := s.ControlPlane.Spec.Membership.FailedJoin
-	if failed == nil || failed.SettingsHash != s.SettingsHash {
+	failed := s.failedJoin()
+	if failed == nil {
 		return reconcile.Wait{}
 	}
 
@@ -160,8 +176,8 @@ func (s *Snapshot) backOff() reconcile.Wait {
 
 // withFailedJoin keeps the cause on show after the machine that it happened to is gone.
 func (s *Snapshot) withFailedJoin(wait reconcile.Wait) reconcile.Wait {
-	failed := s.ControlPlane.Spec.Membership.FailedJoin
-	if failed != nil && failed.SettingsHash == s.SettingsHash && len(s.Members.at(v1alpha1.MemberWaiting, v1alpha1.MemberJoining)) > 0 && !wait.Done() {
+	failed := s.failedJoin()
+	if failed != nil && len(s.Members.at(v1alpha1.MemberWaiting, v1alpha1.MemberJoining)) > 0 && !wait.Done() {
 		wait.Message += fmt.Sprintf("\nFailed joins so far: %d. %s", failed.Count, failed.Message)
 	}
 

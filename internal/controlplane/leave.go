@@ -156,7 +156,7 @@ func (s *Snapshot) stoodDown(member *Member) bool {
 		return member.report().Leaving && !member.report().HoldsVirtualIP
 	}
 
-	return member.Host == nil || member.hostTaken() || member.served() && !s.View.healthy(member) || member.lostFor(s.Now) >= patience
+	return member.stopped() || member.served() && !s.View.healthy(member) || member.lostFor(s.Now) >= patience
 }
 
 // orphans returns the removals of what failed joins have left in etcd. A member that somebody else added and started stays.
@@ -175,6 +175,10 @@ func (s *Snapshot) orphans() []v1alpha1.Removal {
 
 func (s *Snapshot) awaitRemoval(removal *v1alpha1.Removal) Decision {
 	decision := waitFor("Leaving", "The etcd member at %s is being removed.", removal.PeerURL)
+
+	if s.Members.at(v1alpha1.MemberVoting, v1alpha1.MemberLeaving).find(func(member *Member) bool { return member.connected() && !names(removal, member) }) == nil {
+		decision.Wait.Message += " That takes the agent of another member, and none is connected."
+	}
 
 	if refusing := s.Members.find(func(member *Member) bool { return member.report().RemovalFailure != "" }); refusing != nil {
 		decision.Wait.Message += " " + refusing.Host.Name + " says: " + refusing.report().RemovalFailure

@@ -77,6 +77,10 @@ func (m *Member) held() bool { return m.hooked(v1alpha1.TurnHook) || m.hooked(v1
 
 func (m *Member) condemned() bool { return m.Machine != nil && reconcile.Condemned(m.Machine) }
 
+func (m *Member) nodeReady() bool {
+	return m.Machine != nil && meta.IsStatusConditionTrue(m.Machine.Status.Conditions, clusterv1.MachineNodeReadyCondition)
+}
+
 // hostTaken reports whether the member had a host, which somebody has removed, released or quarantined.
 func (m *Member) hostTaken() bool {
 	if m.Host == nil {
@@ -86,10 +90,15 @@ func (m *Member) hostTaken() bool {
 	return m.Host.Spec.Claim.Release || m.Host.Spec.Claim.Quarantine
 }
 
-// connected reports whether the member has a host whose agent takes its orders.
-func (m *Member) connected() bool {
-	return m.Host != nil && m.Host.Status.Connection != nil && !m.hostTaken()
+// stopped reports whether the member's host is no longer a node under Hostler. An order to that effect is held back until the member is out of etcd.
+func (m *Member) stopped() bool {
+	phase := m.work().Phase
+
+	return m.Host == nil || m.Host.Released() || phase == v1alpha1.WorkReleasing || phase == v1alpha1.WorkQuarantined
 }
+
+// connected reports whether the member has a host whose agent takes its orders.
+func (m *Member) connected() bool { return !m.stopped() && m.Host.Status.Connection != nil }
 
 // lostFor returns how long the agent of the member's host has been away.
 func (m *Member) lostFor(now time.Time) time.Duration {

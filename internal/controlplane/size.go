@@ -30,6 +30,11 @@ func (s *Snapshot) voters() Members { return s.Members.staying().at(v1alpha1.Mem
 // broken reports whether a member is to be replaced for a fault. An agent that is away is none.
 func (*Snapshot) broken(member *Member) bool { return member.condemned() || member.work().Stuck }
 
+// failing reports whether a member's host has had its time in this stage, and still fails.
+func (s *Snapshot) failing(member *Member) bool {
+	return member.work().Failure != "" && s.Now.Sub(member.Since.Time) >= joinDeadline
+}
+
 // grow plans the machines that are missing. Hosts are claimed and installed while other changes go on.
 func grow(snapshot *Snapshot) Decision {
 	staying := len(snapshot.Members.staying())
@@ -58,6 +63,9 @@ func discard(snapshot *Snapshot) Decision {
 			return deletion(member, "its host was removed or released")
 		case waiting && snapshot.outdated(member):
 			return deletion(member, "the settings changed before it had joined")
+		case waiting && snapshot.failing(member) && len(snapshot.Members.staying()) > 1:
+			// Its successor chooses while this host is still taken, and so gets another if there is one.
+			return deletion(member, "its host could not be installed")
 		case waiting && othersConnected && member.lostFor(snapshot.Now) >= patience:
 			return deletion(member, "its host was lost before it had joined")
 		}
@@ -116,6 +124,11 @@ func rollWithoutSpare(snapshot *Snapshot) Decision {
 
 	voters := snapshot.voters()
 	if spare == nil || len(voters) != snapshot.replicas() || len(voters) == 1 || voters.find(snapshot.broken) != nil {
+		return Decision{}
+	}
+
+	// No member that works is given up for settings with which the last join failed.
+	if snapshot.failedJoin() != nil {
 		return Decision{}
 	}
 

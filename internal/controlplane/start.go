@@ -29,6 +29,11 @@ func choose(snapshot *Snapshot) Decision {
 		return awaitInfrastructure(snapshot)
 	}
 
+	givenUp := snapshot.Members.at(v1alpha1.MemberRemoved).find(func(member *Member) bool { return member.PeerURL != "" })
+	if givenUp != nil && snapshot.balanced() {
+		return waitFor("Initialising", "Another Machine starts the cluster once %s, which may still serve behind your balancer, is gone.", givenUp)
+	}
+
 	for _, member := range snapshot.Members.at(v1alpha1.MemberWaiting) {
 		if member.connected() && member.Host.Address() != "" {
 			if snapshot.replicas() > 1 && snapshot.initBy(member).Direct {
@@ -45,11 +50,17 @@ func choose(snapshot *Snapshot) Decision {
 // followInit gives the record up before its machine goes, so that no success of that one can be committed later.
 func followInit(snapshot *Snapshot) Decision {
 	chosen := snapshot.chosen()
+	others := snapshot.Members.at(v1alpha1.MemberWaiting).find((*Member).connected) != nil
 
 	switch {
 	case chosen == nil || chosen.doomed() || chosen.hostTaken() || snapshot.outdated(chosen):
 		return Decision{Action: Unchoose, Member: chosen}
-	case chosen.lostFor(snapshot.Now) >= patience && snapshot.Members.at(v1alpha1.MemberWaiting).find((*Member).connected) != nil:
+	case others && chosen.connected() && snapshot.failing(chosen):
+		return Decision{Action: Unchoose, Member: chosen}
+	case others && chosen.lostFor(snapshot.Now) >= patience && snapshot.balanced():
+		return waitFor("HostLost", "%[1]s was to start the cluster, and its agent is away. It may serve behind your balancer, so no other "+
+			"takes its place. If it is gone for good, run `hostler host remove %[1]s --force`.", chosen.Host.Name)
+	case others && chosen.lostFor(snapshot.Now) >= patience:
 		return Decision{Action: Unchoose, Member: chosen}
 	case chosen.work().Phase == v1alpha1.WorkBootstrapped && chosen.connected():
 		return Decision{Action: Commit, Member: chosen}
@@ -90,6 +101,11 @@ func (s *Snapshot) endpoint() clusterv1.APIEndpoint {
 	default:
 		return clusterv1.APIEndpoint{Host: s.Site.Spec.VirtualIP, Port: workload.Port(s.Cluster)}
 	}
+}
+
+// balanced reports whether the user's own balancer leads to the hosts. Hostler cannot keep one that it has given up out of that.
+func (s *Snapshot) balanced() bool {
+	return s.Site != nil && s.Site.Spec.VirtualIP == "" && s.endpoint().IsValid()
 }
 
 // initBy returns the record that has a member start the cluster.

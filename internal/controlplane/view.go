@@ -45,7 +45,10 @@ func viewOf(members Members) View {
 		}
 	}
 
-	view.Settled = view.Settled && view.Cut.find(view.healthy) == nil
+	// A member's own word that it is cut off outweighs too few witnesses, who may be the dead ones.
+	if voters, _ := view.tally(""); len(witnesses) < quorum(voters) && view.Cut.find(view.healthy) != nil {
+		view.Settled = false
+	}
 
 	return view
 }

@@ -110,7 +110,29 @@ func (b Budget) count(machine *clusterv1.Machine) (total int, down []string) {
 		}
 	}
 
+	for _, turn := range b.Ledger.Spec.Turns {
+		if turn.Pool != nil && !b.serving(turn) && !reconcile.IsControlPlane(machine) {
+			total, down = total+1, append(down, "the successor of "+turn.MachineName)
+		}
+	}
+
 	return total, down
+}
+
+// serving reports whether a turn's machine is still in service.
+func (b Budget) serving(turn v1alpha1.Turn) bool {
+	return slices.ContainsFunc(b.Machines, func(machine *clusterv1.Machine) bool { return isFor(turn, machine) && inService(machine) })
+}
+
+// poolSize counts the machines of a MachineDeployment that are in service.
+func (b Budget) poolSize(name string) (size int32) {
+	for _, machine := range b.Machines {
+		if machine.Labels[clusterv1.MachineDeploymentNameLabel] == name && inService(machine) {
+			size++
+		}
+	}
+
+	return size
 }
 
 func (b Budget) limit(workers int) int {

@@ -27,6 +27,14 @@ type rig struct {
 	t *testing.T
 }
 
+func ready(node fixture.Node) *clusterv1.Machine {
+	machine := node.At(v1alpha1.WorkBootstrapped).Machine
+	machine.Finalizers, machine.Status.NodeRef.Name = []string{clusterv1.MachineFinalizer}, node.Host.Name
+	machine.Status.Conditions = []metav1.Condition{{Type: clusterv1.MachineNodeReadyCondition, Status: metav1.ConditionTrue}}
+
+	return machine
+}
+
 func newRig(t *testing.T) *rig {
 	t.Helper()
 
@@ -38,10 +46,7 @@ func newRig(t *testing.T) *rig {
 			node = fixture.Member(string(name))
 		}
 
-		machine := node.At(v1alpha1.WorkBootstrapped).Machine
-		machine.Finalizers, machine.Status.NodeRef.Name = []string{clusterv1.MachineFinalizer}, node.Host.Name
-		machine.Status.Conditions = []metav1.Condition{{Type: clusterv1.MachineNodeReadyCondition, Status: metav1.ConditionTrue}}
-		objects = append(objects, machine)
+		objects = append(objects, ready(node))
 	}
 
 	r := &rig{t: t, Controller: disruption.Controller{Environment: fixture.Environment(fixture.API(objects...))}}
@@ -207,6 +212,40 @@ func TestDeletionsAreDrainedWithinTheBudgetAndSayWhatTheyWaitFor(t *testing.T) {
 
 	assert.Equal(t, "d", r.has(v1alpha1.TurnHook, "abcd"))
 	assert.True(t, meta.IsStatusConditionTrue(r.machine("c").Status.Conditions, v1alpha1.TurnGrantedCondition))
+}
+
+func TestADeletionKeepsItsTurnWhileThePoolLacksASuccessor(t *testing.T) {
+	for name, end := range map[string]func(*rig, *clusterv1.MachineDeployment){
+		"it joins": func(r *rig, _ *clusterv1.MachineDeployment) {
+			require.NoError(t, r.Client.Create(t.Context(), ready(fixture.Worker("i"))))
+		},
+		"the pool shrinks": func(r *rig, pool *clusterv1.MachineDeployment) {
+			pool.Spec.Replicas = new(int32(7))
+			require.NoError(t, r.Client.Update(t.Context(), pool))
+		},
+		"it never comes": func(r *rig, _ *clusterv1.MachineDeployment) { r.wait(10 * time.Minute) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			pool := &clusterv1.MachineDeployment{
+				ObjectMeta: metav1.ObjectMeta{Namespace: fixture.Namespace, Name: fixture.ClusterName + "-workers"},
+				Spec:       clusterv1.MachineDeploymentSpec{Replicas: new(int32(8))},
+			}
+			require.NoError(t, r.Client.Create(t.Context(), pool))
+
+			r.remove("abc")
+			r.set("a", clusterv1.MachineDeletingCondition, metav1.ConditionTrue, clusterv1.MachineDeletingWaitingForInfrastructureDeletionReason)
+			r.pass()
+
+			assert.Equal(t, 10*time.Minute, r.pass())
+			assert.Contains(t, reconcile.WaitOf(r.machine("c").Status.Conditions, v1alpha1.TurnGrantedCondition).Message, "b, the successor of a")
+
+			end(r, pool)
+			r.pass()
+			r.pass()
+			assert.Empty(t, r.has(v1alpha1.TurnHook, "c"))
+		})
+	}
 }
 
 func TestPlannedWorkSuspendsRepairUntilItsDeadlineAndLeavesTheUsersSuspension(t *testing.T) {

@@ -3,8 +3,6 @@ package disruption
 import (
 	"context"
 	"errors"
-	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,6 +29,9 @@ func (*Controller) Watches() []reconcile.Watch {
 		reconcile.On(func(_ context.Context, machine *clusterv1.Machine) reconcile.Requests {
 			return reconcile.Request(machine.Namespace, machine.Spec.ClusterName)
 		}),
+		reconcile.On(func(_ context.Context, pool *clusterv1.MachineDeployment) reconcile.Requests {
+			return reconcile.Request(pool.Namespace, pool.Spec.ClusterName)
+		}, reconcile.SpecChanges()),
 	}
 }
 
@@ -47,9 +48,8 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 		return reconcile.Finish(0, err)
 	}
 
-	var next time.Time
-
-	now, faults := c.Clock.Now(), []error{c.endTurns(ctx, cluster, budget)}
+	next, err := c.endTurns(ctx, cluster, budget)
+	now, faults := c.Clock.Now(), []error{err}
 
 	for _, machine := range budget.Machines {
 		if !reconcile.RefersTo(machine.Spec.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapKind) || reconcile.Paused(cluster, machine) {
@@ -99,22 +99,4 @@ func (c *Controller) admit(ctx context.Context, cluster *clusterv1.Cluster, budg
 	budget.Ledger.Spec.Turns = append(budget.Ledger.Spec.Turns, v1alpha1.Turn{MachineName: machine.Name, ProviderID: machine.Spec.ProviderID})
 
 	return reconcile.Patch(ctx, c.Client, machine, func(machine *clusterv1.Machine) { delete(machine.Annotations, v1alpha1.TurnHook) })
-}
-
-// endTurns drops the turns of machines that are no longer in service.
-func (c *Controller) endTurns(ctx context.Context, cluster *clusterv1.Cluster, budget Budget) (err error) {
-	over := func(turn v1alpha1.Turn) bool {
-		return !slices.ContainsFunc(budget.Machines, func(machine *clusterv1.Machine) bool { return isFor(turn, machine) && inService(machine) })
-	}
-
-	if !slices.ContainsFunc(budget.Ledger.Spec.Turns, over) {
-		return nil
-	}
-
-	// The cache may only lack the Machine.
-	if budget, err = Observe(ctx, c.Live, cluster); err != nil || !slices.ContainsFunc(budget.Ledger.Spec.Turns, over) {
-		return err
-	}
-
-	return store(ctx, c.Environment, cluster, budget.Ledger, func(turns []v1alpha1.Turn) []v1alpha1.Turn { return slices.DeleteFunc(turns, over) })
 }

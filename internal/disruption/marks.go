@@ -3,6 +3,7 @@ package disruption
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -24,7 +25,7 @@ type marks struct {
 }
 
 func marksFor(machine *clusterv1.Machine, turn *v1alpha1.Turn, now time.Time) marks {
-	wanted := marks{hook: !reconcile.Deleting(machine), joined: machine.Status.NodeRef.IsDefined()}
+	wanted := marks{hook: !reconcile.Deleting(machine), joined: joined(machine)}
 
 	if turn != nil && turn.NoRepairUntil != nil && now.Before(turn.NoRepairUntil.Time) {
 		wanted.noRepair, wanted.until = true, turn.NoRepairUntil.Time
@@ -43,6 +44,14 @@ func marksFor(machine *clusterv1.Machine, turn *v1alpha1.Turn, now time.Time) ma
 	}
 
 	return wanted
+}
+
+// joined leaves a member that has not completed its join to its ControlPlane. A repair would quarantine a host for what may be a bad setting.
+func joined(machine *clusterv1.Machine) bool {
+	member := reconcile.ControllerName(machine, v1alpha1.ControlPlaneKind) != ""
+
+	return machine.Status.NodeRef.IsDefined() &&
+		(!member || meta.FindStatusCondition(machine.Status.Conditions, v1alpha1.EtcdMemberHealthyCondition) != nil)
 }
 
 // on reports whether applying them would change nothing, which spares a copy of every Machine in every pass.

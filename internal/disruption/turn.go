@@ -49,6 +49,10 @@ func Take(ctx context.Context, environment reconcile.Environment, request Reques
 		return reconcile.Wait{}, nil
 	}
 
+	if pool := machine.Labels[clusterv1.MachineDeploymentNameLabel]; pool != "" && request.Work == Deletion {
+		turn.Pool = &v1alpha1.TurnPool{Name: pool, Size: budget.poolSize(pool)}
+	}
+
 	return reconcile.Wait{}, store(ctx, environment, request.Cluster, budget.Ledger, func(turns []v1alpha1.Turn) []v1alpha1.Turn {
 		return append(slices.DeleteFunc(turns, func(other v1alpha1.Turn) bool { return isFor(other, machine) }), turn)
 	})

@@ -690,7 +690,7 @@ type EtcdMember struct {
 	Name    string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	PeerUrl string `protobuf:"bytes,3,opt,name=peer_url,json=peerUrl,proto3" json:"peer_url,omitempty"`
 	Learner bool   `protobuf:"varint,4,opt,name=learner,proto3" json:"learner,omitempty"`
-	// It answers this host, and has a leader.
+	// It serves this host a linearizable read. Of a learner, only that it has a leader.
 	Healthy       bool `protobuf:"varint,5,opt,name=healthy,proto3" json:"healthy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -99,7 +99,8 @@ func (s *healing) replace(t *testing.T, lab lab) {
 		}
 	}
 
-	assert.Greater(t, answered, len(attempts)/2)
+	// Those that are under way as the address moves are reset.
+	assert.Greater(t, answered, len(attempts)*9/10)
 	lab.assertAsBefore(holder, s.before[holder])
 	lab.assertData()
 }

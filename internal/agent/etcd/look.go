@@ -36,7 +36,7 @@ type status struct {
 
 // Look makes a linearizable read through the host's own member, and then asks every member how it is.
 func (c *Client) Look(ctx context.Context) (member.View, error) {
-	list, err := c.list(ctx)
+	list, err := c.list(ctx, c.localURL)
 	if err != nil {
 		return member.View{}, explain(err)
 	}
@@ -53,11 +53,7 @@ func (c *Client) Look(ctx context.Context) (member.View, error) {
 		}
 
 		if peer.ID != view.Self && peer.ClientURL != "" {
-			probes.Go(func() {
-				// Another member may have come to listen at the same address.
-				found, err := c.status(ctx, peer.ClientURL)
-				peer.Healthy = err == nil && found.Header.MemberID == peer.ID && found.Leader != 0
-			})
+			probes.Go(func() { peer.Healthy = c.probe(ctx, *peer) })
 		}
 	}
 
@@ -70,6 +66,20 @@ func (c *Client) Look(ctx context.Context) (member.View, error) {
 	}
 
 	return complete(view, own), nil
+}
+
+// probe checks the ID too, since another member may have come to listen at the same address.
+func (c *Client) probe(ctx context.Context, peer member.Peer) bool {
+	if peer.Learner {
+		found, err := c.status(ctx, peer.ClientURL)
+
+		return err == nil && found.Header.MemberID == peer.ID && found.Leader != 0
+	}
+
+	// A member whose disk hangs still gives a status, with the last leader that it knew. A learner serves nothing else.
+	list, err := c.list(ctx, peer.ClientURL)
+
+	return err == nil && list.Header.MemberID == peer.ID
 }
 
 func complete(view member.View, own status) member.View {
@@ -90,14 +100,14 @@ func complete(view member.View, own status) member.View {
 	return view
 }
 
-func (c *Client) list(ctx context.Context) (list memberList, err error) {
+func (c *Client) list(ctx context.Context, url string) (list memberList, err error) {
 	request := struct {
 		Linearizable bool `json:"linearizable"`
 	}{true}
 
 	// A change of leader fails the reads under way, although the quorum stands.
 	for range 2 {
-		if err = c.post(ctx, readTimeout, c.localURL+"/v3/cluster/member/list", request, &list); !said(err, leaderChanged) {
+		if err = c.post(ctx, readTimeout, url+"/v3/cluster/member/list", request, &list); !said(err, leaderChanged) {
 			break
 		}
 	}

@@ -178,6 +178,20 @@ func TestHostOffTheAddressesNetworkSaysSoAndDoesNotStand(t *testing.T) {
 	require.Zero(t, c.leaseWrites)
 }
 
+func TestHolderWhoseWritesAreRefusedSaysWhyUntilTheyAreNot(t *testing.T) {
+	c := newCluster(t, 1)
+
+	c.hosts[0].writesRefused = errors.New("database space exceeded")
+	c.pass(10 * time.Second)
+	require.Empty(t, c.holders())
+	require.Contains(t, c.hosts[0].member().GetVirtualIpFailure(), "database space exceeded")
+
+	c.hosts[0].writesRefused = nil
+	c.pass(10 * time.Second)
+	require.Len(t, c.holders(), 1)
+	require.Empty(t, c.hosts[0].member().GetVirtualIpFailure())
+}
+
 func TestAddressIsAnnouncedOftenAtFirstAndThenNowAndThen(t *testing.T) {
 	c := newCluster(t, 1)
 	first := c.hosts[0].announcements

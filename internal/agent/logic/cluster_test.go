@@ -54,11 +54,11 @@ type host struct {
 
 	stopped, cutOff, unready, holdFails bool
 
-	misfit        error
-	replyDelay    time.Duration
-	addressUntil  time.Time
-	announcements int
-	kubeadmRuns   int
+	misfit, writesRefused error
+	replyDelay            time.Duration
+	addressUntil          time.Time
+	announcements         int
+	kubeadmRuns           int
 
 	duringKubeadm, duringLook func()
 }

@@ -119,6 +119,10 @@ func (h *host) WriteLease(_ context.Context, lease virtualip.Lease) (virtualip.L
 		return virtualip.Lease{}, errDown
 	}
 
+	if h.writesRefused != nil {
+		return virtualip.Lease{}, h.writesRefused
+	}
+
 	h.leaseWrites++
 	lease.Version = strconv.Itoa(h.leaseWrites)
 	h.lease = lease

@@ -110,7 +110,8 @@ func (k *Keeper) Status(claim *journal.Claim) *wire.MemberReport {
 	case !hasMember(claim):
 		report = &wire.MemberReport{ClaimId: claim.ID, EtcdFailure: "etcd was never started on this host"}
 	case report.GetClaimId() != claim.ID:
-		report = &wire.MemberReport{ClaimId: claim.ID, EtcdFailure: "the agent has not asked etcd yet"}
+		// Nothing is known yet, which is no failure.
+		report = &wire.MemberReport{ClaimId: claim.ID}
 	case removalID != k.removalFor(claim).GetId():
 		report.ConfirmedRemoval, report.RemovalFailure = "", ""
 	}

@@ -8,13 +8,20 @@ import (
 	"hostler.dev/hostler/internal/wire"
 )
 
+const retireLooks = 5
+
 // Retire removes the host's own member if it is one of several voters with a quorum. The error is the reason to wait.
 func (k *Keeper) Retire(ctx context.Context, claim *journal.Claim) error {
 	if !hasMember(claim) || claim.Member.ClusterEnds {
 		return nil
 	}
 
+	// One failed look may be only an election.
 	view, err := k.config.Etcd.Look(ctx)
+	for looks := 1; err != nil && looks < retireLooks; looks++ {
+		view, err = k.config.Etcd.Look(ctx)
+	}
+
 	if err != nil {
 		return nil //nolint:nilerr // A member that is part of no quorum holds none up.
 	}

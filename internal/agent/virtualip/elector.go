@@ -63,10 +63,12 @@ type term struct {
 	seen    sighting
 	// unfit counts the tries in a row at which this host could not have served.
 	unfit int
+	// refused counts the writes in a row that failed.
+	refused int
 
 	takenAt, renewedAt, announcedAt time.Time
 
-	// failure is why the address could not be added or announced. After the former, others get until restUntil to take it.
+	// failure is why the address could not be claimed, added or announced. If it could not be added, others get until restUntil to take it.
 	failure   string
 	restUntil time.Time
 }
@@ -132,7 +134,7 @@ func (e *Elector) turn(ctx context.Context, self candidate) time.Duration {
 		}
 
 		if lease.Placed && !lease.Offered {
-			e.term.failure = ""
+			e.term.failure, e.term.refused = "", 0
 		}
 	}
 

@@ -10,6 +10,8 @@ import (
 const (
 	// unfitLimit keeps one slow answer from moving the address, which breaks every open connection to it.
 	unfitLimit = 2
+	// refusedLimit is more failed writes in a row than a lost race or an election in etcd explains.
+	refusedLimit = 8
 	// A new holder announces itself at every step for a while, since the one before may still answer for the address.
 	announceBurst    = 2 * time.Second
 	announceInterval = 5 * time.Second
@@ -58,9 +60,15 @@ func (e *Elector) renew(ctx context.Context, self candidate, placed bool) bool {
 		Version: e.term.seen.Version, Holder: self.identity, Offered: self.leaving, Placed: placed,
 	})
 	if err != nil {
+		// The first text stays, so that the report does too.
+		if e.term.refused++; e.term.refused == refusedLimit {
+			e.term.failure = "the Lease of the virtual IP cannot be written: " + err.Error()
+		}
+
 		return false
 	}
 
+	e.term.refused = 0
 	e.term.seen.note(lease, e.config.Now())
 
 	if err := e.place(self, began); errors.Is(err, errTooLate) {
