@@ -34,7 +34,7 @@ var changes = []Fault{
 		cluster.SetPaused(true)
 		w.storm.After(w.Upto(4*time.Minute), func() { cluster.SetPaused(false) })
 	})},
-	{"a cluster is deleted", 1, onCluster(held, func(_ *World, cluster *Cluster) { cluster.Delete() })},
+	{"a cluster is deleted", 1, onCluster(anyCluster, func(_ *World, cluster *Cluster) { cluster.Delete() })},
 	{"another cluster is created", 1, func(w *World) bool { return len(w.clusters) < 2 && w.CreateCluster(w.smallPlan()) != nil }},
 	{"somebody labels objects", 1, func(w *World) bool {
 		for _, object := range w.Store.Everything() {
@@ -58,8 +58,6 @@ func anyCluster(*Cluster) bool { return true }
 
 // replaceable is false for a cluster whose one member can never be replaced.
 func replaceable(cluster *Cluster) bool { return cluster.Endpoint != Direct }
-
-func held(cluster *Cluster) bool { return len(cluster.Object().Finalizers) > 0 }
 
 func onCluster(allowed func(*Cluster) bool, strike func(*World, *Cluster)) func(*World) bool {
 	return func(w *World) bool {

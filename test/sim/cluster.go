@@ -167,6 +167,17 @@ func (c *Cluster) SetPaused(paused bool) {
 
 // Delete does what `hostler cluster delete` does.
 func (c *Cluster) Delete() {
+	api := c.world.operator
 	c.Deleted = true
-	c.world.operator.Delete(c.Object())
+
+	api.Delete(store.Edit(api, c.Object(), func(cluster *clusterv1.Cluster) { cluster.Finalizers = []string{clusterv1.ClusterFinalizer} }))
+
+	for _, object := range api.Everything() {
+		switch object.(type) {
+		case *clusterv1.MachineHealthCheck, *v1alpha1.HostMachineTemplate, *v1alpha1.NodeBootstrapTemplate:
+			if reconcile.ClusterName(object) == c.Name {
+				api.Delete(object)
+			}
+		}
+	}
 }

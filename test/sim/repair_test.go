@@ -59,7 +59,7 @@ func TestNothingIsRepairedForHostsThatAreCutOffFromTheServerAlone(t *testing.T) 
 }
 
 func TestTheWaitForADeadHostsPodsAndVolumesIsBounded(t *testing.T) {
-	play(t, 6, func(t *testing.T, s *scene) {
+	play(t, 6, func(_ *testing.T, s *scene) {
 		cluster := s.running(sim.Plan{ControlPlanes: 3, Workers: 1, Endpoint: sim.VirtualIP, RepairWorkers: true})
 
 		for _, host := range []*fleet.Host{s.founder(), s.HostOf(cluster.Machines(false)[0])} {
@@ -133,7 +133,7 @@ func TestAReplacedHostThatComesBackIsQuarantinedWithItsDataUntilItIsReleased(t *
 }
 
 func TestTheVirtualIPFailsOverWithoutTheServer(t *testing.T) {
-	play(t, 3, func(t *testing.T, s *scene) {
+	play(t, 3, func(_ *testing.T, s *scene) {
 		cluster := s.running(threeMembers)
 
 		s.KillServer()

@@ -8,6 +8,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/test/sim/timeline"
 )
 
@@ -73,7 +74,7 @@ func (w *World) populate() {
 	}
 
 	for _, plan := range plans {
-		w.Loop.Run(w.Upto(10*time.Second), nil)
+		w.Run(w.Upto(10*time.Second), nil)
 		w.CreateCluster(plan)
 	}
 }
@@ -101,14 +102,14 @@ func (w *World) rage() {
 	}
 
 	if w.Chance(0.5) {
-		w.Loop.Run(2*time.Minute, nil)
+		w.Run(2*time.Minute, nil)
 	}
 
 	w.Weather, w.reckless = w.someWeather(), w.Chance(0.2)
 	w.Logf("fault", "the weather is %+v", w.Weather)
 
 	for left := 2 + w.IntN(5); left > 0 && w.Err() == nil; left-- {
-		w.Loop.Run(timeline.Pick(w.Dice, w.Upto(10*time.Second), w.Between(0, time.Minute), w.Between(0, 4*time.Minute)), nil)
+		w.Run(timeline.Pick(w.Dice, w.Upto(10*time.Second), w.Between(0, time.Minute), w.Between(0, 4*time.Minute)), nil)
 
 		fault := timeline.Pick(w.Dice, urn...)
 		if w.Logf("fault", "%s", fault.Name); fault.Strike(w) {
@@ -116,7 +117,7 @@ func (w *World) rage() {
 		}
 	}
 
-	w.Loop.Run(w.Between(0, 5*time.Minute), nil)
+	w.Run(w.Between(0, 5*time.Minute), nil)
 }
 
 // Calm ends all faults but the death of the hosts that are gone for good.
@@ -142,7 +143,7 @@ func (w *World) Calm() {
 
 // Heal runs, with the operator's help, until every spec is reached and writes have stopped.
 func (w *World) Heal() {
-	for began := w.Elapsed(); w.Err() == nil; w.Loop.Run(attention, nil) {
+	for began := w.Elapsed(); w.Err() == nil; w.Run(attention, nil) {
 		w.attend(w.Elapsed() - began)
 
 		switch unmet, late := w.Unmet(), w.Elapsed()-began > healingLimit; {
@@ -161,7 +162,7 @@ func (w *World) StaySilent() {
 	began := w.Elapsed()
 	w.Pace.PollLateness = 5 * time.Minute
 
-	if w.Loop.Run(silence, func() bool { return w.lastWriteAt > began }) {
+	if w.Run(silence, func() bool { return w.lastWriteAt > began }) {
 		w.Fail(fmt.Errorf("writes stop: after a lull, %s", w.describeLastWrite()))
 	}
 
@@ -170,8 +171,11 @@ func (w *World) StaySilent() {
 	}
 }
 
+// noteWrite asks only the ControlPlanes to be silent once a quorum is destroyed, since joins then fail and are retried for good.
 func (w *World) noteWrite(actor string, object client.Object) {
-	w.lastWriter, w.lastWritten, w.lastWriteAt = actor, object, w.Elapsed()
+	if _, controlPlane := object.(*v1alpha1.ControlPlane); controlPlane || w.storm.Alive() || !slices.ContainsFunc(w.clusters, (*Cluster).Lost) {
+		w.lastWriter, w.lastWritten, w.lastWriteAt = actor, object, w.Elapsed()
+	}
 }
 
 func (w *World) describeLastWrite() string {

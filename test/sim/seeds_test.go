@@ -66,7 +66,8 @@ func TestSeeds(t *testing.T) {
 		}
 
 		if done, virtual = done+1, virtual+result.Elapsed; *progress && (done%fixedSeeds == 0 || done == *seeds) {
-			fmt.Printf("%d of %d seeds, %d failed, %.0f virtual hours, in %s\n", done, *seeds, len(failed), virtual.Hours(), time.Since(began).Round(time.Second))
+			fmt.Printf("%d of %d seeds, %d failed, %.0f virtual hours, in %s\n",
+				done, *seeds, len(failed), virtual.Hours(), time.Since(began).Round(time.Second))
 		}
 
 		return len(failed) < *maxFailures

@@ -39,7 +39,7 @@ func (c *Core) reconcilePool(api store.Writer, cluster *clusterv1.Cluster, pool 
 		})
 	case missing < 0:
 		deleteSome(api, machines, -missing)
-	default:
+	case infrastructure != nil && bootstrap != nil:
 		for range missing {
 			c.addWorker(api, pool, infrastructure.Spec.Template.Spec, bootstrap.Spec.Template.Spec)
 		}
@@ -94,7 +94,8 @@ func remediate(api store.Writer, pool *clusterv1.MachineDeployment, machines []*
 	}
 
 	for _, machine := range machines {
-		if reconcile.Deleting(machine) && reconcile.WaitOf(machine.Status.Conditions, remediated).Reason == clusterv1.MachineSetMachineRemediationMachineDeletingReason {
+		reason := reconcile.WaitOf(machine.Status.Conditions, remediated).Reason
+		if reconcile.Deleting(machine) && reason == clusterv1.MachineSetMachineRemediationMachineDeletingReason {
 			allowed--
 		}
 	}

@@ -39,7 +39,7 @@ var mutations = []mutation{
 	},
 	{
 		name: "write-on-every-pass", breaks: []string{"writes stop"},
-		edits: []edit{{"internal/reconcile/write.go", "if equality.Semantic.DeepEqual(object, changed) {", "if equality.Semantic.DeepEqual(object, changed) && false {"}},
+		edits: []edit{{"internal/reconcile/write.go", "DeepEqual(object, changed) {", "DeepEqual(object, changed) && false {"}},
 	},
 	{
 		// A HostMachine is written back whole, over whatever has changed since it was read.
@@ -51,7 +51,9 @@ var mutations = []mutation{
 	},
 	{
 		name: "init-by-any-machine", breaks: []string{"init happens once"},
-		edits: []edit{{"api/v1alpha1/membership.go", " && machine.Name == c.Spec.Init.MachineName && machine.Spec.ProviderID == c.Spec.Init.ProviderID", ""}},
+		edits: []edit{{
+			"api/v1alpha1/membership.go", " && machine.Name == c.Spec.Init.MachineName && machine.Spec.ProviderID == c.Spec.Init.ProviderID", "",
+		}},
 	},
 	{
 		// The cluster counts as started only while its first machine is there.
