@@ -31,7 +31,7 @@ func storeSettings(ctx context.Context, cluster kubernetes.Interface, member kub
 	}
 
 	// Such an init has published its own host's address.
-	return editConfigMap(ctx, cluster, metav1.NamespacePublic, tokenapi.ConfigMapClusterInfo, tokenapi.KubeConfigKey, func(stored string) (string, error) {
+	point := func(stored string) (string, error) {
 		info, err := clientcmd.Load([]byte(stored))
 		if err != nil {
 			return "", err
@@ -44,7 +44,9 @@ func storeSettings(ctx context.Context, cluster kubernetes.Interface, member kub
 		encoded, err := clientcmd.Write(*info)
 
 		return string(encoded), err
-	})
+	}
+
+	return editConfigMap(ctx, cluster, metav1.NamespacePublic, tokenapi.ConfigMapClusterInfo, tokenapi.KubeConfigKey, point)
 }
 
 func editConfigMap(ctx context.Context, cluster kubernetes.Interface, namespace, name, key string, edit func(string) (string, error)) error {

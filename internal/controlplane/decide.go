@@ -127,7 +127,7 @@ func tidy(snapshot *Snapshot) Decision {
 
 // decideBlind is for when no agent reports a quorum. Nothing that may hold data is touched.
 func decideBlind(snapshot *Snapshot) Decision {
-	members := snapshot.Members.at(v1alpha1.MemberVoting, v1alpha1.MemberLeaving)
+	members := snapshot.Members.seated()
 	hostless := members.find(func(member *Member) bool { return member.Host != nil }) == nil
 
 	if hostless || snapshot.View.quorumLost() {
@@ -159,7 +159,7 @@ var noWitness = reconcile.Waitf("WaitingForAgents", "No member's agent reports o
 func (s *Snapshot) lostQuorum() reconcile.Wait {
 	var lines []string
 
-	for _, member := range s.Members.at(v1alpha1.MemberVoting, v1alpha1.MemberLeaving) {
+	for _, member := range s.Members.seated() {
 		if failure := member.report().EtcdFailure; failure != "" {
 			lines = append(lines, "* "+member.String()+": "+failure)
 		} else {

@@ -14,6 +14,8 @@ import (
 var planned = all(waiting("a"), machineGone("a"), at(v1alpha1.MemberPlanned, "a"))
 
 func TestAllMachinesAreMadeAtOnceAndOneOfThemStartsTheCluster(t *testing.T) {
+	earlierClaim := func(s *scene) { s.member('a').Host.Status.Work.ClaimID = "old" }
+
 	check(t, []change{replicas(3)}, cases{
 		"no Cluster":          then("WaitingForCluster", clusterGone),
 		"no HostCluster":      then("WaitingForInfrastructure", func(s *scene) { s.Site = nil }),
@@ -26,7 +28,7 @@ func TestAllMachinesAreMadeAtOnceAndOneOfThemStartsTheCluster(t *testing.T) {
 		"one host":            then(does(Choose, "c"), hostless("ab"), waiting("c")),
 		"running init":        then("Initialising", chosen("a"), waiting("bc")),
 		"its agent is away":   then("Initialising", chosen("a"), waiting("bc"), away("a")),
-		"an earlier claim's":  then("Initialising", chosen("a"), waiting("bc"), succeeded("a"), func(s *scene) { s.member('a').Host.Status.Work.ClaimID = "old" }),
+		"an earlier claim's":  then("Initialising", chosen("a"), waiting("bc"), succeeded("a"), earlierClaim),
 		"init has succeeded":  then(does(Commit, "a"), chosen("a"), waiting("bc"), succeeded("a")),
 		"paused":              then("Paused", chosen("a"), waiting("bc"), succeeded("a"), paused),
 		"a machine from late": then(does(Adopt, "a"), waiting("a"), func(s *scene) { s.Members, s.Strays = nil, s.Members }),
@@ -57,7 +59,7 @@ func TestTheSuccessOfAMachineThatIsGoingDoesNotCount(t *testing.T) {
 		"every host is lost for long":   then("Initialising", away("abc"), after(patience)),
 		"given up, it is deleted":       then(does(Delete, "a"), succeeded("a"), givenUp),
 		"given up, it loses its hooks":  then(does(Unhook, "a"), deleted("a"), givenUp),
-		"then another is chosen":        then(does(Choose, "b"), deleted("a"), givenUp, unhooked("a", v1alpha1.TurnHook, v1alpha1.MemberHook), waiting("d")),
+		"then another is chosen":        then(does(Choose, "b"), deleted("a"), givenUp, letGo("a"), waiting("d")),
 	})
 }
 
@@ -86,7 +88,7 @@ func TestDeletionWorksFromEveryPartialState(t *testing.T) {
 		"started":                   then(does(Delete, "a"), controlPlaneDeleted, running("abc")),
 		"started, the Cluster gone": then(does(Delete, "a"), running("abc"), controlPlaneDeleted, clusterGone),
 		"without a quorum":          then(does(Unhook, "a"), running("abc"), dead("bc"), deleted("a")),
-		"its host cleans up":        then("Deleting", controlPlaneDeleted, running("a"), deleted("a"), unhooked("a", v1alpha1.TurnHook, v1alpha1.MemberHook)),
+		"its host cleans up":        then("Deleting", controlPlaneDeleted, running("a"), deleted("a"), letGo("a")),
 		"the members are gone":      then(does(Finalise, ""), controlPlaneDeleted, running("abc"), machineGone("abc")),
 		"paused":                    then("Paused", controlPlaneDeleted, running("abc"), paused),
 	})

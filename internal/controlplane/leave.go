@@ -176,7 +176,7 @@ func (s *Snapshot) orphans() []v1alpha1.Removal {
 func (s *Snapshot) awaitRemoval(removal *v1alpha1.Removal) Decision {
 	decision := waitFor("Leaving", "The etcd member at %s is being removed.", removal.PeerURL)
 
-	if s.Members.at(v1alpha1.MemberVoting, v1alpha1.MemberLeaving).find(func(member *Member) bool { return member.connected() && !names(removal, member) }) == nil {
+	if s.Members.seated().find(func(member *Member) bool { return member.connected() && !names(removal, member) }) == nil {
 		decision.Wait.Message += " That takes the agent of another member, and none is connected."
 	}
 

@@ -52,6 +52,9 @@ func (m Members) staying() Members {
 		where(func(member *Member) bool { return !member.doomed() })
 }
 
+// seated returns those that have a vote, unless they have just been removed.
+func (m Members) seated() Members { return m.at(v1alpha1.MemberVoting, v1alpha1.MemberLeaving) }
+
 // admitted returns those that etcd may list.
 func (m Members) admitted() Members {
 	return m.at(v1alpha1.MemberJoining, v1alpha1.MemberVoting, v1alpha1.MemberLeaving)

@@ -12,12 +12,10 @@ import (
 )
 
 func TestMembersJoinOneAtATimeEachAsSoonAsTheLastIsHealthy(t *testing.T) {
-	installing := func(s *scene) { s.member('b').Host.Status.Work.Phase = v1alpha1.WorkInstalling }
-
 	check(t, []change{running("a"), replicas(3)}, cases{
 		"scaled up":                     then(does(Plan, "")),
 		"both installed":                then(does(Admit, "b"), waiting("bc")),
-		"the other is quicker":          then(does(Admit, "c"), waiting("bc"), installing),
+		"the other is quicker":          then(does(Admit, "c"), waiting("bc"), installing("b")),
 		"no hosts":                      then("WaitingForHost", hostless("bc")),
 		"the API does not answer":       then("WaitingForAPI", waiting("bc"), func(s *scene) { s.ControlPlane.Status.Conditions = nil }),
 		"one is joining":                then("Joining", joining("b"), waiting("c")),
@@ -175,6 +173,7 @@ func TestScalingDownTakesTheMemberThatIsMissedLeast(t *testing.T) {
 }
 
 func TestChangedSettingsAreRolledOutWithASpareHostOrWithout(t *testing.T) {
+	removed := all(drained("b"), unlisted("b"), at(v1alpha1.MemberRemoved, "b"), letGo("b"))
 	otherTemplate := func(s *scene) { s.member('d').Machine.Annotations[v1alpha1.TemplateAnnotation] = "other" }
 	starting := func(s *scene) {
 		setCondition(&s.member('d').Machine.Status.Conditions, clusterv1.MachineNodeReadyCondition, metav1.ConditionFalse, "")
@@ -185,7 +184,7 @@ func TestChangedSettingsAreRolledOutWithASpareHostOrWithout(t *testing.T) {
 		"a successor is planned":      then(does(Plan, ""), running("abc"), edited),
 		"it joins first":              then(does(Admit, "d"), running("abc"), edited, waiting("d")),
 		"then an old one goes":        then(does(Delete, "b"), running("abc"), edited, voting("d")),
-		"the next waits for its host": then("RollingOut", running("abc"), edited, voting("d"), drained("b"), unlisted("b"), at(v1alpha1.MemberRemoved, "b"), unhooked("b", v1alpha1.MemberHook)),
+		"the next waits for its host": then("RollingOut", running("abc"), edited, voting("d"), removed),
 		"no spare so far":             then("WaitingForSpare", running("abc"), edited, hostless("d")),
 		"no spare at all":             then(does(Delete, "b"), running("abc"), edited, hostless("d"), after(spareWait)),
 		"never the only member":       then("WaitingForSpare", running("a"), edited, hostless("d"), after(spareWait)),

@@ -47,7 +47,8 @@ func (v View) checkHealth() reconcile.Wait {
 		return reconcile.Waitf("MemberUnhealthy", "These etcd members do not answer the others: %s. A MachineHealthCheck has such a member "+
 			"replaced once its time is up. To replace it at once, delete its Machine.", strings.Join(unhealthy, ", "))
 	case len(v.Etcd.Alarms) > 0:
-		return reconcile.Waitf("EtcdAlarm", "etcd has raised %s. Mend the cause, and then run `etcdctl alarm disarm`.", strings.Join(v.Etcd.Alarms, " and "))
+		return reconcile.Waitf("EtcdAlarm", "etcd has raised %s. Mend the cause, and then run `etcdctl alarm disarm`.",
+			strings.Join(v.Etcd.Alarms, " and "))
 	default:
 		return reconcile.Wait{}
 	}

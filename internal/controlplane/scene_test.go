@@ -273,6 +273,12 @@ func unhooked(names string, hooks ...string) change {
 	})
 }
 
+func letGo(names string) change { return unhooked(names, v1alpha1.TurnHook, v1alpha1.MemberHook) }
+
+func installing(names string) change {
+	return each(names, func(_ *scene, member *Member) { fixture.Reach(member.Host, v1alpha1.WorkInstalling) })
+}
+
 func drained(names string) change {
 	return all(stoodDown(names), unhooked(names, v1alpha1.TurnHook), each(names, func(_ *scene, member *Member) {
 		setCondition(&member.Machine.Status.Conditions, clusterv1.MachineDeletingCondition, metav1.ConditionTrue,

@@ -164,7 +164,7 @@ func (s *Snapshot) machines() Members {
 
 // version returns the version of a new machine. A running cluster keeps the one that it has.
 func (s *Snapshot) version() string {
-	if member := s.Members.at(v1alpha1.MemberVoting, v1alpha1.MemberLeaving).find(func(member *Member) bool { return member.Machine != nil }); member != nil {
+	if member := s.Members.seated().find(func(member *Member) bool { return member.Machine != nil }); member != nil {
 		return member.Machine.Spec.Version
 	}
 

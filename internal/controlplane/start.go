@@ -37,7 +37,8 @@ func choose(snapshot *Snapshot) Decision {
 	for _, member := range snapshot.Members.at(v1alpha1.MemberWaiting) {
 		if member.connected() && member.Host.Address() != "" {
 			if snapshot.replicas() > 1 && snapshot.initBy(member).Direct {
-				return waitFor("NoStableEndpoint", "The endpoint is the own address of %s, which %d replicas cannot share.", member.Host.Name, snapshot.replicas())
+				return waitFor("NoStableEndpoint", "The endpoint is the own address of %s, which %d replicas cannot share.",
+					member.Host.Name, snapshot.replicas())
 			}
 
 			return Decision{Action: Choose, Member: member}

@@ -164,7 +164,7 @@ func (s *Snapshot) reportOn(member *Member, conditions *[]metav1.Condition) {
 	case s.View.healthy(member):
 		reconcile.SetCondition(conditions, v1alpha1.EtcdMemberHealthyCondition, reconcile.Wait{}, 0)
 	default:
-		reconcile.SetCondition(conditions, v1alpha1.EtcdMemberHealthyCondition, reconcile.Waitf("Unreachable", "The other etcd members do not reach it."), 0)
+		reconcile.SetCondition(conditions, v1alpha1.EtcdMemberHealthyCondition, reconcile.Waitf("Unreachable", "The other members do not reach it."), 0)
 	}
 }
 
@@ -179,12 +179,15 @@ func (s *Snapshot) currency(member *Member) reconcile.Wait {
 	case s.outdated(member):
 		return reconcile.Waitf(reason, "The ControlPlane's settings have changed, and its machines are replaced one by one.")
 	case member.Machine != nil && member.Machine.Spec.Version != s.ControlPlane.Spec.Version:
-		return reconcile.Waitf(reason, "The cluster runs %s. This version of Hostler does not upgrade a running control plane.", member.Machine.Spec.Version)
+		return reconcile.Waitf(reason, "The cluster runs %s. This version of Hostler does not upgrade a running control plane.",
+			member.Machine.Spec.Version)
 	default:
 		return reconcile.Wait{}
 	}
 }
 
 func unknown(conditionType string, why reconcile.Wait, generation int64) metav1.Condition {
-	return metav1.Condition{Type: conditionType, Status: metav1.ConditionUnknown, Reason: why.Reason, Message: why.Message, ObservedGeneration: generation}
+	return metav1.Condition{
+		Type: conditionType, Status: metav1.ConditionUnknown, Reason: why.Reason, Message: why.Message, ObservedGeneration: generation,
+	}
 }

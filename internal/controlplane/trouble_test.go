@@ -17,7 +17,7 @@ func TestBehindTheUsersBalancerNoSecondHostInitsWhileTheFirstMayServe(t *testing
 	balancer := func(s *scene) {
 		s.Site.Spec = v1alpha1.HostClusterSpec{ControlPlaneEndpoint: clusterv1.APIEndpoint{Host: "api.test", Port: 443}}
 	}
-	givenUp := all(deleted("a"), at(v1alpha1.MemberRemoved, "a"), unhooked("a", v1alpha1.TurnHook, v1alpha1.MemberHook), waiting("d"),
+	givenUp := all(deleted("a"), at(v1alpha1.MemberRemoved, "a"), letGo("a"), waiting("d"),
 		func(s *scene) { s.ControlPlane.Spec.Init = nil })
 
 	check(t, []change{balancer, replicas(3), chosen("a"), waiting("bc")}, cases{
@@ -29,7 +29,7 @@ func TestBehindTheUsersBalancerNoSecondHostInitsWhileTheFirstMayServe(t *testing
 
 func TestAHostThatKeepsFailingMakesWayForAnother(t *testing.T) {
 	check(t, nil, cases{
-		"for a while":        then("Installing", running("ab"), replicas(3), waiting("c"), failing("c"), func(s *scene) { s.member('c').Host.Status.Work.Phase = v1alpha1.WorkInstalling }),
+		"for a while":        then("Installing", running("ab"), replicas(3), waiting("c"), installing("c"), failing("c")),
 		"at its install":     then(does(Delete, "c"), running("ab"), replicas(3), waiting("c"), failing("c"), after(joinDeadline)),
 		"at init":            then(does(Unchoose, "a"), replicas(3), chosen("a"), waiting("bc"), failing("a"), after(joinDeadline)),
 		"with no other host": then("Initialising", chosen("a"), failing("a"), after(joinDeadline)),

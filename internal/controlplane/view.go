@@ -20,7 +20,7 @@ type View struct {
 // viewOf puts the agents' reports together. A host that has just died still seems connected, with a
 // report in which all is well, so a witness that no other can reach is not heard.
 func viewOf(members Members) View {
-	members = members.at(v1alpha1.MemberVoting, v1alpha1.MemberLeaving)
+	members = members.seated()
 	view := View{Cut: members.where(func(member *Member) bool { return member.report().Etcd == nil && member.report().EtcdFailure != "" })}
 
 	all := members.where(func(member *Member) bool { return member.report().Etcd != nil })

@@ -35,7 +35,8 @@ func measureMembers(ctx context.Context, taken *figures, runs int) error {
 			}
 		}
 
-		if err := errors.Join(measureIdle(ctx, hostler, taken), measureMemory(ctx, hostler, &figure{name: "The server", unit: "MiB"}, &taken.agentMemory)); err != nil {
+		server := &figure{name: "The server", unit: "MiB"}
+		if err := errors.Join(measureIdle(ctx, hostler, taken), measureMemory(ctx, hostler, server, &taken.agentMemory)); err != nil {
 			return err
 		}
 

@@ -92,7 +92,8 @@ func decideDeletion(snapshot *Snapshot) Decision {
 	}
 }
 
-// replaced reports whether the machine goes for a fault. Its host may be dead, so nothing waits for it, and what is on it is kept for a person to see.
+// replaced reports whether the machine goes for a fault. Its host may be dead, so nothing waits for it,
+// and what is on it is kept for a person to see.
 func replaced(snapshot *Snapshot) bool {
 	machine := snapshot.Machine
 	lostMember := reconcile.IsControlPlane(snapshot.HostMachine) && snapshot.Host.Status.Connection == nil &&
