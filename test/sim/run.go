@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/test/sim/core"
 	"hostler.dev/hostler/test/sim/timeline"
 )
 
@@ -134,6 +135,7 @@ func (w *World) Calm() {
 		host.SetIsolated(false)
 		host.SetCutOff(false)
 		host.SetPower(!w.gone[host])
+		w.agents[host].Revive()
 	}
 
 	for _, cluster := range w.clusters {
@@ -146,8 +148,14 @@ func (w *World) Heal() {
 	for began := w.Elapsed(); w.Err() == nil; w.Run(attention, nil) {
 		w.attend(w.Elapsed() - began)
 
+		needed := lull + w.Pace.PollLateness
+		if slices.ContainsFunc(w.clusters, (*Cluster).Lost) {
+			// Cluster API takes this long to admit that it cannot see the Nodes.
+			needed += core.BlindGrace
+		}
+
 		switch unmet, late := w.Unmet(), w.Elapsed()-began > healingLimit; {
-		case unmet == nil && w.Elapsed()-max(w.lastWriteAt, began) >= lull+w.Pace.PollLateness && !w.awaitsOperator():
+		case unmet == nil && w.Elapsed()-max(w.lastWriteAt, began) >= needed && !w.awaitsOperator():
 			return
 		case unmet == nil && late:
 			w.Fail(fmt.Errorf("writes stop: the spec is reached, and %s", w.describeLastWrite()))
@@ -173,7 +181,8 @@ func (w *World) StaySilent() {
 
 // noteWrite asks only the ControlPlanes to be silent once a quorum is destroyed, since joins then fail and are retried for good.
 func (w *World) noteWrite(actor string, object client.Object) {
-	if _, controlPlane := object.(*v1alpha1.ControlPlane); controlPlane || w.storm.Alive() || !slices.ContainsFunc(w.clusters, (*Cluster).Lost) {
+	_, controlPlane := object.(*v1alpha1.ControlPlane)
+	if controlPlane || actor == w.operator.Actor || w.storm.Alive() || !slices.ContainsFunc(w.clusters, (*Cluster).Lost) {
 		w.lastWriter, w.lastWritten, w.lastWriteAt = actor, object, w.Elapsed()
 	}
 }

@@ -63,6 +63,9 @@ func (a *Agent) Kill(downFor time.Duration) {
 	a.service.After(downFor, a.start)
 }
 
+// Revive cuts short the time for which Kill keeps the agent down.
+func (a *Agent) Revive() { a.service.After(time.Second, a.start) }
+
 func (a *Agent) stop() {
 	if ended := a.run; ended != nil {
 		a.run = nil
@@ -86,6 +89,10 @@ func (a *Agent) notice() {
 }
 
 func (a *Agent) start() {
+	if a.run != nil {
+		return
+	}
+
 	fresh := &run{Agent: a, process: a.Loop.NewProcess()}
 	fresh.worker, fresh.keeper, fresh.elector = fresh.process.Routine(fresh.work), fresh.process.Routine(fresh.keep), fresh.process.Routine(fresh.elect)
 	fresh.reporter, fresh.receiver = fresh.process.Alarm(fresh.report), fresh.process.Routine(fresh.receive)

@@ -15,8 +15,8 @@ import (
 	"hostler.dev/hostler/test/sim/store"
 )
 
-// blindGrace is how long a Machine keeps its Node's last conditions while the cluster does not answer.
-const blindGrace = 5 * time.Minute
+// BlindGrace is how long a Machine keeps its Node's last conditions while the cluster does not answer.
+const BlindGrace = 5 * time.Minute
 
 // machinePass is what one pass over a Machine knows. All but the Machine and its Cluster may be nil.
 type machinePass struct {
@@ -116,10 +116,10 @@ func (p *machinePass) followNode() {
 		set(metav1.ConditionFalse, clusterv1.MachineNodeDeletedReason)
 	case blindSince.IsZero():
 		set(metav1.ConditionUnknown, clusterv1.MachineNodeInspectionFailedReason)
-	case p.Loop.Since(blindSince) >= blindGrace:
+	case p.Loop.Since(blindSince) >= BlindGrace:
 		set(metav1.ConditionUnknown, clusterv1.MachineNodeConnectionDownReason)
 	default:
-		p.after(MachineActor, machine.Name, blindGrace-p.Loop.Since(blindSince))
+		p.after(MachineActor, machine.Name, BlindGrace-p.Loop.Since(blindSince))
 	}
 }
 
