@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -79,7 +80,17 @@ func ControllerName(object client.Object, kind string) string {
 // Register adds a controller to a manager.
 func Register(controllers manager.Manager, reconciler Controller) error {
 	backOff := workqueue.NewTypedItemExponentialFailureRateLimiter[ctrlreconcile.Request](FirstBackOff, MaxBackOff)
-	draft := builder.ControllerManagedBy(controllers).Named("hostler-" + reconciler.Name()).WithOptions(controller.Options{RateLimiter: backOff})
+	name := "hostler-" + reconciler.Name()
+
+	draft := builder.ControllerManagedBy(controllers).Named(name).WithOptions(controller.Options{RateLimiter: backOff}).
+		WithLogConstructor(func(request *ctrlreconcile.Request) logr.Logger {
+			logger := controllers.GetLogger().WithValues("controller", name)
+			if request == nil {
+				return logger
+			}
+
+			return logger.WithValues("object", request.String())
+		})
 
 	for _, watch := range reconciler.Watches() {
 		draft = draft.Watches(watch.Object, handler.EnqueueRequestsFromMapFunc(watch.Wake), builder.WithPredicates(watch.Predicates...))

@@ -39,7 +39,8 @@ echo '# units'
 systemctl list-unit-files --no-legend --plain
 systemctl list-units --no-legend --plain --type=service,slice,scope,mount --state=active,failed | cut -d ' ' -f 1 | grep -v '^system-'
 echo '# processes'
-ps -e -o stat=,comm= | awk '$1 !~ /Z/ { print $2 }' | sort -u
+processes=$(ps -e -o stat=,comm=)
+echo "$processes" | awk '$1 !~ /Z/ { print $2 }' | sort -u
 echo '# sysctls'
 sysctl net vm.overcommit_memory vm.panic_on_oom kernel.panic kernel.panic_on_oops kernel.keys 2>/dev/null | grep -v 'nf_conntrack_count\|_key\|secret'
 echo '# mounts'

@@ -1,54 +1,9 @@
 package lan_test
 
 import (
-	"fmt"
-	"os"
-	"os/exec"
-	"syscall"
 	"testing"
 
-	"github.com/vishvananda/netlink"
+	"hostler.dev/hostler/test/isolated"
 )
 
-// outsideVariable names the mount namespace that the tests have left.
-const outsideVariable = "HOSTLER_TEST_OUTSIDE"
-
-// TestMain runs the tests in mount and network namespaces of their own, so that their addresses
-// and interfaces are real and still change nothing on the machine.
-func TestMain(m *testing.M) {
-	if err := isolate(); err != nil {
-		fmt.Fprintln(os.Stderr, "cannot enter private namespaces, which needs root or user namespaces:", err)
-		os.Exit(1)
-	}
-
-	m.Run()
-}
-
-// isolate returns nil only inside the new namespaces.
-func isolate() error {
-	current, err := os.Readlink("/proc/self/ns/mnt")
-	if err != nil {
-		return err
-	}
-
-	if outside := os.Getenv(outsideVariable); outside != "" && outside != current {
-		return netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "lo"}})
-	}
-
-	command := exec.Command("/proc/self/exe", os.Args[1:]...)
-	command.Stdout, command.Stderr = os.Stdout, os.Stderr
-	command.Env = append(os.Environ(), outsideVariable+"="+current)
-	command.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET}
-
-	if os.Geteuid() != 0 {
-		command.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
-		command.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
-		command.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
-	}
-
-	if err = command.Run(); command.ProcessState != nil {
-		os.Exit(command.ProcessState.ExitCode())
-	}
-
-	return err
-}
+func TestMain(m *testing.M) { isolated.Main(m) }
