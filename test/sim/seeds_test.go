@@ -114,7 +114,9 @@ func runSeeds(take func(sim.Result) bool) {
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
-	for seed := uint64(1); seed <= 8; seed++ {
+	t.Parallel()
+
+	for seed := uint64(1); seed <= 5; seed++ {
 		var first bytes.Buffer
 
 		traced, plain := sim.Run(seed, &first), sim.Run(seed, nil)

@@ -58,9 +58,10 @@ var mutations = []mutation{
 	{
 		// The cluster counts as started only while its first machine is there.
 		name: "init-by-replacement", breaks: []string{"init happens once"},
-		edits: []edit{{
-			"internal/controlplane/decide.go", "case !controlPlane.Initialised():", "case !controlPlane.Initialised() || snapshot.chosen() == nil:",
-		}},
+		edits: []edit{
+			{"internal/controlplane/decide.go", "case !controlPlane.Initialised():", "case !controlPlane.Initialised() || snapshot.chosen() == nil:"},
+			{"internal/controlplane/snapshot.go", "} else {\n\t\tname := reconcile.NameIn(", "}\n{\nname := reconcile.NameIn("},
+		},
 	},
 	{
 		// A dead member's machine goes, and its entry in etcd stays.
