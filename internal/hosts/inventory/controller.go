@@ -59,6 +59,11 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 
 	var again time.Duration
 
+	// A Machine that came and went while the cache was behind sends no event.
+	if host.Released() {
+		again = reconcile.MaxBackOff
+	}
+
 	nodeLeft := c.removeNode(ctx, snapshot)
 	if !nodeLeft.Done() {
 		again = reconcile.MaxBackOff
