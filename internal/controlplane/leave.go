@@ -96,6 +96,9 @@ func (s *Snapshot) nextStep(member *Member) Decision {
 		return awaitDrain(member)
 	case !refusal.Done():
 		return Decision{Wait: refusal}
+	case s.Members.seated().find(func(other *Member) bool { return other != member && other.connected() }) == nil:
+		// A request that nobody can carry out would hold up the join of one who can.
+		return waitFor("WaitingForAgents", "%s is removed from etcd by the agent of another member, and none is connected.", member)
 	}
 
 	removal := v1alpha1.Removal{PeerURL: member.PeerURL, EtcdID: member.EtcdID}
@@ -175,10 +178,6 @@ func (s *Snapshot) orphans() []v1alpha1.Removal {
 
 func (s *Snapshot) awaitRemoval(removal *v1alpha1.Removal) Decision {
 	decision := waitFor("Leaving", "The etcd member at %s is being removed.", removal.PeerURL)
-
-	if s.Members.seated().find(func(member *Member) bool { return member.connected() && !names(removal, member) }) == nil {
-		decision.Wait.Message += " That takes the agent of another member, and none is connected."
-	}
 
 	if refusing := s.Members.find(func(member *Member) bool { return member.report().RemovalFailure != "" }); refusing != nil {
 		decision.Wait.Message += " " + refusing.Host.Name + " says: " + refusing.report().RemovalFailure

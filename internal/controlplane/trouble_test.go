@@ -59,3 +59,12 @@ func TestOneAgentThatCannotAskItsEtcdHoldsNothingUpAndADeadWitnessIsNotBelieved(
 		"too few":               then("Settling", running("ac"), replicas(1), blind),
 	})
 }
+
+func TestARemovalThatNoAgentCanCarryOutHoldsUpNoJoin(t *testing.T) {
+	check(t, []change{running("ab"), replicas(1), drained("a"), deleted("b"), hostGone("b")}, cases{
+		"it is withdrawn":      then(does(Withdraw, ""), asked('a', "a"), waiting("c")),
+		"a successor joins":    then(does(Admit, "c"), waiting("c")),
+		"and then carries out": then(does(Remove, "a"), voting("c")),
+		"with no host":         then("WaitingForAgents", hostless("c")),
+	})
+}
