@@ -117,6 +117,8 @@ func tidy(snapshot *Snapshot) Decision {
 			return Decision{Action: Forget, Member: member}
 		case !member.doomed():
 			return deletion(member, "it was given up")
+		case member.held() && snapshot.mayServe(member):
+			waiting = awaitSilent(member)
 		case member.held():
 			return Decision{Action: Unhook, Member: member}
 		}

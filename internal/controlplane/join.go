@@ -127,6 +127,8 @@ func (s *Snapshot) awaitJoin(member *Member) Decision {
 	switch {
 	case s.outdated(member) && (work.Phase == v1alpha1.WorkInstalled || work.Failure != "" || s.Now.Sub(member.Since.Time) >= patience):
 		return deletion(member, "the settings changed before it had joined")
+	case member.lostFor(s.Now) >= patience:
+		return deletion(member, "its host was lost while it joined")
 	case s.joinFailure(member) != "":
 		return deletion(member, "its join failed")
 	default:
@@ -134,17 +136,16 @@ func (s *Snapshot) awaitJoin(member *Member) Decision {
 	}
 }
 
-// joinFailure says why a member's join is given up. It is empty while the join may yet succeed.
+// joinFailure says why a member's join is given up. It is empty while the join may yet succeed, and for a
+// host that is lost, which says nothing against the settings.
 func (s *Snapshot) joinFailure(member *Member) string {
 	switch work := member.work(); {
-	case member.Host == nil:
+	case member.Host == nil || member.lostFor(s.Now) >= patience:
 		return ""
 	case work.Phase == v1alpha1.WorkBootstrapped && s.Now.Sub(member.Since.Time) >= joinDeadline:
 		return "kubeadm succeeded on " + member.Host.Name + ", but its etcd, its API server or its Node did not become ready."
 	case work.Stuck || s.Now.Sub(member.Since.Time) >= joinDeadline:
 		return strings.TrimSpace(fmt.Sprintf("%[1]s did not join. See `hostler host logs %[1]s`.\n%s", member.Host.Name, work.Failure))
-	case member.lostFor(s.Now) >= patience:
-		return member.Host.Name + " was lost while it joined."
 	default:
 		return ""
 	}

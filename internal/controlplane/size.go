@@ -16,6 +16,9 @@ import (
 // spareWait is how long a rollout looks for a spare host. The one that the last step gave up is free within that.
 const spareWait = 15 * time.Second
 
+// failedAttempts take an agent about five minutes. Time alone would count the wait for a host against that host.
+const failedAttempts = 10
+
 // wanted returns how many machines there should be: one more than the replicas while a member is to be replaced.
 func (s *Snapshot) wanted() int {
 	if !s.direct() && s.voters().find(func(member *Member) bool { return s.broken(member) || s.outdated(member) }) != nil {
@@ -32,7 +35,7 @@ func (*Snapshot) broken(member *Member) bool { return member.condemned() || memb
 
 // failing reports whether a member's host has had its time in this stage, and still fails.
 func (s *Snapshot) failing(member *Member) bool {
-	return member.work().Failure != "" && s.Now.Sub(member.Since.Time) >= joinDeadline
+	return member.work().FailedAttempts >= failedAttempts && s.Now.Sub(member.Since.Time) >= joinDeadline
 }
 
 // grow plans the machines that are missing. Hosts are claimed and installed while other changes go on.

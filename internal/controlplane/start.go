@@ -59,8 +59,7 @@ func followInit(snapshot *Snapshot) Decision {
 	case others && chosen.connected() && snapshot.failing(chosen):
 		return Decision{Action: Unchoose, Member: chosen}
 	case others && chosen.lostFor(snapshot.Now) >= patience && snapshot.balanced():
-		return waitFor("HostLost", "%[1]s was to start the cluster, and its agent is away. It may serve behind your balancer, so no other "+
-			"takes its place. If it is gone for good, run `hostler host remove %[1]s --force`.", chosen.Host.Name)
+		return awaitSilent(chosen)
 	case others && chosen.lostFor(snapshot.Now) >= patience:
 		return Decision{Action: Unchoose, Member: chosen}
 	case chosen.work().Phase == v1alpha1.WorkBootstrapped && chosen.connected():
@@ -68,6 +67,16 @@ func followInit(snapshot *Snapshot) Decision {
 	default:
 		return waitFor("Initialising", "The Machine %s is to start the cluster.", chosen.MachineName)
 	}
+}
+
+// mayServe reports whether a host that was let init may be serving behind the user's balancer, and cannot be told to stop.
+func (s *Snapshot) mayServe(member *Member) bool {
+	return !s.ControlPlane.Initialised() && s.balanced() && member.PeerURL != "" && !member.stopped() && !member.connected()
+}
+
+func awaitSilent(member *Member) Decision {
+	return waitFor("HostLost", "%[1]s was to start the cluster, and its agent is away. It may serve behind your balancer, so no other "+
+		"takes its place. If it is gone for good, run `hostler host remove %[1]s --force`.", member.Host.Name)
 }
 
 func awaitInfrastructure(*Snapshot) Decision {

@@ -10,20 +10,21 @@ import (
 )
 
 func failing(names string) change {
-	return each(names, func(_ *scene, member *Member) { member.Host.Status.Work.Failure = "the disk is full" })
+	return each(names, func(_ *scene, member *Member) { member.Host.Status.Work.FailedAttempts = failedAttempts })
 }
 
 func TestBehindTheUsersBalancerNoSecondHostInitsWhileTheFirstMayServe(t *testing.T) {
 	balancer := func(s *scene) {
 		s.Site.Spec = v1alpha1.HostClusterSpec{ControlPlaneEndpoint: clusterv1.APIEndpoint{Host: "api.test", Port: 443}}
 	}
-	givenUp := all(deleted("a"), at(v1alpha1.MemberRemoved, "a"), letGo("a"), waiting("d"),
-		func(s *scene) { s.ControlPlane.Spec.Init = nil })
+	unchosen := func(s *scene) { s.ControlPlane.Spec.Init = nil }
+	givenUp := all(deleted("a"), at(v1alpha1.MemberRemoved, "a"), letGo("a"), waiting("d"), unchosen)
 
 	check(t, []change{balancer, replicas(3), chosen("a"), waiting("bc")}, cases{
-		"it is silent":        then("HostLost", away("a"), after(joinDeadline)),
-		"it is removed":       then(does(Unchoose, "a"), hostGone("a")),
-		"it is being cleaned": then("Initialising", givenUp),
+		"it is silent":              then("HostLost", away("a"), after(joinDeadline)),
+		"it is silent, and deleted": then("HostLost", away("a"), deleted("a"), at(v1alpha1.MemberRemoved, "a"), waiting("d"), unchosen),
+		"it is removed":             then(does(Unchoose, "a"), hostGone("a")),
+		"it is being cleaned":       then("Initialising", givenUp),
 	})
 }
 
@@ -67,4 +68,8 @@ func TestARemovalThatNoAgentCanCarryOutHoldsUpNoJoin(t *testing.T) {
 		"and then carries out": then(does(Remove, "a"), voting("c")),
 		"with no host":         then("WaitingForAgents", hostless("c")),
 	})
+}
+
+func TestAMemberThatHasJustJoinedCarriesOnWhenTheOnlyOtherHostIsRemoved(t *testing.T) {
+	check(t, nil, cases{"it counts": then(does(Welcome, "b"), running("a"), replicas(3), joining("b"), votes("b"), succeeded("b"), hostGone("a"))})
 }

@@ -20,10 +20,12 @@ type View struct {
 // viewOf puts the agents' reports together. A host that has just died still seems connected, with a
 // report in which all is well, so a witness that no other can reach is not heard.
 func viewOf(members Members) View {
-	members = members.seated()
-	view := View{Cut: members.where(func(member *Member) bool { return member.report().Etcd == nil && member.report().EtcdFailure != "" })}
+	view := View{Cut: members.seated().where(func(member *Member) bool { return member.report().Etcd == nil && member.report().EtcdFailure != "" })}
 
-	all := members.where(func(member *Member) bool { return member.report().Etcd != nil })
+	// One whose kubeadm has finished may be the only witness left.
+	all := members.admitted().where(func(member *Member) bool {
+		return member.report().Etcd != nil && (member.Stage != v1alpha1.MemberJoining || member.work().Phase == v1alpha1.WorkBootstrapped)
+	})
 	witnesses := all.where(func(witness *Member) bool {
 		return len(all) == 1 || all.find(func(other *Member) bool { return other != witness && View{Etcd: other.report().Etcd}.healthy(witness) }) != nil
 	})

@@ -63,7 +63,7 @@ func (w *World) attend(calmFor time.Duration) {
 	for _, host := range w.Fleet.Hosts {
 		switch record := w.Record(host); {
 		case record == nil:
-		case w.gone[host] && calmFor >= patience:
+		case w.gone[host] && calmFor >= patience && !w.healsItself(host):
 			w.RemoveHost(host)
 		case w.gone[host]:
 		default:
@@ -83,6 +83,22 @@ func (w *World) attend(calmFor time.Duration) {
 	if usable < needed || w.Elapsed()-w.lastWriteAt >= 2*time.Minute && w.shortOfHosts() || calmFor >= longPatience && w.shortOfHosts() {
 		w.Enrol(w.someZone())
 	}
+}
+
+// healsItself reports whether a host has a member of a control plane that can replace it. That must need no person.
+func (w *World) healsItself(host *fleet.Host) bool {
+	machine := w.MachineOn(host)
+	if machine == nil || !reconcile.IsControlPlane(machine) {
+		return false
+	}
+
+	controlPlane := store.Get[v1alpha1.ControlPlane](w.Store, reconcile.ControllerName(machine, v1alpha1.ControlPlaneKind))
+	hopeless := func(cluster *Cluster) bool {
+		return cluster.Name == machine.Spec.ClusterName && (cluster.Deleted || cluster.Lost())
+	}
+
+	return controlPlane != nil && controlPlane.Initialised() && controlPlane.StageOf(machine) != v1alpha1.MemberRemoved &&
+		!slices.ContainsFunc(w.clusters, hopeless)
 }
 
 func quarantined(host *v1alpha1.Host) bool {

@@ -129,6 +129,7 @@ func (e Etcd) Look(context.Context) (member.View, error) {
 		return member.View{}, err
 	}
 
+	e.LookedAt = e.fleet.loop.Elapsed()
 	view := member.View{Self: self.ID, Leader: self.cluster.leader.ID, DatabaseBytes: 4 << 20}
 
 	for _, other := range self.cluster.Members {

@@ -20,6 +20,8 @@ type Host struct {
 	Install *Install
 	// TroubledAt is when the host was last down or isolated, or failed at a join. It is zero for never.
 	TroubledAt time.Duration
+	// LookedAt is when its agent last looked at etcd.
+	LookedAt time.Duration
 	// OnChange is told when what the host's agent would see may have changed.
 	OnChange func()
 

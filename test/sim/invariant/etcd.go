@@ -3,22 +3,17 @@ package invariant
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"hostler.dev/hostler/test/sim/fleet"
 )
 
-// raceWindow is the longest time between an agent's look at etcd and its removal. No check can see a host that dies within it.
-const raceWindow = 8 * time.Second
-
 func counts(cluster *fleet.Cluster) bool { return cluster.Committed && !cluster.Ending }
 
-func quorumKept(truth Truth) Invariant {
-	justDied := func(member *fleet.Member) bool {
-		return !member.Alive() && member.Host.TroubledAt != 0 && truth.Loop.Elapsed()-member.Host.TroubledAt < raceWindow
-	}
-
+func quorumKept() Invariant {
 	return Invariant{Name: "no act costs a quorum", OnAct: func(act fleet.Act) error {
+		// No check can see a host that dies after it.
+		justDied := func(member *fleet.Member) bool { return !member.Alive() && member.Host.TroubledAt >= act.Host.LookedAt }
+
 		if !act.CostQuorum || !counts(act.Cluster) || act.Deed == fleet.Removes && slices.ContainsFunc(act.Cluster.Members, justDied) {
 			return nil
 		}

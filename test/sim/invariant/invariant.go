@@ -39,7 +39,7 @@ func All(truth Truth) Set {
 		oneMachinePerHost(truth),
 		oneHostPerMachine(truth),
 		initOnce(truth),
-		quorumKept(truth),
+		quorumKept(),
 		dataKept(),
 		withinBudget(truth),
 		noRepairWithoutFault(truth),

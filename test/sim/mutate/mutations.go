@@ -76,6 +76,11 @@ var mutations = []mutation{
 		},
 	},
 	{
+		// Every deletion gets its turn at once.
+		name: "no-budget", breaks: []string{"disruption stays within the budget"},
+		edits: []edit{{"internal/disruption/budget.go", "case turn != nil || !needsTurn(machine):", "case true:"}},
+	},
+	{
 		name: "no-quorum-check", breaks: []string{"no act costs a quorum"},
 		edits: []edit{
 			{"internal/controlplane/quorum.go", "if entry == nil || entry.Learner {", "if true {"},
