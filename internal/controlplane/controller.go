@@ -54,6 +54,10 @@ func (c *Controller) Watches() []reconcile.Watch {
 // Reconcile makes one pass.
 func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Request) (ctrlreconcile.Result, error) {
 	snapshot, err := c.observe(ctx, c.Client, request)
+	if err == nil {
+		err = c.dropLate(ctx, request, snapshot)
+	}
+
 	if snapshot == nil || err != nil {
 		return reconcile.Finish(0, err)
 	}
