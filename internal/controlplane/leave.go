@@ -156,7 +156,7 @@ func (s *Snapshot) needsTurn(member *Member) bool {
 // stoodDown reports whether a member has given up the endpoint and any join. One whose agent cannot say so is not waited for long.
 func (s *Snapshot) stoodDown(member *Member) bool {
 	if member.connected() {
-		return member.report().Leaving && !member.report().HoldsVirtualIP
+		return member.report().Leaving && (!member.report().HoldsVirtualIP || !s.View.healthy(member))
 	}
 
 	return member.stopped() || member.served() && !s.View.healthy(member) || member.lostFor(s.Now) >= patience

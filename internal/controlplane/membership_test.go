@@ -95,6 +95,7 @@ func TestAMemberLeavesTheEndpointIsDrainedLeavesEtcdAndOnlyThenItsHost(t *testin
 		"deleted":                       then(does(Dismiss, "b"), deleted("b")),
 		"its agent has yet to hear":     then("Leaving", leaving("b")),
 		"it still has the address":      then("Leaving", stoodDown("b"), holding),
+		"it can no longer renew that":   then(does(Drain, "b"), stoodDown("b"), holding, unhealthy("b")),
 		"it has stood down":             then(does(Drain, "b"), stoodDown("b")),
 		"its agent is away":             then("Leaving", leaving("b"), away("b")),
 		"its agent is away for long":    then(does(Drain, "b"), leaving("b"), away("b"), after(patience)),

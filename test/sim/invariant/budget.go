@@ -69,7 +69,8 @@ func looksDown(truth Truth, machine *clusterv1.Machine) bool {
 		return false
 	}
 
-	if reconcile.IsControlPlane(machine) && truth.Fleet.Host(machine.Status.NodeRef.Name).TroubledAt != 0 {
+	name := machine.Status.NodeRef.Name
+	if reconcile.IsControlPlane(machine) && (truth.Fleet.Host(name).TroubledAt != 0 || store.Get[v1alpha1.Host](truth.Store, name) == nil) {
 		return true
 	}
 
