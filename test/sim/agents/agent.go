@@ -3,6 +3,7 @@ package agents
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -42,6 +43,8 @@ type run struct {
 	worker, keeper, elector, reporter, receiver *timeline.Routine
 	// retrying says that the worker waits for something other than an order.
 	retrying, looked bool
+	// looks are when the keeper's steps ended, of those since its cluster last changed.
+	looks []time.Duration
 	link
 }
 
@@ -169,7 +172,7 @@ func (r *run) work() {
 }
 
 func (r *run) keep() {
-	if wait := r.logic.Keeper.Step(context.Background()); wait > 0 && (r.Host.QuietFor() < dampedAfter || r.removing()) {
+	if wait := r.logic.Keeper.Step(context.Background()); wait > 0 && (!r.damped() || r.removing()) {
 		r.keeper.Wake(max(wait, r.Host.QuietFor()/2))
 	}
 
@@ -177,6 +180,16 @@ func (r *run) keep() {
 		r.looked = true
 		r.redial()
 	}
+}
+
+// damped notes a step, and reports whether the keeper has seen enough to report the last change. Slow looks make that take longer.
+func (r *run) damped() bool {
+	const looks, span = 3, 2 * time.Second
+
+	now, quiet := r.Loop.Elapsed(), r.Host.QuietFor()
+	r.looks = append(slices.DeleteFunc(r.looks, func(ended time.Duration) bool { return ended < now-quiet }), now)
+
+	return quiet >= dampedAfter && len(r.looks) >= looks && now-r.looks[0] >= span
 }
 
 // removing reports whether the keeper has an order that it has yet to carry out.
