@@ -48,7 +48,10 @@ func (c *Cluster) Lost() bool {
 	running := c.Running()
 
 	return !c.Deleted && running != nil && (!running.HasQuorum() || !slices.ContainsFunc(running.Members, func(member *fleet.Member) bool {
-		return !member.Learner && member.Alive() && c.world.Record(member.Host) != nil
+		record := c.world.Record(member.Host)
+
+		// A voter whose join has failed has no API server to carry the cluster on with.
+		return !member.Learner && member.Alive() && record != nil && (record.Status.Work == nil || !record.Status.Work.Stuck)
 	}))
 }
 
