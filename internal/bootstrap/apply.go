@@ -130,7 +130,7 @@ func (c *Controller) offerJoin(ctx context.Context, snapshot *Snapshot) (outcome
 
 	discovery := kubeadm.Discovery{Server: config.Host, Authority: config.CAData}
 
-	wait, err = clearStaleNode(ctx, cluster, snapshot.Host)
+	wait, err = c.clearStaleNode(ctx, cluster, snapshot.Host)
 	if err == nil && wait.Done() && member != nil {
 		err = storeSettings(ctx, cluster, *member)
 	}

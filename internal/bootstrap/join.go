@@ -86,7 +86,7 @@ func revokeToken(ctx context.Context, cluster kubernetes.Interface, claimID stri
 
 // clearStaleNode removes a Node that an earlier claim on the host left, which a new kubelet would
 // take over with its old provider ID. A Node that is somebody else's stays.
-func clearStaleNode(ctx context.Context, cluster kubernetes.Interface, host *v1alpha1.Host) (reconcile.Wait, error) {
+func (c *Controller) clearStaleNode(ctx context.Context, cluster kubernetes.Interface, host *v1alpha1.Host) (reconcile.Wait, error) {
 	node, err := cluster.CoreV1().Nodes().Get(ctx, host.Name, metav1.GetOptions{})
 
 	switch {
@@ -101,10 +101,20 @@ func clearStaleNode(ctx context.Context, cluster kubernetes.Interface, host *v1a
 		return reconcile.Waitf("StaleNode", "The earlier Node %s is held by its finalizers: %s.", host.Name, finalizers), nil
 	}
 
+	// The cache may show a claim that has ended, and the Node be that of the next. So the Host is read live, and after the Node.
+	current, err := reconcile.Find[v1alpha1.Host](ctx, c.Live, host.Namespace, host.Name)
+	if err != nil {
+		return reconcile.Wait{}, err
+	}
+
+	if current == nil || current.Spec.Claim == nil || current.Spec.Claim.ID != host.Spec.Claim.ID {
+		return reconcile.Waitf("WaitingForHost", "%s is no longer this Machine's.", host.Name), nil
+	}
+
 	err = cluster.CoreV1().Nodes().Delete(ctx, node.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &node.UID}})
 	if client.IgnoreNotFound(err) != nil {
 		return reconcile.Wait{}, err
 	}
 
-	return clearStaleNode(ctx, cluster, host)
+	return c.clearStaleNode(ctx, cluster, host)
 }

@@ -15,6 +15,7 @@ import (
 	bootstraptokenv1 "k8s.io/kubernetes/cmd/kubeadm/app/apis/bootstraptoken/v1"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/providerid"
 	"hostler.dev/hostler/internal/wire"
 	"hostler.dev/hostler/test/fixture"
 )
@@ -179,4 +180,22 @@ func TestOnlyANodeOfAnEarlierClaimOnTheSameHostIsRemoved(t *testing.T) {
 			assert.Equal(t, wait.Done(), len(r.tokens()) == 1)
 		})
 	}
+}
+
+func TestAClaimThatOnlyTheCacheStillShowsDeletesNoNodeOfTheNext(t *testing.T) {
+	r := newRig(t, worker())
+	next := r.objects.Host.DeepCopy()
+	next.Spec.Claim = &v1alpha1.Claim{ID: "next", ProviderID: providerid.ForClaim(next.Namespace, next.Name, "next")}
+	r.controller.Live = fixture.API(next)
+
+	nodes := r.cluster.CoreV1().Nodes()
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: next.Name}, Spec: corev1.NodeSpec{ProviderID: next.Spec.Claim.ProviderID}}
+	_, err := nodes.Create(t.Context(), node, metav1.CreateOptions{})
+	require.NoError(t, err)
+
+	r.pass()
+
+	_, err = nodes.Get(t.Context(), next.Name, metav1.GetOptions{})
+	assert.NoError(t, err)
+	assert.Empty(t, r.tokens())
 }
