@@ -104,11 +104,18 @@ func TestClusterThatLostItsOnlyMemberIsNotStartedAgain(t *testing.T) {
 	}
 
 	world.remove(&clusterv1.Machine{}, machine)
-	says("LastMember")
+
+	// The cluster has an endpoint, so a successor is made ready. It would join, but these agents report no etcd.
+	world.until(func(t *assert.CollectT) {
+		for _, host := range list(t, world, &v1alpha1.HostList{}).Items {
+			assert.NotEmpty(t, host.ClaimPhase(), host.Name)
+		}
+	})
+	says("WaitingForAgents")
 	assert.False(t, get[v1alpha1.Host](t, world, host).Spec.Claim.Release, "the cluster's only data was to be wiped")
 
 	world.remove(&v1alpha1.Host{}, host)
-	world.until(func(t *assert.CollectT) { assert.Empty(t, list(t, world, &clusterv1.MachineList{}).Items) })
+	world.until(func(t *assert.CollectT) { assert.Nil(t, find[clusterv1.Machine](t, world, machine)) })
 	says("MemberLost")
 
 	inits, _ := agents.runs()
