@@ -619,7 +619,7 @@ type Etcd struct {
 	Members []*EtcdMember `protobuf:"bytes,2,rep,name=members,proto3" json:"members,omitempty"`
 	// Sorted and without repeats: NOSPACE, CORRUPT.
 	Alarms []string `protobuf:"bytes,3,rep,name=alarms,proto3" json:"alarms,omitempty"`
-	// The size of this member's database. It moves only when the true size is a tenth away.
+	// The size of this member's database. It moves only when the true size is a tenth and 32 MiB away.
 	DatabaseBytes uint64 `protobuf:"varint,4,opt,name=database_bytes,json=databaseBytes,proto3" json:"database_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -25,16 +25,16 @@ func TestSettledMemberReportsNothingNewThroughBriefFaultsAndSlowGrowth(t *testin
 		h.cutOff = true
 		c.pass(1500 * time.Millisecond)
 
-		h.cutOff, c.databaseBytes = false, c.databaseBytes+40
+		h.cutOff, c.databaseBytes = false, c.databaseBytes+10<<20
 		c.pass(10 * time.Second)
 	}
 
 	require.Equal(t, reports, watcher.reports)
 	require.InDelta(t, 23, c.leaseWrites-writes, 1, "one renewal a second")
 
-	c.databaseBytes = 1100
+	c.databaseBytes = 40 << 20
 	c.pass(time.Second)
-	require.EqualValues(t, 1100, watcher.member().GetEtcd().GetDatabaseBytes())
+	require.EqualValues(t, 40<<20, watcher.member().GetEtcd().GetDatabaseBytes())
 }
 
 func TestLastingLossIsReportedOnceAndRecoveryAtTheNextLook(t *testing.T) {

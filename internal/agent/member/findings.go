@@ -74,8 +74,11 @@ func (f *findings) report() *wire.MemberReport {
 	return report
 }
 
+// leastSizeStep is more than a new cluster's database grows by while it is idle.
+const leastSizeStep = 32 << 20
+
 func followSize(shown, size uint64) uint64 {
-	if max(shown, size)-min(shown, size) < shown/10 {
+	if shown > 0 && max(shown, size)-min(shown, size) < max(shown/10, leastSizeStep) {
 		return shown
 	}
 
