@@ -13,7 +13,8 @@ import (
 	"hostler.dev/hostler/internal/agent/trusted"
 )
 
-const requestTimeout = time.Second
+// requestTimeout is long enough for a busy API server, and half the life of the virtual IP.
+const requestTimeout = 3 * time.Second
 
 // Client implements virtualip.API.
 type Client struct {

@@ -19,7 +19,7 @@ func (c *cluster) neverAGap() {
 	c.always = func() { require.True(c.t, c.cached.holds(), "the neighbours reach the address") }
 }
 
-func TestAddressFailsOverWithinEightSecondsAndIsNeverOnTwoHosts(t *testing.T) {
+func TestAddressFailsOverWithinNineSecondsAndIsNeverOnTwoHosts(t *testing.T) {
 	for name, fault := range map[string]func(*host){
 		"a dead host":    func(h *host) { h.logic, h.stopped = nil, true },
 		"a frozen agent": func(h *host) { h.logic = nil },
@@ -32,7 +32,7 @@ func TestAddressFailsOverWithinEightSecondsAndIsNeverOnTwoHosts(t *testing.T) {
 				c.pass(offset)
 
 				fault(c.hosts[0])
-				c.within(7600*time.Millisecond, "a successor", func() bool { return c.cached != c.hosts[0] })
+				c.within(8600*time.Millisecond, "a successor", func() bool { return c.cached != c.hosts[0] })
 				c.pass(10 * time.Second)
 				require.Equal(t, []uint64{c.cached.id}, c.holders())
 			}
@@ -55,7 +55,7 @@ func TestLifetimeCountsFromTheStartOfTheRenewal(t *testing.T) {
 
 			return c.leaseWrites > writes
 		})
-		require.LessOrEqual(t, holder.addressUntil.Sub(began), 5*time.Second)
+		require.LessOrEqual(t, holder.addressUntil.Sub(began), 6500*time.Millisecond)
 	}
 }
 
@@ -81,7 +81,7 @@ func TestElectionRunsAfterARebootOfEveryHostWithoutTheServer(t *testing.T) {
 	}
 
 	c.hosts[0].stopped = true
-	c.within(8*time.Second, "a holder", func() bool { return len(c.holders()) == 1 })
+	c.within(9*time.Second, "a holder", func() bool { return len(c.holders()) == 1 })
 }
 
 func TestLeavingHolderHandsOverWithoutAGapAndSaysSoOnlyThen(t *testing.T) {
@@ -132,8 +132,8 @@ func TestLeavingMemberTakesTheAddressOnlyAsALastResort(t *testing.T) {
 	c.pass(5 * time.Second)
 	require.Equal(t, []uint64{3}, c.holders())
 
-	c.hosts[2].unready = true
-	c.pass(5 * time.Second)
+	c.hosts[2].writesRefused = errDown
+	c.pass(11 * time.Second)
 	require.Equal(t, []uint64{2}, c.holders())
 
 	c.neverAGap()
@@ -157,6 +157,22 @@ func TestHolderWhoseAPIServerIsNotReadyGivesTheAddressUp(t *testing.T) {
 	c.hosts[0].unready = true
 	c.within(2500*time.Millisecond, "the address goes", func() bool { return !c.hosts[0].holds() })
 	require.Len(t, c.holders(), 1)
+}
+
+func TestHolderKeepsTheAddressWhileEveryAPIServerIsSlowAndNoneIsReady(t *testing.T) {
+	c := newCluster(t, 3)
+	c.always = func() { require.Equal(t, []uint64{1}, c.holders()) }
+
+	for _, h := range c.hosts {
+		h.unready, h.replyDelay = true, 2500*time.Millisecond
+	}
+
+	c.pass(time.Minute)
+
+	c.neverAGap()
+	c.hosts[2].unready, c.hosts[2].replyDelay, c.hosts[0].replyDelay = false, 0, 0
+	c.pass(3 * time.Second)
+	require.Equal(t, []uint64{3}, c.holders())
 }
 
 func TestDeletedLeaseMakesNoSecondHolder(t *testing.T) {

@@ -54,15 +54,16 @@ type candidate struct {
 	claimID  string
 	identity string
 	address  netip.Addr
-	leaving  bool
+	// leaving says that another member should have the address: this one is to go, or its API server is not ready.
+	leaving bool
 }
 
 // term is what Step remembers under one claim. Safety needs none of it to survive a restart.
 type term struct {
 	claimID string
 	seen    sighting
-	// unfit counts the tries in a row at which this host could not have served.
-	unfit int
+	// unready counts the renewals in a row after which the API server did not pass its check.
+	unready int
 	// refused counts the writes in a row that failed.
 	refused int
 
@@ -114,8 +115,20 @@ func (e *Elector) Step(ctx context.Context) time.Duration {
 func (e *Elector) turn(ctx context.Context, self candidate) time.Duration {
 	seen := &e.term.seen
 
-	lease, err := e.config.API.ReadLease(ctx)
 	holds, misfit := e.config.Network.Holds(self.address)
+	if !holds {
+		e.term.unready = 0
+	}
+
+	self.leaving = self.leaving || e.term.unready >= unreadyLimit
+
+	// Nobody else may write such a lease, and the renewal fails if one did. A read would only use up the address's time.
+	if holds && seen.Holder == self.identity && seen.Placed && !seen.Offered && e.term.refused == 0 && !e.term.renewedAt.IsZero() {
+		return e.stand(ctx, self, holds, misfit == nil)
+	}
+
+	lease, err := e.config.API.ReadLease(ctx)
+	holds, misfit = e.config.Network.Holds(self.address)
 
 	if err != nil {
 		// A host that gave the lease up and can no longer see it must reckon with a successor.

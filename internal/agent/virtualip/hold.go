@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// unfitLimit keeps one slow answer from moving the address, which breaks every open connection to it.
-	unfitLimit = 2
+	// unreadyLimit keeps one slow answer from moving the address, which breaks every open connection to it.
+	unreadyLimit = 2
 	// refusedLimit is more failed writes in a row than a lost race or an election in etcd explains.
 	refusedLimit = 8
 	// A new holder announces itself at every step for a while, since the one before may still answer for the address.
@@ -24,23 +24,27 @@ func (e *Elector) stand(ctx context.Context, self candidate, holds, fits bool) t
 	seen, now := &e.term.seen, e.config.Now()
 	settled := Lease{Version: seen.Version, Holder: self.identity, Offered: self.leaving, Placed: true}
 
-	if holds && seen.Lease == settled && now.Sub(e.term.renewedAt) < renewInterval {
+	if holds && seen.Lease == settled && !e.doubts() && now.Sub(e.term.renewedAt) < renewInterval {
 		e.announce(self)
 
 		return e.holdAfter(self)
 	}
 
-	if !fits || now.Before(e.term.restUntil) || !e.config.API.Ready(ctx) {
-		if e.term.unfit++; e.term.unfit >= unfitLimit {
-			e.giveUp(ctx, self)
-		}
+	if !fits || now.Before(e.term.restUntil) {
+		e.giveUp(ctx, self)
 
 		return followAfter(holds)
 	}
 
-	e.term.unfit = 0
+	// A holder renews first and is checked after. An API server that is slow or not ready but takes writes is better than none.
+	keeps := holds && seen.Holder == self.identity
+	if !keeps && !e.config.API.Ready(ctx) {
+		e.giveUp(ctx, self)
 
-	if !e.renew(ctx, self, holds && seen.Holder == self.identity) {
+		return followAfter(holds)
+	}
+
+	if !e.renew(ctx, self, keeps) {
 		return quickInterval
 	}
 
@@ -49,8 +53,19 @@ func (e *Elector) stand(ctx context.Context, self candidate, holds, fits bool) t
 		return quickInterval
 	}
 
+	if keeps && !e.config.API.Ready(ctx) {
+		e.term.unready++
+
+		return quickInterval
+	}
+
+	e.term.unready = 0
+
 	return e.holdAfter(self)
 }
+
+// doubts reports whether a failed check has yet to be borne out.
+func (e *Elector) doubts() bool { return e.term.unready > 0 && e.term.unready < unreadyLimit }
 
 // renew writes this host's name into the lease, and gives the address the lifetime that this earns.
 func (e *Elector) renew(ctx context.Context, self candidate, placed bool) bool {
@@ -128,7 +143,7 @@ func (e *Elector) holdAfter(self candidate) time.Duration {
 	return max(renewInterval-now.Sub(e.term.renewedAt), time.Millisecond)
 }
 
-// giveUp frees the lease. The address stays until a successor shows, since an API server that is not ready may still serve.
+// giveUp frees the lease. The address stays until a successor shows, or it runs out.
 func (e *Elector) giveUp(ctx context.Context, self candidate) {
 	if e.term.seen.Holder != self.identity {
 		return

@@ -8,9 +8,9 @@ import (
 
 const (
 	// LeaseDuration is how long a candidate must see a lease unchanged before it takes over.
-	LeaseDuration = 7 * time.Second
+	LeaseDuration = 8 * time.Second
 	// addressLifetime leaves room for the kernel, which removes an address up to a second late.
-	addressLifetime = 5 * time.Second
+	addressLifetime = 6500 * time.Millisecond
 	// lastResortDelay is the head start that members who stay have over those who leave.
 	lastResortDelay = 2 * time.Second
 )
