@@ -25,7 +25,7 @@ linters:
       rules:
         # Features meet in API objects. Only the server puts them together.
         features:
-          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/hosts/**", "!**/internal/bootstrap/**", "!**/internal/controlplane/**"]
+          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/hosts/**", "!**/internal/bootstrap/**", "!**/internal/controlplane/**", "!**/internal/nodeconfig/**"]
           deny: &features
             - {pkg: hostler.dev/hostler/internal/admission, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/assignment, desc: features meet in API objects}
@@ -33,6 +33,7 @@ linters:
             - {pkg: hostler.dev/hostler/internal/controlplane, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/gateway, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/hosts, desc: features meet in API objects}
+            - {pkg: hostler.dev/hostler/internal/nodeconfig, desc: features meet in API objects}
         hosts:
           files: ["**/internal/hosts/**"]
           list-mode: lax
@@ -48,10 +49,15 @@ linters:
           list-mode: lax
           allow: [hostler.dev/hostler/internal/controlplane/]
           deny: *features
-        agent:
-          files: ["**/internal/agent/**", "**/internal/wire/**", "**/internal/version/**", "**/cmd/hostler-agent/**"]
+        nodeconfig:
+          files: ["**/internal/nodeconfig/**"]
           list-mode: lax
-          allow: [hostler.dev/hostler/internal/agent, hostler.dev/hostler/internal/version, hostler.dev/hostler/internal/wire, hostler.dev/hostler/test/isolated]
+          allow: [hostler.dev/hostler/internal/nodeconfig/]
+          deny: *features
+        agent:
+          files: ["**/internal/agent/**", "**/internal/configplan/**", "**/internal/wire/**", "**/internal/version/**", "**/cmd/hostler-agent/**"]
+          list-mode: lax
+          allow: [hostler.dev/hostler/internal/agent, hostler.dev/hostler/internal/configplan, hostler.dev/hostler/internal/version, hostler.dev/hostler/internal/wire, hostler.dev/hostler/test/isolated]
           deny:
             - {pkg: hostler.dev/hostler, desc: the agent imports no server code}
             - {pkg: k8s.io/client-go, desc: the agent has no credential for the management plane}

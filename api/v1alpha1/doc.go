@@ -27,6 +27,9 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&HostMachineTemplate{}, &HostMachineTemplateList{},
 		&NodeBootstrap{}, &NodeBootstrapList{},
 		&NodeBootstrapTemplate{}, &NodeBootstrapTemplateList{},
+		&NodeConfig{}, &NodeConfigList{},
+		&NodeConfigPool{}, &NodeConfigPoolList{},
+		&NodeConfigRevision{}, &NodeConfigRevisionList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 

@@ -100,6 +100,10 @@ type Claim struct {
 	// +optional
 	ProviderID string `json:"providerID,omitempty"`
 
+	// Config is written by the machine's NodeConfigPool.
+	// +optional
+	Config *HostConfig `json:"config,omitempty"`
+
 	// Quarantine orders the agent to stop Kubernetes and keep its data. The machine was replaced.
 	// +optional
 	Quarantine bool `json:"quarantine,omitempty"`
@@ -165,6 +169,10 @@ type HostStatus struct {
 	// Member is set on a control plane host from the start of its join.
 	// +optional
 	Member *MemberReport `json:"member,omitempty"`
+
+	// Config is set from the claim's first order for a configuration.
+	// +optional
+	Config *ConfigReport `json:"config,omitempty"`
 
 	// ReleasedClaimID is the last claim of which the agent confirmed that nothing is left.
 	// +optional

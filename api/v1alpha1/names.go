@@ -51,6 +51,17 @@ const (
 	MemberHook = "pre-terminate.delete.hook.machine.cluster.x-k8s.io/hostler"
 )
 
+// Annotations on the Nodes of a workload cluster.
+const (
+	// These mirror a Host's configuration for people. Hostler never reads them.
+	CurrentConfigAnnotation = "hostler.dev/current-config"
+	DesiredConfigAnnotation = "hostler.dev/desired-config"
+	ConfigStateAnnotation   = "hostler.dev/config-state"
+
+	// CordonAnnotation names the work for which Hostler cordoned the Node. It lifts no other cordon.
+	CordonAnnotation = "hostler.dev/cordoned-for"
+)
+
 // ControlPlanePool is the name of the pool that a cluster's control plane forms.
 const ControlPlanePool = "control-plane"
 
@@ -92,6 +103,9 @@ const (
 	// TurnGrantedCondition is false on a Machine whose deletion waits for the disruption budget.
 	TurnGrantedCondition = "TurnGranted"
 
+	// MergedCondition says whether a NodeConfigPool's latest revision has all of its fragments, and if not, why.
+	MergedCondition = "Merged"
+
 	// NetworkReadyCondition says whether the pod network that a ControlPlane installed runs on every node, and DNS answers.
 	NetworkReadyCondition = "NetworkReady"
 )
@@ -102,6 +116,7 @@ const (
 	PurposeBootstrap  = "bootstrap"
 	PurposeGateway    = "gateway"
 	PurposeKubeconfig = "kubeconfig"
+	PurposeRevision   = "revision"
 	PurposeToken      = "token"
 )
 
@@ -114,6 +129,19 @@ const (
 
 // BootstrapFormat is the format of the bootstrap data that a NodeBootstrap makes.
 const BootstrapFormat = "hostler.dev/v1"
+
+// RevisionFormat is the format of the Secret that holds a revision.
+const RevisionFormat = "1"
+
+// Reasons for which a NodeConfigPool is not ready, and may not be until somebody acts.
+const (
+	RolloutHaltedReason   = "RolloutHalted"
+	RolloutPausedReason   = "RolloutPaused"
+	DrainBlockedReason    = "DrainBlocked"
+	HostsAwayReason       = "HostsAway"
+	DegradedReason        = "Degraded"
+	RevisionMissingReason = "RevisionMissing"
+)
 
 // WaitingForHostReason is the reason of a HostMachine that no free host fits, and of its HostCluster.
 const WaitingForHostReason = "WaitingForHost"

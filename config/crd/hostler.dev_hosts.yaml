@@ -90,6 +90,50 @@ spec:
                 properties:
                   clusterName:
                     type: string
+                  config:
+                    description: Config is written by the machine's NodeConfigPool.
+                    properties:
+                      checkTimeoutSeconds:
+                        format: int32
+                        type: integer
+                      drift:
+                        description: DriftPolicy says what an agent does when something
+                          that it manages has been changed.
+                        enum:
+                        - Repair
+                        - Report
+                        type: string
+                      order:
+                        description: ConfigOrder asks an agent for one revision.
+                        properties:
+                          id:
+                            description: ID is new for every try. An order that has
+                              failed or is done is never carried out again.
+                            type: string
+                          permit:
+                            description: Permit is how far an agent may disturb its
+                              node.
+                            type: string
+                          reboot:
+                            description: Reboot is the pool's reboot request, which
+                              the agent fulfils once.
+                            type: string
+                          revision:
+                            description: Revision is empty to call off an order that
+                              has not been begun.
+                            type: string
+                          sequence:
+                            description: Sequence keeps an earlier order from replacing
+                              a later one.
+                            format: int64
+                            type: integer
+                        required:
+                        - id
+                        - sequence
+                        type: object
+                    required:
+                    - order
+                    type: object
                   holder:
                     description: Holder is the infrastructure machine that made the
                       claim.
@@ -234,6 +278,54 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              config:
+                description: Config is set from the claim's first order for a configuration.
+                properties:
+                  claimID:
+                    type: string
+                  current:
+                    description: Current is the last revision that passed its checks.
+                    type: string
+                  desired:
+                    type: string
+                  drift:
+                    description: Drift is what differs from the current revision now.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  failure:
+                    description: Failure is why the order failed, with the end of
+                      the log. It is set from the start of the rollback.
+                    type: string
+                  needs:
+                    description: Needs is the permit that the agent waits for. Until
+                      it has that, it has changed nothing.
+                    type: string
+                  orderID:
+                    description: OrderID is the last order that the agent took up.
+                    type: string
+                  rebooted:
+                    description: Rebooted is the last reboot request that was fulfilled.
+                    type: string
+                  repaired:
+                    description: Repaired is the last drift that was put right under
+                      this revision.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  state:
+                    description: ConfigState sums a host's configuration up in one
+                      word.
+                    type: string
+                  step:
+                    type: string
+                required:
+                - claimID
+                - orderID
+                - state
+                type: object
               connection:
                 description: Connection is set while the agent is attached.
                 properties:

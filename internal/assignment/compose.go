@@ -45,7 +45,7 @@ func Compose(snapshot Snapshot) (assignment *wire.Assignment, known bool) {
 		return nil, false
 	}
 
-	node := &wire.Node{ClaimId: claim.ID, ControlPlane: reconcile.IsControlPlane(machine)}
+	node := &wire.Node{ClaimId: claim.ID, ControlPlane: reconcile.IsControlPlane(machine), Config: configOrder(claim.Config)}
 
 	if snapshot.Bundle != nil {
 		node.Install = install(snapshot.Bundle, node.GetControlPlane(), snapshot.ControlPlane.Spec.CNI == v1alpha1.CNIFlannel)

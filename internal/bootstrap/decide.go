@@ -6,6 +6,7 @@ import (
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/nodeshape"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/revision"
 )
 
 // Action is what becomes of the data Secret.
@@ -52,6 +53,9 @@ func Decide(snapshot *Snapshot) Decision {
 		return withhold("MissingBundle", "Run `hostler bundle build --version %s --arch %s`.", machine.Spec.Version, host.Status.Facts.Architecture)
 	case host.Address() == "":
 		return withhold("NoAddress", "%s has no IP address.", host.Name)
+	case host.Spec.Claim.Config == nil && revision.PoolName(machine) != "":
+		return withhold("WaitingForNodeConfig", "%s gets its pool's configuration first. If this lasts, see `hostler config status %s`.",
+			host.Name, machine.Spec.ClusterName)
 	case reconcile.IsControlPlane(machine):
 		return decideMember(snapshot)
 	default:

@@ -21,9 +21,6 @@ const Deletion = "Deletion"
 // WaitingForTurn is the reason of every wait for the budget.
 const WaitingForTurn = "WaitingForTurn"
 
-// namedMachines bounds how many machines a message lists.
-const namedMachines = 5
-
 var defaultLimit = intstr.FromString("25%")
 
 // Budget is a cluster's ledger, and the machines that it is about.
@@ -85,10 +82,10 @@ func (b Budget) Check(machine *clusterv1.Machine, work string) reconcile.Wait {
 
 	switch limit := b.limit(total); {
 	case controlPlane && len(down) > 0:
-		return reconcile.Waitf(WaitingForTurn, "Only one control plane machine is down at a time, and that is %s.", list(down))
+		return reconcile.Waitf(WaitingForTurn, "Only one control plane machine is down at a time, and that is %s.", reconcile.Names(down))
 	case !controlPlane && len(down) >= limit:
 		return reconcile.Waitf(WaitingForTurn, "The DisruptionBudget %s allows %d of the workers to be down, and these are: %s. "+
-			"Mend or delete them, or raise spec.maxUnavailable.", b.Ledger.Name, limit, list(down))
+			"Mend or delete them, or raise spec.maxUnavailable.", b.Ledger.Name, limit, reconcile.Names(down))
 	default:
 		return reconcile.Wait{}
 	}
@@ -140,12 +137,4 @@ func (b Budget) limit(workers int) int {
 	limit, _ := intstr.GetScaledValueFromIntOrPercent(new(ptr.Deref(b.Ledger.Spec.MaxUnavailable, defaultLimit)), workers, true)
 
 	return max(limit, 1)
-}
-
-func list(names []string) string {
-	if len(names) > namedMachines {
-		return strings.Join(names[:namedMachines], ", ") + " and others"
-	}
-
-	return strings.Join(names, ", ")
 }

@@ -22,7 +22,8 @@ type Request struct {
 	NoRepairFor time.Duration
 }
 
-// Take lets the work go ahead, or says why not. It decides from the API server's own view. Repeating it changes nothing.
+// Take lets the work go ahead, or says why not. It decides from the API server's own view.
+// Repeating it only renews a suspension of repair that is running out.
 func Take(ctx context.Context, environment reconcile.Environment, request Request) (reconcile.Wait, error) {
 	budget, err := Observe(ctx, environment.Live, request.Cluster)
 	if err != nil {
@@ -45,7 +46,7 @@ func Take(ctx context.Context, environment reconcile.Environment, request Reques
 	}
 
 	// A machine that is down waits for no turn, but still holds one: it may come back in the middle of the work.
-	if held := budget.TurnOf(machine); held != nil && held.Work == request.Work || !inService(machine) {
+	if held := budget.TurnOf(machine); held != nil && held.Work == request.Work && !renews(turn, *held, request) || !inService(machine) {
 		return reconcile.Wait{}, nil
 	}
 
@@ -56,6 +57,11 @@ func Take(ctx context.Context, environment reconcile.Environment, request Reques
 	return reconcile.Wait{}, store(ctx, environment, request.Cluster, budget.Ledger, func(turns []v1alpha1.Turn) []v1alpha1.Turn {
 		return append(slices.DeleteFunc(turns, func(other v1alpha1.Turn) bool { return isFor(other, machine) }), turn)
 	})
+}
+
+// renews reports whether half of a turn's suspension of repair has gone by.
+func renews(asked, held v1alpha1.Turn, request Request) bool {
+	return asked.NoRepairUntil != nil && held.NoRepairUntil != nil && asked.NoRepairUntil.Sub(held.NoRepairUntil.Time) > request.NoRepairFor/2
 }
 
 // Return ends the work's turn, if it has one. That of a Deletion ends by itself.

@@ -17,6 +17,8 @@ const (
 	// handover is how long a new session waits for the one before it to end.
 	handover = 2 * time.Second
 
+	resendAfter = 5 * time.Second
+
 	// A host's reports are stored at this rate at most. The latest always is.
 	reportsPerSecond, reportBurst = 2, 10
 )
@@ -33,6 +35,8 @@ type session struct {
 	// cache instead could miss a change from A to B and back.
 	host *v1alpha1.Host
 	sent *wire.Assignment
+	// resend is set while what was sent lacks its revision.
+	resend <-chan time.Time
 }
 
 // Attach implements the protocol.
@@ -157,6 +161,9 @@ func (s *session) run(ctx context.Context, first report, reports <-chan report) 
 		case <-ctx.Done():
 			err = ctx.Err()
 		case <-s.seat.changed:
+			err = s.relay(ctx)
+		case <-s.resend:
+			s.resend = s.Clock.After(resendAfter)
 			err = s.relay(ctx)
 		case <-s.seat.probe:
 			err = s.repeat()

@@ -103,6 +103,7 @@ func checkReport(report *wire.Report) error {
 		checkLength("networks", len(facts.GetNetworks()), wire.MaxListLength),
 		checkTexts(facts.GetNetworks()...),
 		checkMember(report.GetMember()),
+		checkConfig(report.GetConfig()),
 		checkTexts(report.GetAgentVersion(), report.GetReleasedClaimId(), work.GetClaimId(), work.GetStep(),
 			facts.GetHostname(), facts.GetArchitecture(), facts.GetOs(), facts.GetKernel(), facts.GetBootId()),
 	}

@@ -51,6 +51,11 @@ func (s *session) relay(ctx context.Context) error {
 	}
 
 	assignment.Epoch, assignment.Counter, assignment.Hash = uint64(version.Epoch), uint64(version.Counter), version.Hash
+
+	if s.resend = nil; !AddRevision(ctx, s.Client, s.Live, host.Namespace, assignment) {
+		s.resend = s.Clock.After(resendAfter)
+	}
+
 	if err := s.stream.Send(assignment); err != nil {
 		return connect.NewError(connect.CodeUnavailable, err)
 	}
@@ -65,7 +70,12 @@ func (s *session) isNews(version v1alpha1.AssignmentVersion) bool {
 		return true
 	}
 
-	return uint64(version.Epoch) == s.sent.GetEpoch() && uint64(version.Counter) > s.sent.GetCounter()
+	next := s.sent.GetCounter()
+	if s.resend == nil {
+		next++
+	}
+
+	return uint64(version.Epoch) == s.sent.GetEpoch() && uint64(version.Counter) >= next
 }
 
 // repeat sends the last assignment again, for which an agent does nothing.

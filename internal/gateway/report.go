@@ -48,6 +48,7 @@ func (r report) applyTo(status *v1alpha1.HostStatus) {
 	status.Problems = r.problems(status.Problems)
 	status.ReleasedClaimID = r.GetReleasedClaimId()
 	status.Member = memberOf(r.GetMember())
+	status.Config = configOf(r.GetConfig())
 	status.Work = nil
 
 	if work := r.GetWork(); work.GetClaimId() != "" {

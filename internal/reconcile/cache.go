@@ -5,12 +5,16 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/providerid"
@@ -89,13 +93,40 @@ func AddIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 
 // CacheOptions keep the cache to Hostler's own Secrets and Leases. Other Secrets are read live.
 func CacheOptions() cache.Options {
-	hasPurpose, err := labels.NewRequirement(v1alpha1.PurposeLabel, selection.Exists, nil)
-	utilruntime.Must(err)
-
-	ours := cache.ByObject{Label: labels.NewSelector().Add(*hasPurpose)}
+	ours := cache.ByObject{Label: byPurpose(selection.Exists)}
 
 	return cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject:         map[client.Object]cache.ByObject{&corev1.Secret{}: ours, &coordinationv1.Lease{}: ours},
 	}
+}
+
+// usersSecrets watches the other Secrets, in a cache of their own that never holds their data.
+func usersSecrets(controllers manager.Manager, wake handler.EventHandler) (source.Source, error) {
+	names, err := cache.New(controllers.GetConfig(), cache.Options{
+		HTTPClient: controllers.GetHTTPClient(), Scheme: controllers.GetScheme(), Mapper: controllers.GetRESTMapper(),
+		DefaultLabelSelector: byPurpose(selection.DoesNotExist),
+		DefaultTransform: func(object any) (any, error) {
+			// kubectl apply leaves a copy of the data in an annotation.
+			if secret, ok := object.(*metav1.PartialObjectMetadata); ok {
+				secret.Annotations, secret.ManagedFields = nil, nil
+			}
+
+			return object, nil
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	var kind client.Object = &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
+
+	return source.Kind(names, kind, wake), controllers.Add(names)
+}
+
+func byPurpose(operator selection.Operator) labels.Selector {
+	requirement, err := labels.NewRequirement(v1alpha1.PurposeLabel, operator, nil)
+	utilruntime.Must(err)
+
+	return labels.NewSelector().Add(*requirement)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -36,6 +37,8 @@ type Watch struct {
 	Object     client.Object
 	Wake       handler.MapFunc
 	Predicates []predicate.Predicate
+	// UsersSecrets says that the events are those of the Secrets that the cache leaves out, and have only their metadata.
+	UsersSecrets bool
 }
 
 // On watches a kind.
@@ -54,11 +57,16 @@ func OnAny(object client.Object, wake handler.MapFunc, predicates ...predicate.P
 	return Watch{Object: object, Wake: wake, Predicates: predicates}
 }
 
+// OnUsersSecrets watches the Secrets that are not Hostler's own.
+func OnUsersSecrets(wake handler.MapFunc) Watch {
+	return Watch{Object: &corev1.Secret{}, Wake: wake, UsersSecrets: true}
+}
+
 // Itself watches the kind that a controller reconciles.
-func Itself(object client.Object) Watch {
+func Itself(object client.Object, predicates ...predicate.Predicate) Watch {
 	return OnAny(object, func(_ context.Context, object client.Object) Requests {
 		return Request(object.GetNamespace(), object.GetName())
-	})
+	}, predicates...)
 }
 
 // Owned watches a kind for the objects that one of ownerKind controls.
@@ -93,7 +101,20 @@ func Register(controllers manager.Manager, reconciler Controller) error {
 		})
 
 	for _, watch := range reconciler.Watches() {
-		draft = draft.Watches(watch.Object, handler.EnqueueRequestsFromMapFunc(watch.Wake), builder.WithPredicates(watch.Predicates...))
+		wake := handler.EnqueueRequestsFromMapFunc(watch.Wake)
+
+		if !watch.UsersSecrets {
+			draft = draft.Watches(watch.Object, wake, builder.WithPredicates(watch.Predicates...))
+
+			continue
+		}
+
+		events, err := usersSecrets(controllers, wake)
+		if err != nil {
+			return err
+		}
+
+		draft = draft.WatchesRawSource(events)
 	}
 
 	return draft.Complete(reconciler)

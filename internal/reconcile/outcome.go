@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -29,6 +30,17 @@ type Wait struct {
 // Waitf returns a Wait with a formatted message.
 func Waitf(reason, format string, arguments ...any) Wait {
 	return Wait{Reason: reason, Message: fmt.Sprintf(format, arguments...)}
+}
+
+// Names lists things for a message, the first few by name.
+func Names(names []string) string {
+	const named = 5
+
+	if len(names) > named {
+		return strings.Join(names[:named], ", ") + " and others"
+	}
+
+	return strings.Join(names, ", ")
 }
 
 // Pause is the wait of an object that is paused, or whose cluster is.

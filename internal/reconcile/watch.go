@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -91,3 +92,13 @@ func ClusterChanges() predicate.Predicate {
 
 // SpecChanges passes all but updates that leave the spec alone.
 func SpecChanges() predicate.Predicate { return predicate.GenerationChangedPredicate{} }
+
+// ChangesOf passes all but updates that leave what bearing returns alone.
+func ChangesOf[T any, P Object[T], B any](bearing func(P) B) predicate.Predicate {
+	return predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
+		before, _ := update.ObjectOld.(P)
+		after, _ := update.ObjectNew.(P)
+
+		return !reflect.DeepEqual(bearing(before), bearing(after))
+	}}
+}

@@ -24,6 +24,110 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Permit is how far an agent may disturb its node. Each covers those before it.
+type Permit int32
+
+const (
+	Permit_PERMIT_UNSPECIFIED Permit = 0
+	// The kubelet and containerd may be restarted.
+	Permit_PERMIT_RESTART Permit = 1
+	// The node is drained.
+	Permit_PERMIT_REBOOT Permit = 2
+)
+
+// Enum value maps for Permit.
+var (
+	Permit_name = map[int32]string{
+		0: "PERMIT_UNSPECIFIED",
+		1: "PERMIT_RESTART",
+		2: "PERMIT_REBOOT",
+	}
+	Permit_value = map[string]int32{
+		"PERMIT_UNSPECIFIED": 0,
+		"PERMIT_RESTART":     1,
+		"PERMIT_REBOOT":      2,
+	}
+)
+
+func (x Permit) Enum() *Permit {
+	p := new(Permit)
+	*p = x
+	return p
+}
+
+func (x Permit) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Permit) Descriptor() protoreflect.EnumDescriptor {
+	return file_agent_proto_enumTypes[0].Descriptor()
+}
+
+func (Permit) Type() protoreflect.EnumType {
+	return &file_agent_proto_enumTypes[0]
+}
+
+func (x Permit) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Permit.Descriptor instead.
+func (Permit) EnumDescriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{0}
+}
+
+type ConfigReport_State int32
+
+const (
+	ConfigReport_STATE_UNSPECIFIED ConfigReport_State = 0
+	ConfigReport_STATE_DONE        ConfigReport_State = 1
+	ConfigReport_STATE_WORKING     ConfigReport_State = 2
+	ConfigReport_STATE_DEGRADED    ConfigReport_State = 3
+)
+
+// Enum value maps for ConfigReport_State.
+var (
+	ConfigReport_State_name = map[int32]string{
+		0: "STATE_UNSPECIFIED",
+		1: "STATE_DONE",
+		2: "STATE_WORKING",
+		3: "STATE_DEGRADED",
+	}
+	ConfigReport_State_value = map[string]int32{
+		"STATE_UNSPECIFIED": 0,
+		"STATE_DONE":        1,
+		"STATE_WORKING":     2,
+		"STATE_DEGRADED":    3,
+	}
+)
+
+func (x ConfigReport_State) Enum() *ConfigReport_State {
+	p := new(ConfigReport_State)
+	*p = x
+	return p
+}
+
+func (x ConfigReport_State) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ConfigReport_State) Descriptor() protoreflect.EnumDescriptor {
+	return file_agent_proto_enumTypes[1].Descriptor()
+}
+
+func (ConfigReport_State) Type() protoreflect.EnumType {
+	return &file_agent_proto_enumTypes[1]
+}
+
+func (x ConfigReport_State) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ConfigReport_State.Descriptor instead.
+func (ConfigReport_State) EnumDescriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{5, 0}
+}
+
 type Work_Phase int32
 
 const (
@@ -72,11 +176,11 @@ func (x Work_Phase) String() string {
 }
 
 func (Work_Phase) Descriptor() protoreflect.EnumDescriptor {
-	return file_agent_proto_enumTypes[0].Descriptor()
+	return file_agent_proto_enumTypes[2].Descriptor()
 }
 
 func (Work_Phase) Type() protoreflect.EnumType {
-	return &file_agent_proto_enumTypes[0]
+	return &file_agent_proto_enumTypes[2]
 }
 
 func (x Work_Phase) Number() protoreflect.EnumNumber {
@@ -85,7 +189,7 @@ func (x Work_Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Work_Phase.Descriptor instead.
 func (Work_Phase) EnumDescriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{10, 0}
+	return file_agent_proto_rawDescGZIP(), []int{11, 0}
 }
 
 type Bootstrap_Action int32
@@ -121,11 +225,11 @@ func (x Bootstrap_Action) String() string {
 }
 
 func (Bootstrap_Action) Descriptor() protoreflect.EnumDescriptor {
-	return file_agent_proto_enumTypes[1].Descriptor()
+	return file_agent_proto_enumTypes[3].Descriptor()
 }
 
 func (Bootstrap_Action) Type() protoreflect.EnumType {
-	return &file_agent_proto_enumTypes[1]
+	return &file_agent_proto_enumTypes[3]
 }
 
 func (x Bootstrap_Action) Number() protoreflect.EnumNumber {
@@ -134,7 +238,7 @@ func (x Bootstrap_Action) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Bootstrap_Action.Descriptor instead.
 func (Bootstrap_Action) EnumDescriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{19, 0}
+	return file_agent_proto_rawDescGZIP(), []int{30, 0}
 }
 
 type EnrolRequest struct {
@@ -392,7 +496,9 @@ type Report struct {
 	// The end of the agent's log of steps and commands. Unset means unchanged since the last report on this stream.
 	Log *string `protobuf:"bytes,9,opt,name=log,proto3,oneof" json:"log,omitempty"`
 	// Set on a control plane host from the first run of kubeadm, or from being told to leave, until its quarantine or release.
-	Member        *MemberReport `protobuf:"bytes,10,opt,name=member,proto3" json:"member,omitempty"`
+	Member *MemberReport `protobuf:"bytes,10,opt,name=member,proto3" json:"member,omitempty"`
+	// Set from the claim's first ConfigOrder until its quarantine or release.
+	Config        *ConfigReport `protobuf:"bytes,11,opt,name=config,proto3" json:"config,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -497,6 +603,144 @@ func (x *Report) GetMember() *MemberReport {
 	return nil
 }
 
+func (x *Report) GetConfig() *ConfigReport {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+type ConfigReport struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	ClaimId string                 `protobuf:"bytes,1,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
+	// The last order that was taken up.
+	OrderId string             `protobuf:"bytes,2,opt,name=order_id,json=orderId,proto3" json:"order_id,omitempty"`
+	State   ConfigReport_State `protobuf:"varint,3,opt,name=state,proto3,enum=hostler.agent.v1.ConfigReport_State" json:"state,omitempty"`
+	// The last revision that passed its checks.
+	Current string `protobuf:"bytes,4,opt,name=current,proto3" json:"current,omitempty"`
+	Desired string `protobuf:"bytes,5,opt,name=desired,proto3" json:"desired,omitempty"`
+	// The last reboot request that was fulfilled.
+	Rebooted string `protobuf:"bytes,6,opt,name=rebooted,proto3" json:"rebooted,omitempty"`
+	// The permit that the agent waits for. Until it has that, it has changed nothing.
+	Needs Permit `protobuf:"varint,7,opt,name=needs,proto3,enum=hostler.agent.v1.Permit" json:"needs,omitempty"`
+	Step  string `protobuf:"bytes,8,opt,name=step,proto3" json:"step,omitempty"`
+	// Why the order failed, with the end of the log. It is set from the start of the rollback.
+	Failure string `protobuf:"bytes,9,opt,name=failure,proto3" json:"failure,omitempty"`
+	// What differs from the current revision now.
+	Drift []string `protobuf:"bytes,10,rep,name=drift,proto3" json:"drift,omitempty"`
+	// The last drift that was put right under this revision.
+	Repaired      []string `protobuf:"bytes,11,rep,name=repaired,proto3" json:"repaired,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfigReport) Reset() {
+	*x = ConfigReport{}
+	mi := &file_agent_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfigReport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfigReport) ProtoMessage() {}
+
+func (x *ConfigReport) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfigReport.ProtoReflect.Descriptor instead.
+func (*ConfigReport) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ConfigReport) GetClaimId() string {
+	if x != nil {
+		return x.ClaimId
+	}
+	return ""
+}
+
+func (x *ConfigReport) GetOrderId() string {
+	if x != nil {
+		return x.OrderId
+	}
+	return ""
+}
+
+func (x *ConfigReport) GetState() ConfigReport_State {
+	if x != nil {
+		return x.State
+	}
+	return ConfigReport_STATE_UNSPECIFIED
+}
+
+func (x *ConfigReport) GetCurrent() string {
+	if x != nil {
+		return x.Current
+	}
+	return ""
+}
+
+func (x *ConfigReport) GetDesired() string {
+	if x != nil {
+		return x.Desired
+	}
+	return ""
+}
+
+func (x *ConfigReport) GetRebooted() string {
+	if x != nil {
+		return x.Rebooted
+	}
+	return ""
+}
+
+func (x *ConfigReport) GetNeeds() Permit {
+	if x != nil {
+		return x.Needs
+	}
+	return Permit_PERMIT_UNSPECIFIED
+}
+
+func (x *ConfigReport) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *ConfigReport) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
+func (x *ConfigReport) GetDrift() []string {
+	if x != nil {
+		return x.Drift
+	}
+	return nil
+}
+
+func (x *ConfigReport) GetRepaired() []string {
+	if x != nil {
+		return x.Repaired
+	}
+	return nil
+}
+
 type MemberReport struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	ClaimId string                 `protobuf:"bytes,1,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
@@ -521,7 +765,7 @@ type MemberReport struct {
 
 func (x *MemberReport) Reset() {
 	*x = MemberReport{}
-	mi := &file_agent_proto_msgTypes[5]
+	mi := &file_agent_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +777,7 @@ func (x *MemberReport) String() string {
 func (*MemberReport) ProtoMessage() {}
 
 func (x *MemberReport) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[5]
+	mi := &file_agent_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +790,7 @@ func (x *MemberReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MemberReport.ProtoReflect.Descriptor instead.
 func (*MemberReport) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{5}
+	return file_agent_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *MemberReport) GetClaimId() string {
@@ -627,7 +871,7 @@ type Etcd struct {
 
 func (x *Etcd) Reset() {
 	*x = Etcd{}
-	mi := &file_agent_proto_msgTypes[6]
+	mi := &file_agent_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -639,7 +883,7 @@ func (x *Etcd) String() string {
 func (*Etcd) ProtoMessage() {}
 
 func (x *Etcd) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[6]
+	mi := &file_agent_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -652,7 +896,7 @@ func (x *Etcd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Etcd.ProtoReflect.Descriptor instead.
 func (*Etcd) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{6}
+	return file_agent_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Etcd) GetLeader() uint64 {
@@ -698,7 +942,7 @@ type EtcdMember struct {
 
 func (x *EtcdMember) Reset() {
 	*x = EtcdMember{}
-	mi := &file_agent_proto_msgTypes[7]
+	mi := &file_agent_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -710,7 +954,7 @@ func (x *EtcdMember) String() string {
 func (*EtcdMember) ProtoMessage() {}
 
 func (x *EtcdMember) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[7]
+	mi := &file_agent_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -723,7 +967,7 @@ func (x *EtcdMember) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EtcdMember.ProtoReflect.Descriptor instead.
 func (*EtcdMember) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{7}
+	return file_agent_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *EtcdMember) GetId() uint64 {
@@ -786,7 +1030,7 @@ type Facts struct {
 
 func (x *Facts) Reset() {
 	*x = Facts{}
-	mi := &file_agent_proto_msgTypes[8]
+	mi := &file_agent_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -798,7 +1042,7 @@ func (x *Facts) String() string {
 func (*Facts) ProtoMessage() {}
 
 func (x *Facts) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[8]
+	mi := &file_agent_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -811,7 +1055,7 @@ func (x *Facts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Facts.ProtoReflect.Descriptor instead.
 func (*Facts) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{8}
+	return file_agent_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Facts) GetHostname() string {
@@ -905,7 +1149,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_agent_proto_msgTypes[9]
+	mi := &file_agent_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -917,7 +1161,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[9]
+	mi := &file_agent_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -930,7 +1174,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{9}
+	return file_agent_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Problem) GetReason() string {
@@ -972,7 +1216,7 @@ type Work struct {
 
 func (x *Work) Reset() {
 	*x = Work{}
-	mi := &file_agent_proto_msgTypes[10]
+	mi := &file_agent_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -984,7 +1228,7 @@ func (x *Work) String() string {
 func (*Work) ProtoMessage() {}
 
 func (x *Work) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[10]
+	mi := &file_agent_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -997,7 +1241,7 @@ func (x *Work) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Work.ProtoReflect.Descriptor instead.
 func (*Work) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{10}
+	return file_agent_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Work) GetClaimId() string {
@@ -1061,7 +1305,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_agent_proto_msgTypes[11]
+	mi := &file_agent_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1317,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[11]
+	mi := &file_agent_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1330,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{11}
+	return file_agent_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Assignment) GetEpoch() uint64 {
@@ -1175,14 +1419,16 @@ type Node struct {
 	// Unset until the cluster is ready for this node, and again once it has joined.
 	Bootstrap *Bootstrap `protobuf:"bytes,4,opt,name=bootstrap,proto3" json:"bootstrap,omitempty"`
 	// Set for a control plane host.
-	Member        *Member `protobuf:"bytes,5,opt,name=member,proto3" json:"member,omitempty"`
+	Member *Member `protobuf:"bytes,5,opt,name=member,proto3" json:"member,omitempty"`
+	// Unset leaves the host's configuration as it is.
+	Config        *ConfigOrder `protobuf:"bytes,6,opt,name=config,proto3" json:"config,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_agent_proto_msgTypes[12]
+	mi := &file_agent_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +1440,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[12]
+	mi := &file_agent_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +1453,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{12}
+	return file_agent_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Node) GetClaimId() string {
@@ -1245,6 +1491,753 @@ func (x *Node) GetMember() *Member {
 	return nil
 }
 
+func (x *Node) GetConfig() *ConfigOrder {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+type ConfigOrder struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// New for every try.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Empty calls off an order that has not been begun.
+	Revision string `protobuf:"bytes,2,opt,name=revision,proto3" json:"revision,omitempty"`
+	// A request to reboot, which is fulfilled once.
+	Reboot          string `protobuf:"bytes,3,opt,name=reboot,proto3" json:"reboot,omitempty"`
+	Permit          Permit `protobuf:"varint,4,opt,name=permit,proto3,enum=hostler.agent.v1.Permit" json:"permit,omitempty"`
+	OnlyReportDrift bool   `protobuf:"varint,5,opt,name=only_report_drift,json=onlyReportDrift,proto3" json:"only_report_drift,omitempty"`
+	// Zero means a minute.
+	CheckTimeoutSeconds uint32 `protobuf:"varint,6,opt,name=check_timeout_seconds,json=checkTimeoutSeconds,proto3" json:"check_timeout_seconds,omitempty"`
+	// The gateway adds this, so that a revision is stored once and not once for each host.
+	Content       *Revision `protobuf:"bytes,7,opt,name=content,proto3" json:"content,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ConfigOrder) Reset() {
+	*x = ConfigOrder{}
+	mi := &file_agent_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ConfigOrder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ConfigOrder) ProtoMessage() {}
+
+func (x *ConfigOrder) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ConfigOrder.ProtoReflect.Descriptor instead.
+func (*ConfigOrder) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ConfigOrder) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ConfigOrder) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
+}
+
+func (x *ConfigOrder) GetReboot() string {
+	if x != nil {
+		return x.Reboot
+	}
+	return ""
+}
+
+func (x *ConfigOrder) GetPermit() Permit {
+	if x != nil {
+		return x.Permit
+	}
+	return Permit_PERMIT_UNSPECIFIED
+}
+
+func (x *ConfigOrder) GetOnlyReportDrift() bool {
+	if x != nil {
+		return x.OnlyReportDrift
+	}
+	return false
+}
+
+func (x *ConfigOrder) GetCheckTimeoutSeconds() uint32 {
+	if x != nil {
+		return x.CheckTimeoutSeconds
+	}
+	return 0
+}
+
+func (x *ConfigOrder) GetContent() *Revision {
+	if x != nil {
+		return x.Content
+	}
+	return nil
+}
+
+// Revision is all that is managed on a host. Whatever an earlier one had and this one lacks is put back as it was.
+type Revision struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the order of their keys.
+	Items         []*Item    `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	Checks        []*Command `protobuf:"bytes,2,rep,name=checks,proto3" json:"checks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Revision) Reset() {
+	*x = Revision{}
+	mi := &file_agent_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Revision) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Revision) ProtoMessage() {}
+
+func (x *Revision) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Revision.ProtoReflect.Descriptor instead.
+func (*Revision) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Revision) GetItems() []*Item {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *Revision) GetChecks() []*Command {
+	if x != nil {
+		return x.Checks
+	}
+	return nil
+}
+
+type Command struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Arguments     []string               `protobuf:"bytes,1,rep,name=arguments,proto3" json:"arguments,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Command) Reset() {
+	*x = Command{}
+	mi := &file_agent_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Command) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Command) ProtoMessage() {}
+
+func (x *Command) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Command.ProtoReflect.Descriptor instead.
+func (*Command) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Command) GetArguments() []string {
+	if x != nil {
+		return x.Arguments
+	}
+	return nil
+}
+
+type Item struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Kind:
+	//
+	//	*Item_File
+	//	*Item_Unit
+	//	*Item_Sysctl
+	//	*Item_Module
+	//	*Item_AuthorizedKeys
+	Kind isItem_Kind `protobuf_oneof:"kind"`
+	// What a change of the item needs.
+	Effect        *Effect `protobuf:"bytes,6,opt,name=effect,proto3" json:"effect,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Item) Reset() {
+	*x = Item{}
+	mi := &file_agent_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Item) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Item) ProtoMessage() {}
+
+func (x *Item) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Item.ProtoReflect.Descriptor instead.
+func (*Item) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Item) GetKind() isItem_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return nil
+}
+
+func (x *Item) GetFile() *ManagedFile {
+	if x != nil {
+		if x, ok := x.Kind.(*Item_File); ok {
+			return x.File
+		}
+	}
+	return nil
+}
+
+func (x *Item) GetUnit() *Unit {
+	if x != nil {
+		if x, ok := x.Kind.(*Item_Unit); ok {
+			return x.Unit
+		}
+	}
+	return nil
+}
+
+func (x *Item) GetSysctl() *Sysctl {
+	if x != nil {
+		if x, ok := x.Kind.(*Item_Sysctl); ok {
+			return x.Sysctl
+		}
+	}
+	return nil
+}
+
+func (x *Item) GetModule() *Module {
+	if x != nil {
+		if x, ok := x.Kind.(*Item_Module); ok {
+			return x.Module
+		}
+	}
+	return nil
+}
+
+func (x *Item) GetAuthorizedKeys() *AuthorizedKeys {
+	if x != nil {
+		if x, ok := x.Kind.(*Item_AuthorizedKeys); ok {
+			return x.AuthorizedKeys
+		}
+	}
+	return nil
+}
+
+func (x *Item) GetEffect() *Effect {
+	if x != nil {
+		return x.Effect
+	}
+	return nil
+}
+
+type isItem_Kind interface {
+	isItem_Kind()
+}
+
+type Item_File struct {
+	File *ManagedFile `protobuf:"bytes,1,opt,name=file,proto3,oneof"`
+}
+
+type Item_Unit struct {
+	Unit *Unit `protobuf:"bytes,2,opt,name=unit,proto3,oneof"`
+}
+
+type Item_Sysctl struct {
+	Sysctl *Sysctl `protobuf:"bytes,3,opt,name=sysctl,proto3,oneof"`
+}
+
+type Item_Module struct {
+	Module *Module `protobuf:"bytes,4,opt,name=module,proto3,oneof"`
+}
+
+type Item_AuthorizedKeys struct {
+	AuthorizedKeys *AuthorizedKeys `protobuf:"bytes,5,opt,name=authorized_keys,json=authorizedKeys,proto3,oneof"`
+}
+
+func (*Item_File) isItem_Kind() {}
+
+func (*Item_Unit) isItem_Kind() {}
+
+func (*Item_Sysctl) isItem_Kind() {}
+
+func (*Item_Module) isItem_Kind() {}
+
+func (*Item_AuthorizedKeys) isItem_Kind() {}
+
+type ManagedFile struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// As chmod takes it, with setuid, setgid and sticky.
+	Mode uint32 `protobuf:"varint,2,opt,name=mode,proto3" json:"mode,omitempty"`
+	// A name or a number. Empty means root.
+	User string `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
+	// A name or a number. Empty means the user's own group.
+	Group   string `protobuf:"bytes,4,opt,name=group,proto3" json:"group,omitempty"`
+	Content []byte `protobuf:"bytes,5,opt,name=content,proto3" json:"content,omitempty"`
+	// The content came from a Secret, and is never shown.
+	Secret        bool `protobuf:"varint,6,opt,name=secret,proto3" json:"secret,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ManagedFile) Reset() {
+	*x = ManagedFile{}
+	mi := &file_agent_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ManagedFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ManagedFile) ProtoMessage() {}
+
+func (x *ManagedFile) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ManagedFile.ProtoReflect.Descriptor instead.
+func (*ManagedFile) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ManagedFile) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *ManagedFile) GetMode() uint32 {
+	if x != nil {
+		return x.Mode
+	}
+	return 0
+}
+
+func (x *ManagedFile) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *ManagedFile) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *ManagedFile) GetContent() []byte {
+	if x != nil {
+		return x.Content
+	}
+	return nil
+}
+
+func (x *ManagedFile) GetSecret() bool {
+	if x != nil {
+		return x.Secret
+	}
+	return false
+}
+
+// Unit is whether a unit runs. Its files are items of their own.
+type Unit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Unset leaves it as it is. Even then, a unit that the host did not have is stopped when its item goes.
+	Enabled       *bool `protobuf:"varint,2,opt,name=enabled,proto3,oneof" json:"enabled,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Unit) Reset() {
+	*x = Unit{}
+	mi := &file_agent_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Unit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Unit) ProtoMessage() {}
+
+func (x *Unit) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Unit.ProtoReflect.Descriptor instead.
+func (*Unit) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Unit) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Unit) GetEnabled() bool {
+	if x != nil && x.Enabled != nil {
+		return *x.Enabled
+	}
+	return false
+}
+
+// Sysctl is a value in the running kernel. The file that sets it at boot is an item of its own.
+type Sysctl struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Below /proc/sys, with slashes.
+	Path          string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Value         string `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sysctl) Reset() {
+	*x = Sysctl{}
+	mi := &file_agent_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sysctl) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sysctl) ProtoMessage() {}
+
+func (x *Sysctl) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sysctl.ProtoReflect.Descriptor instead.
+func (*Sysctl) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *Sysctl) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Sysctl) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
+// Module is loaded in the running kernel. The files that load it at boot are items of their own.
+type Module struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Module) Reset() {
+	*x = Module{}
+	mi := &file_agent_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Module) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Module) ProtoMessage() {}
+
+func (x *Module) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Module.ProtoReflect.Descriptor instead.
+func (*Module) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *Module) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// AuthorizedKeys is a marked block in a user's ~/.ssh/authorized_keys.
+type AuthorizedKeys struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	User          string                 `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Keys          []string               `protobuf:"bytes,2,rep,name=keys,proto3" json:"keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AuthorizedKeys) Reset() {
+	*x = AuthorizedKeys{}
+	mi := &file_agent_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AuthorizedKeys) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AuthorizedKeys) ProtoMessage() {}
+
+func (x *AuthorizedKeys) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AuthorizedKeys.ProtoReflect.Descriptor instead.
+func (*AuthorizedKeys) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *AuthorizedKeys) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *AuthorizedKeys) GetKeys() []string {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+type Effect struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	DaemonReload bool                   `protobuf:"varint,1,opt,name=daemon_reload,json=daemonReload,proto3" json:"daemon_reload,omitempty"`
+	Reload       []string               `protobuf:"bytes,2,rep,name=reload,proto3" json:"reload,omitempty"`
+	// These units must exist, and run afterwards.
+	Restart []string `protobuf:"bytes,3,rep,name=restart,proto3" json:"restart,omitempty"`
+	// These are restarted unless they are missing or at rest.
+	TryRestart []string `protobuf:"bytes,4,rep,name=try_restart,json=tryRestart,proto3" json:"try_restart,omitempty"`
+	// The kubelet's records of pinned processors and memory are removed while it is stopped.
+	ResetKubelet     bool `protobuf:"varint,5,opt,name=reset_kubelet,json=resetKubelet,proto3" json:"reset_kubelet,omitempty"`
+	Drain            bool `protobuf:"varint,6,opt,name=drain,proto3" json:"drain,omitempty"`
+	Reboot           bool `protobuf:"varint,7,opt,name=reboot,proto3" json:"reboot,omitempty"`
+	RebootBeforeJoin bool `protobuf:"varint,8,opt,name=reboot_before_join,json=rebootBeforeJoin,proto3" json:"reboot_before_join,omitempty"`
+	// A host that has not joined reboots only if this module is loaded.
+	RebootIfLoaded string `protobuf:"bytes,9,opt,name=reboot_if_loaded,json=rebootIfLoaded,proto3" json:"reboot_if_loaded,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Effect) Reset() {
+	*x = Effect{}
+	mi := &file_agent_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Effect) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Effect) ProtoMessage() {}
+
+func (x *Effect) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Effect.ProtoReflect.Descriptor instead.
+func (*Effect) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Effect) GetDaemonReload() bool {
+	if x != nil {
+		return x.DaemonReload
+	}
+	return false
+}
+
+func (x *Effect) GetReload() []string {
+	if x != nil {
+		return x.Reload
+	}
+	return nil
+}
+
+func (x *Effect) GetRestart() []string {
+	if x != nil {
+		return x.Restart
+	}
+	return nil
+}
+
+func (x *Effect) GetTryRestart() []string {
+	if x != nil {
+		return x.TryRestart
+	}
+	return nil
+}
+
+func (x *Effect) GetResetKubelet() bool {
+	if x != nil {
+		return x.ResetKubelet
+	}
+	return false
+}
+
+func (x *Effect) GetDrain() bool {
+	if x != nil {
+		return x.Drain
+	}
+	return false
+}
+
+func (x *Effect) GetReboot() bool {
+	if x != nil {
+		return x.Reboot
+	}
+	return false
+}
+
+func (x *Effect) GetRebootBeforeJoin() bool {
+	if x != nil {
+		return x.RebootBeforeJoin
+	}
+	return false
+}
+
+func (x *Effect) GetRebootIfLoaded() string {
+	if x != nil {
+		return x.RebootIfLoaded
+	}
+	return ""
+}
+
 // Member is what a control plane host does beside running its node.
 type Member struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1261,7 +2254,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_agent_proto_msgTypes[13]
+	mi := &file_agent_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1273,7 +2266,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[13]
+	mi := &file_agent_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1286,7 +2279,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{13}
+	return file_agent_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Member) GetApiPort() uint32 {
@@ -1330,7 +2323,7 @@ type Removal struct {
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_agent_proto_msgTypes[14]
+	mi := &file_agent_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1342,7 +2335,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[14]
+	mi := &file_agent_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1355,7 +2348,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{14}
+	return file_agent_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Removal) GetId() string {
@@ -1389,7 +2382,7 @@ type Quarantine struct {
 
 func (x *Quarantine) Reset() {
 	*x = Quarantine{}
-	mi := &file_agent_proto_msgTypes[15]
+	mi := &file_agent_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1401,7 +2394,7 @@ func (x *Quarantine) String() string {
 func (*Quarantine) ProtoMessage() {}
 
 func (x *Quarantine) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[15]
+	mi := &file_agent_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1414,7 +2407,7 @@ func (x *Quarantine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quarantine.ProtoReflect.Descriptor instead.
 func (*Quarantine) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{15}
+	return file_agent_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Quarantine) GetClaimId() string {
@@ -1436,7 +2429,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_agent_proto_msgTypes[16]
+	mi := &file_agent_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1448,7 +2441,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[16]
+	mi := &file_agent_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1461,7 +2454,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{16}
+	return file_agent_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Release) GetClaimId() string {
@@ -1494,7 +2487,7 @@ type Install struct {
 
 func (x *Install) Reset() {
 	*x = Install{}
-	mi := &file_agent_proto_msgTypes[17]
+	mi := &file_agent_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1506,7 +2499,7 @@ func (x *Install) String() string {
 func (*Install) ProtoMessage() {}
 
 func (x *Install) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[17]
+	mi := &file_agent_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1519,7 +2512,7 @@ func (x *Install) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Install.ProtoReflect.Descriptor instead.
 func (*Install) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{17}
+	return file_agent_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Install) GetKubernetesVersion() string {
@@ -1577,7 +2570,7 @@ type Artifact struct {
 
 func (x *Artifact) Reset() {
 	*x = Artifact{}
-	mi := &file_agent_proto_msgTypes[18]
+	mi := &file_agent_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1589,7 +2582,7 @@ func (x *Artifact) String() string {
 func (*Artifact) ProtoMessage() {}
 
 func (x *Artifact) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[18]
+	mi := &file_agent_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1602,7 +2595,7 @@ func (x *Artifact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Artifact.ProtoReflect.Descriptor instead.
 func (*Artifact) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{18}
+	return file_agent_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Artifact) GetName() string {
@@ -1646,7 +2639,7 @@ type Bootstrap struct {
 
 func (x *Bootstrap) Reset() {
 	*x = Bootstrap{}
-	mi := &file_agent_proto_msgTypes[19]
+	mi := &file_agent_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1658,7 +2651,7 @@ func (x *Bootstrap) String() string {
 func (*Bootstrap) ProtoMessage() {}
 
 func (x *Bootstrap) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[19]
+	mi := &file_agent_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1671,7 +2664,7 @@ func (x *Bootstrap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bootstrap.ProtoReflect.Descriptor instead.
 func (*Bootstrap) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{19}
+	return file_agent_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Bootstrap) GetClaimId() string {
@@ -1727,7 +2720,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_agent_proto_msgTypes[20]
+	mi := &file_agent_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1739,7 +2732,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[20]
+	mi := &file_agent_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1752,7 +2745,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{20}
+	return file_agent_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *File) GetPath() string {
@@ -1796,7 +2789,7 @@ const file_agent_proto_rawDesc = "" +
 	"\bHardware\x12\x1f\n" +
 	"\vsystem_uuid\x18\x01 \x01(\tR\n" +
 	"systemUuid\x12#\n" +
-	"\rmac_addresses\x18\x02 \x03(\tR\fmacAddresses\"\xcb\x03\n" +
+	"\rmac_addresses\x18\x02 \x03(\tR\fmacAddresses\"\x83\x04\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12#\n" +
 	"\ragent_version\x18\x02 \x01(\tR\fagentVersion\x123\n" +
@@ -1808,8 +2801,28 @@ const file_agent_proto_rawDesc = "" +
 	"\x11released_claim_id\x18\b \x01(\tR\x0freleasedClaimId\x12\x15\n" +
 	"\x03log\x18\t \x01(\tH\x00R\x03log\x88\x01\x01\x126\n" +
 	"\x06member\x18\n" +
-	" \x01(\v2\x1e.hostler.agent.v1.MemberReportR\x06memberB\x06\n" +
-	"\x04_log\"\xdd\x02\n" +
+	" \x01(\v2\x1e.hostler.agent.v1.MemberReportR\x06member\x126\n" +
+	"\x06config\x18\v \x01(\v2\x1e.hostler.agent.v1.ConfigReportR\x06configB\x06\n" +
+	"\x04_log\"\xb7\x03\n" +
+	"\fConfigReport\x12\x19\n" +
+	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12\x19\n" +
+	"\border_id\x18\x02 \x01(\tR\aorderId\x12:\n" +
+	"\x05state\x18\x03 \x01(\x0e2$.hostler.agent.v1.ConfigReport.StateR\x05state\x12\x18\n" +
+	"\acurrent\x18\x04 \x01(\tR\acurrent\x12\x18\n" +
+	"\adesired\x18\x05 \x01(\tR\adesired\x12\x1a\n" +
+	"\brebooted\x18\x06 \x01(\tR\brebooted\x12.\n" +
+	"\x05needs\x18\a \x01(\x0e2\x18.hostler.agent.v1.PermitR\x05needs\x12\x12\n" +
+	"\x04step\x18\b \x01(\tR\x04step\x12\x18\n" +
+	"\afailure\x18\t \x01(\tR\afailure\x12\x14\n" +
+	"\x05drift\x18\n" +
+	" \x03(\tR\x05drift\x12\x1a\n" +
+	"\brepaired\x18\v \x03(\tR\brepaired\"U\n" +
+	"\x05State\x12\x15\n" +
+	"\x11STATE_UNSPECIFIED\x10\x00\x12\x0e\n" +
+	"\n" +
+	"STATE_DONE\x10\x01\x12\x11\n" +
+	"\rSTATE_WORKING\x10\x02\x12\x12\n" +
+	"\x0eSTATE_DEGRADED\x10\x03\"\xdd\x02\n" +
 	"\fMemberReport\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12*\n" +
 	"\x04etcd\x18\x02 \x01(\v2\x16.hostler.agent.v1.EtcdR\x04etcd\x12!\n" +
@@ -1874,13 +2887,66 @@ const file_agent_proto_rawDesc = "" +
 	"\n" +
 	"quarantine\x18\x06 \x01(\v2\x1c.hostler.agent.v1.QuarantineH\x00R\n" +
 	"quarantineB\a\n" +
-	"\x05order\"\xe8\x01\n" +
+	"\x05order\"\x9f\x02\n" +
 	"\x04Node\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12#\n" +
 	"\rcontrol_plane\x18\x02 \x01(\bR\fcontrolPlane\x123\n" +
 	"\ainstall\x18\x03 \x01(\v2\x19.hostler.agent.v1.InstallR\ainstall\x129\n" +
 	"\tbootstrap\x18\x04 \x01(\v2\x1b.hostler.agent.v1.BootstrapR\tbootstrap\x120\n" +
-	"\x06member\x18\x05 \x01(\v2\x18.hostler.agent.v1.MemberR\x06member\"\x91\x01\n" +
+	"\x06member\x18\x05 \x01(\v2\x18.hostler.agent.v1.MemberR\x06member\x125\n" +
+	"\x06config\x18\x06 \x01(\v2\x1d.hostler.agent.v1.ConfigOrderR\x06config\"\x99\x02\n" +
+	"\vConfigOrder\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
+	"\brevision\x18\x02 \x01(\tR\brevision\x12\x16\n" +
+	"\x06reboot\x18\x03 \x01(\tR\x06reboot\x120\n" +
+	"\x06permit\x18\x04 \x01(\x0e2\x18.hostler.agent.v1.PermitR\x06permit\x12*\n" +
+	"\x11only_report_drift\x18\x05 \x01(\bR\x0fonlyReportDrift\x122\n" +
+	"\x15check_timeout_seconds\x18\x06 \x01(\rR\x13checkTimeoutSeconds\x124\n" +
+	"\acontent\x18\a \x01(\v2\x1a.hostler.agent.v1.RevisionR\acontent\"k\n" +
+	"\bRevision\x12,\n" +
+	"\x05items\x18\x01 \x03(\v2\x16.hostler.agent.v1.ItemR\x05items\x121\n" +
+	"\x06checks\x18\x02 \x03(\v2\x19.hostler.agent.v1.CommandR\x06checks\"'\n" +
+	"\aCommand\x12\x1c\n" +
+	"\targuments\x18\x01 \x03(\tR\targuments\"\xd8\x02\n" +
+	"\x04Item\x123\n" +
+	"\x04file\x18\x01 \x01(\v2\x1d.hostler.agent.v1.ManagedFileH\x00R\x04file\x12,\n" +
+	"\x04unit\x18\x02 \x01(\v2\x16.hostler.agent.v1.UnitH\x00R\x04unit\x122\n" +
+	"\x06sysctl\x18\x03 \x01(\v2\x18.hostler.agent.v1.SysctlH\x00R\x06sysctl\x122\n" +
+	"\x06module\x18\x04 \x01(\v2\x18.hostler.agent.v1.ModuleH\x00R\x06module\x12K\n" +
+	"\x0fauthorized_keys\x18\x05 \x01(\v2 .hostler.agent.v1.AuthorizedKeysH\x00R\x0eauthorizedKeys\x120\n" +
+	"\x06effect\x18\x06 \x01(\v2\x18.hostler.agent.v1.EffectR\x06effectB\x06\n" +
+	"\x04kind\"\x91\x01\n" +
+	"\vManagedFile\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
+	"\x04mode\x18\x02 \x01(\rR\x04mode\x12\x12\n" +
+	"\x04user\x18\x03 \x01(\tR\x04user\x12\x14\n" +
+	"\x05group\x18\x04 \x01(\tR\x05group\x12\x18\n" +
+	"\acontent\x18\x05 \x01(\fR\acontent\x12\x16\n" +
+	"\x06secret\x18\x06 \x01(\bR\x06secret\"E\n" +
+	"\x04Unit\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
+	"\aenabled\x18\x02 \x01(\bH\x00R\aenabled\x88\x01\x01B\n" +
+	"\n" +
+	"\b_enabled\"2\n" +
+	"\x06Sysctl\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\x1c\n" +
+	"\x06Module\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"8\n" +
+	"\x0eAuthorizedKeys\x12\x12\n" +
+	"\x04user\x18\x01 \x01(\tR\x04user\x12\x12\n" +
+	"\x04keys\x18\x02 \x03(\tR\x04keys\"\xab\x02\n" +
+	"\x06Effect\x12#\n" +
+	"\rdaemon_reload\x18\x01 \x01(\bR\fdaemonReload\x12\x16\n" +
+	"\x06reload\x18\x02 \x03(\tR\x06reload\x12\x18\n" +
+	"\arestart\x18\x03 \x03(\tR\arestart\x12\x1f\n" +
+	"\vtry_restart\x18\x04 \x03(\tR\n" +
+	"tryRestart\x12#\n" +
+	"\rreset_kubelet\x18\x05 \x01(\bR\fresetKubelet\x12\x14\n" +
+	"\x05drain\x18\x06 \x01(\bR\x05drain\x12\x16\n" +
+	"\x06reboot\x18\a \x01(\bR\x06reboot\x12,\n" +
+	"\x12reboot_before_join\x18\b \x01(\bR\x10rebootBeforeJoin\x12(\n" +
+	"\x10reboot_if_loaded\x18\t \x01(\tR\x0erebootIfLoaded\"\x91\x01\n" +
 	"\x06Member\x12\x19\n" +
 	"\bapi_port\x18\x01 \x01(\rR\aapiPort\x12\x1d\n" +
 	"\n" +
@@ -1923,7 +2989,11 @@ const file_agent_proto_rawDesc = "" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\rR\x04mode\x12\x18\n" +
-	"\acontent\x18\x03 \x01(\fR\acontent2\xd9\x01\n" +
+	"\acontent\x18\x03 \x01(\fR\acontent*G\n" +
+	"\x06Permit\x12\x16\n" +
+	"\x12PERMIT_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0ePERMIT_RESTART\x10\x01\x12\x11\n" +
+	"\rPERMIT_REBOOT\x10\x022\xd9\x01\n" +
 	"\aGateway\x12C\n" +
 	"\x05Enrol\x12\x1e.hostler.agent.v1.EnrolRequest\x1a\x1a.hostler.agent.v1.Identity\x12C\n" +
 	"\x05Renew\x12\x1e.hostler.agent.v1.RenewRequest\x1a\x1a.hostler.agent.v1.Identity\x12D\n" +
@@ -1941,68 +3011,95 @@ func file_agent_proto_rawDescGZIP() []byte {
 	return file_agent_proto_rawDescData
 }
 
-var file_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_agent_proto_goTypes = []any{
-	(Work_Phase)(0),               // 0: hostler.agent.v1.Work.Phase
-	(Bootstrap_Action)(0),         // 1: hostler.agent.v1.Bootstrap.Action
-	(*EnrolRequest)(nil),          // 2: hostler.agent.v1.EnrolRequest
-	(*RenewRequest)(nil),          // 3: hostler.agent.v1.RenewRequest
-	(*Identity)(nil),              // 4: hostler.agent.v1.Identity
-	(*Hardware)(nil),              // 5: hostler.agent.v1.Hardware
-	(*Report)(nil),                // 6: hostler.agent.v1.Report
-	(*MemberReport)(nil),          // 7: hostler.agent.v1.MemberReport
-	(*Etcd)(nil),                  // 8: hostler.agent.v1.Etcd
-	(*EtcdMember)(nil),            // 9: hostler.agent.v1.EtcdMember
-	(*Facts)(nil),                 // 10: hostler.agent.v1.Facts
-	(*Problem)(nil),               // 11: hostler.agent.v1.Problem
-	(*Work)(nil),                  // 12: hostler.agent.v1.Work
-	(*Assignment)(nil),            // 13: hostler.agent.v1.Assignment
-	(*Node)(nil),                  // 14: hostler.agent.v1.Node
-	(*Member)(nil),                // 15: hostler.agent.v1.Member
-	(*Removal)(nil),               // 16: hostler.agent.v1.Removal
-	(*Quarantine)(nil),            // 17: hostler.agent.v1.Quarantine
-	(*Release)(nil),               // 18: hostler.agent.v1.Release
-	(*Install)(nil),               // 19: hostler.agent.v1.Install
-	(*Artifact)(nil),              // 20: hostler.agent.v1.Artifact
-	(*Bootstrap)(nil),             // 21: hostler.agent.v1.Bootstrap
-	(*File)(nil),                  // 22: hostler.agent.v1.File
-	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
+	(Permit)(0),                   // 0: hostler.agent.v1.Permit
+	(ConfigReport_State)(0),       // 1: hostler.agent.v1.ConfigReport.State
+	(Work_Phase)(0),               // 2: hostler.agent.v1.Work.Phase
+	(Bootstrap_Action)(0),         // 3: hostler.agent.v1.Bootstrap.Action
+	(*EnrolRequest)(nil),          // 4: hostler.agent.v1.EnrolRequest
+	(*RenewRequest)(nil),          // 5: hostler.agent.v1.RenewRequest
+	(*Identity)(nil),              // 6: hostler.agent.v1.Identity
+	(*Hardware)(nil),              // 7: hostler.agent.v1.Hardware
+	(*Report)(nil),                // 8: hostler.agent.v1.Report
+	(*ConfigReport)(nil),          // 9: hostler.agent.v1.ConfigReport
+	(*MemberReport)(nil),          // 10: hostler.agent.v1.MemberReport
+	(*Etcd)(nil),                  // 11: hostler.agent.v1.Etcd
+	(*EtcdMember)(nil),            // 12: hostler.agent.v1.EtcdMember
+	(*Facts)(nil),                 // 13: hostler.agent.v1.Facts
+	(*Problem)(nil),               // 14: hostler.agent.v1.Problem
+	(*Work)(nil),                  // 15: hostler.agent.v1.Work
+	(*Assignment)(nil),            // 16: hostler.agent.v1.Assignment
+	(*Node)(nil),                  // 17: hostler.agent.v1.Node
+	(*ConfigOrder)(nil),           // 18: hostler.agent.v1.ConfigOrder
+	(*Revision)(nil),              // 19: hostler.agent.v1.Revision
+	(*Command)(nil),               // 20: hostler.agent.v1.Command
+	(*Item)(nil),                  // 21: hostler.agent.v1.Item
+	(*ManagedFile)(nil),           // 22: hostler.agent.v1.ManagedFile
+	(*Unit)(nil),                  // 23: hostler.agent.v1.Unit
+	(*Sysctl)(nil),                // 24: hostler.agent.v1.Sysctl
+	(*Module)(nil),                // 25: hostler.agent.v1.Module
+	(*AuthorizedKeys)(nil),        // 26: hostler.agent.v1.AuthorizedKeys
+	(*Effect)(nil),                // 27: hostler.agent.v1.Effect
+	(*Member)(nil),                // 28: hostler.agent.v1.Member
+	(*Removal)(nil),               // 29: hostler.agent.v1.Removal
+	(*Quarantine)(nil),            // 30: hostler.agent.v1.Quarantine
+	(*Release)(nil),               // 31: hostler.agent.v1.Release
+	(*Install)(nil),               // 32: hostler.agent.v1.Install
+	(*Artifact)(nil),              // 33: hostler.agent.v1.Artifact
+	(*Bootstrap)(nil),             // 34: hostler.agent.v1.Bootstrap
+	(*File)(nil),                  // 35: hostler.agent.v1.File
+	(*timestamppb.Timestamp)(nil), // 36: google.protobuf.Timestamp
 }
 var file_agent_proto_depIdxs = []int32{
-	5,  // 0: hostler.agent.v1.EnrolRequest.hardware:type_name -> hostler.agent.v1.Hardware
-	23, // 1: hostler.agent.v1.Report.sent_at:type_name -> google.protobuf.Timestamp
-	5,  // 2: hostler.agent.v1.Report.hardware:type_name -> hostler.agent.v1.Hardware
-	10, // 3: hostler.agent.v1.Report.facts:type_name -> hostler.agent.v1.Facts
-	11, // 4: hostler.agent.v1.Report.problems:type_name -> hostler.agent.v1.Problem
-	12, // 5: hostler.agent.v1.Report.work:type_name -> hostler.agent.v1.Work
-	7,  // 6: hostler.agent.v1.Report.member:type_name -> hostler.agent.v1.MemberReport
-	8,  // 7: hostler.agent.v1.MemberReport.etcd:type_name -> hostler.agent.v1.Etcd
-	9,  // 8: hostler.agent.v1.Etcd.members:type_name -> hostler.agent.v1.EtcdMember
-	0,  // 9: hostler.agent.v1.Work.phase:type_name -> hostler.agent.v1.Work.Phase
-	14, // 10: hostler.agent.v1.Assignment.node:type_name -> hostler.agent.v1.Node
-	18, // 11: hostler.agent.v1.Assignment.release:type_name -> hostler.agent.v1.Release
-	17, // 12: hostler.agent.v1.Assignment.quarantine:type_name -> hostler.agent.v1.Quarantine
-	19, // 13: hostler.agent.v1.Node.install:type_name -> hostler.agent.v1.Install
-	21, // 14: hostler.agent.v1.Node.bootstrap:type_name -> hostler.agent.v1.Bootstrap
-	15, // 15: hostler.agent.v1.Node.member:type_name -> hostler.agent.v1.Member
-	16, // 16: hostler.agent.v1.Member.removal:type_name -> hostler.agent.v1.Removal
-	20, // 17: hostler.agent.v1.Install.programs:type_name -> hostler.agent.v1.Artifact
-	20, // 18: hostler.agent.v1.Install.cni_plugins:type_name -> hostler.agent.v1.Artifact
-	20, // 19: hostler.agent.v1.Install.images:type_name -> hostler.agent.v1.Artifact
-	1,  // 20: hostler.agent.v1.Bootstrap.action:type_name -> hostler.agent.v1.Bootstrap.Action
-	22, // 21: hostler.agent.v1.Bootstrap.files:type_name -> hostler.agent.v1.File
-	2,  // 22: hostler.agent.v1.Gateway.Enrol:input_type -> hostler.agent.v1.EnrolRequest
-	3,  // 23: hostler.agent.v1.Gateway.Renew:input_type -> hostler.agent.v1.RenewRequest
-	6,  // 24: hostler.agent.v1.Gateway.Attach:input_type -> hostler.agent.v1.Report
-	4,  // 25: hostler.agent.v1.Gateway.Enrol:output_type -> hostler.agent.v1.Identity
-	4,  // 26: hostler.agent.v1.Gateway.Renew:output_type -> hostler.agent.v1.Identity
-	13, // 27: hostler.agent.v1.Gateway.Attach:output_type -> hostler.agent.v1.Assignment
-	25, // [25:28] is the sub-list for method output_type
-	22, // [22:25] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	7,  // 0: hostler.agent.v1.EnrolRequest.hardware:type_name -> hostler.agent.v1.Hardware
+	36, // 1: hostler.agent.v1.Report.sent_at:type_name -> google.protobuf.Timestamp
+	7,  // 2: hostler.agent.v1.Report.hardware:type_name -> hostler.agent.v1.Hardware
+	13, // 3: hostler.agent.v1.Report.facts:type_name -> hostler.agent.v1.Facts
+	14, // 4: hostler.agent.v1.Report.problems:type_name -> hostler.agent.v1.Problem
+	15, // 5: hostler.agent.v1.Report.work:type_name -> hostler.agent.v1.Work
+	10, // 6: hostler.agent.v1.Report.member:type_name -> hostler.agent.v1.MemberReport
+	9,  // 7: hostler.agent.v1.Report.config:type_name -> hostler.agent.v1.ConfigReport
+	1,  // 8: hostler.agent.v1.ConfigReport.state:type_name -> hostler.agent.v1.ConfigReport.State
+	0,  // 9: hostler.agent.v1.ConfigReport.needs:type_name -> hostler.agent.v1.Permit
+	11, // 10: hostler.agent.v1.MemberReport.etcd:type_name -> hostler.agent.v1.Etcd
+	12, // 11: hostler.agent.v1.Etcd.members:type_name -> hostler.agent.v1.EtcdMember
+	2,  // 12: hostler.agent.v1.Work.phase:type_name -> hostler.agent.v1.Work.Phase
+	17, // 13: hostler.agent.v1.Assignment.node:type_name -> hostler.agent.v1.Node
+	31, // 14: hostler.agent.v1.Assignment.release:type_name -> hostler.agent.v1.Release
+	30, // 15: hostler.agent.v1.Assignment.quarantine:type_name -> hostler.agent.v1.Quarantine
+	32, // 16: hostler.agent.v1.Node.install:type_name -> hostler.agent.v1.Install
+	34, // 17: hostler.agent.v1.Node.bootstrap:type_name -> hostler.agent.v1.Bootstrap
+	28, // 18: hostler.agent.v1.Node.member:type_name -> hostler.agent.v1.Member
+	18, // 19: hostler.agent.v1.Node.config:type_name -> hostler.agent.v1.ConfigOrder
+	0,  // 20: hostler.agent.v1.ConfigOrder.permit:type_name -> hostler.agent.v1.Permit
+	19, // 21: hostler.agent.v1.ConfigOrder.content:type_name -> hostler.agent.v1.Revision
+	21, // 22: hostler.agent.v1.Revision.items:type_name -> hostler.agent.v1.Item
+	20, // 23: hostler.agent.v1.Revision.checks:type_name -> hostler.agent.v1.Command
+	22, // 24: hostler.agent.v1.Item.file:type_name -> hostler.agent.v1.ManagedFile
+	23, // 25: hostler.agent.v1.Item.unit:type_name -> hostler.agent.v1.Unit
+	24, // 26: hostler.agent.v1.Item.sysctl:type_name -> hostler.agent.v1.Sysctl
+	25, // 27: hostler.agent.v1.Item.module:type_name -> hostler.agent.v1.Module
+	26, // 28: hostler.agent.v1.Item.authorized_keys:type_name -> hostler.agent.v1.AuthorizedKeys
+	27, // 29: hostler.agent.v1.Item.effect:type_name -> hostler.agent.v1.Effect
+	29, // 30: hostler.agent.v1.Member.removal:type_name -> hostler.agent.v1.Removal
+	33, // 31: hostler.agent.v1.Install.programs:type_name -> hostler.agent.v1.Artifact
+	33, // 32: hostler.agent.v1.Install.cni_plugins:type_name -> hostler.agent.v1.Artifact
+	33, // 33: hostler.agent.v1.Install.images:type_name -> hostler.agent.v1.Artifact
+	3,  // 34: hostler.agent.v1.Bootstrap.action:type_name -> hostler.agent.v1.Bootstrap.Action
+	35, // 35: hostler.agent.v1.Bootstrap.files:type_name -> hostler.agent.v1.File
+	4,  // 36: hostler.agent.v1.Gateway.Enrol:input_type -> hostler.agent.v1.EnrolRequest
+	5,  // 37: hostler.agent.v1.Gateway.Renew:input_type -> hostler.agent.v1.RenewRequest
+	8,  // 38: hostler.agent.v1.Gateway.Attach:input_type -> hostler.agent.v1.Report
+	6,  // 39: hostler.agent.v1.Gateway.Enrol:output_type -> hostler.agent.v1.Identity
+	6,  // 40: hostler.agent.v1.Gateway.Renew:output_type -> hostler.agent.v1.Identity
+	16, // 41: hostler.agent.v1.Gateway.Attach:output_type -> hostler.agent.v1.Assignment
+	39, // [39:42] is the sub-list for method output_type
+	36, // [36:39] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_agent_proto_init() }
@@ -2011,18 +3108,26 @@ func file_agent_proto_init() {
 		return
 	}
 	file_agent_proto_msgTypes[4].OneofWrappers = []any{}
-	file_agent_proto_msgTypes[11].OneofWrappers = []any{
+	file_agent_proto_msgTypes[12].OneofWrappers = []any{
 		(*Assignment_Node)(nil),
 		(*Assignment_Release)(nil),
 		(*Assignment_Quarantine)(nil),
 	}
+	file_agent_proto_msgTypes[17].OneofWrappers = []any{
+		(*Item_File)(nil),
+		(*Item_Unit)(nil),
+		(*Item_Sysctl)(nil),
+		(*Item_Module)(nil),
+		(*Item_AuthorizedKeys)(nil),
+	}
+	file_agent_proto_msgTypes[19].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agent_proto_rawDesc), len(file_agent_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   21,
+			NumEnums:      4,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -12,10 +12,10 @@ const BlobPath = "/blobs/"
 // The gateway refuses what is past these limits, so the agent trims to them.
 const (
 	// MaxReportBytes bounds every message from an agent.
-	MaxReportBytes = 128 << 10
+	MaxReportBytes = 256 << 10
 	// MaxLogBytes bounds Report.Log.
 	MaxLogBytes = 64 << 10
-	// MaxFailureBytes bounds Work.Failure.
+	// MaxFailureBytes bounds Work.Failure and ConfigReport.Failure.
 	MaxFailureBytes = 4 << 10
 	// MaxTextBytes bounds every other string in a report.
 	MaxTextBytes = 512
@@ -25,6 +25,9 @@ const (
 
 // MaxAssignmentBytes bounds an assignment, which has to fit in a Secret.
 const MaxAssignmentBytes = 1 << 20
+
+// MaxRevisionBytes bounds a revision, which the gateway adds to an assignment.
+const MaxRevisionBytes = 512 << 10
 
 // Each side pings a quiet connection after PingInterval and gives it up PingTimeout later.
 const (

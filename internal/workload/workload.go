@@ -65,6 +65,8 @@ func Config(stored *corev1.Secret) (*rest.Config, error) {
 	}
 
 	config.UserAgent, config.Timeout = "hostler", requestTimeout
+	// A drain makes a request for each pod. The cluster's own flow control sets the pace.
+	config.QPS = -1
 
 	return config, nil
 }

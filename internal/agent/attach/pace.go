@@ -85,8 +85,16 @@ func urgent(last, next *wire.Report) bool {
 		before.GetFailedAttempts() != after.GetFailedAttempts() ||
 		before.GetStuck() != after.GetStuck() ||
 		!proto.Equal(last.GetMember(), next.GetMember()) ||
+		configNews(last.GetConfig(), next.GetConfig()) ||
 		last.GetReleasedClaimId() != next.GetReleasedClaimId() ||
 		!slices.EqualFunc(last.GetProblems(), next.GetProblems(), func(a, b *wire.Problem) bool { return proto.Equal(a, b) })
+}
+
+// configNews leaves out mere work: most of it is over before its report would be due.
+func configNews(before, after *wire.ConfigReport) bool {
+	working := after.GetState() == wire.ConfigReport_STATE_WORKING && after.GetNeeds() == wire.Permit_PERMIT_UNSPECIFIED && after.GetFailure() == ""
+
+	return !working && (before.GetOrderId() != after.GetOrderId() || before.GetState() != after.GetState() || before.GetFailure() != after.GetFailure())
 }
 
 // message stamps a report, and leaves out a log that the gateway already has.

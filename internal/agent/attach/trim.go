@@ -27,6 +27,11 @@ func trim(report *wire.Report) {
 		work.Failure = trimFailure(work.Failure)
 	}
 
+	if config := report.GetConfig(); config != nil {
+		trimTexts(&config.ClaimId, &config.OrderId, &config.Current, &config.Desired, &config.Rebooted, &config.Step)
+		config.Failure, config.Drift, config.Repaired = trimFailure(config.Failure), trimList(config.Drift), trimList(config.Repaired)
+	}
+
 	trimMember(report.GetMember())
 
 	if report.Log != nil {

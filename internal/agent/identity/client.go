@@ -18,7 +18,7 @@ const dialTimeout = 10 * time.Second
 
 // Gateway speaks the agent protocol over client.
 func (i Identity) Gateway(client *http.Client) wire.GatewayClient {
-	return wire.NewGatewayClient(client, i.Server, connect.WithReadMaxBytes(wire.MaxAssignmentBytes))
+	return wire.NewGatewayClient(client, i.Server, connect.WithReadMaxBytes(wire.MaxAssignmentBytes+wire.MaxRevisionBytes))
 }
 
 // Rejected reports whether the gateway does not accept the certificate, by its answer or in the TLS handshake.

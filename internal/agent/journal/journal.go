@@ -62,6 +62,9 @@ type Claim struct {
 	Failure Failure  `json:"failure,omitzero"`
 	Changes Changes  `json:"changes,omitzero"`
 	Member  Member   `json:"member,omitzero"`
+	Config  Config   `json:"config,omitzero"`
+	// Managed holds the originals of what revisions have changed.
+	Managed Managed `json:"managed,omitzero"`
 }
 
 // Member is what a control plane host was told. No later assignment takes any of it back.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"hostler.dev/hostler/internal/agent/configure"
 	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/agent/member"
 	"hostler.dev/hostler/internal/agent/virtualip"
@@ -26,6 +27,11 @@ type Config struct {
 	Network virtualip.Network
 	Log     work.Log
 
+	Managed configure.Host
+	Shelf   configure.Shelf
+	// ReachServer makes a new connection to the gateway.
+	ReachServer func(ctx context.Context) error
+
 	// Now must be monotonic, as time.Now is.
 	Now func() time.Time
 	// Changed is called when the report may differ for a reason other than a write to Journal or Log. It must not block.
@@ -40,6 +46,8 @@ type Logic struct {
 	Keeper  *member.Keeper
 	Elector *virtualip.Elector
 
+	configurer *configure.Machine
+
 	journal *journal.Store
 	changed func()
 	offered chan struct{}
@@ -49,8 +57,13 @@ type Logic struct {
 func New(config Config) *Logic {
 	l := &Logic{journal: config.Journal, changed: config.Changed, offered: make(chan struct{}, 1)}
 
+	l.configurer = configure.New(configure.Config{
+		BootID: config.BootID, Journal: config.Journal, Host: config.Managed, Shelf: config.Shelf,
+		Print: config.Log.Print, Now: config.Now, Changed: config.Changed,
+		ReachServer: config.ReachServer, APIReady: config.API.Ready, MayStop: l.mayStop, HoldsAddress: l.holdsAddress,
+	})
 	l.Worker = work.New(work.Config{
-		HostID: config.HostID, BootID: config.BootID, Journal: config.Journal, Host: config.Host,
+		HostID: config.HostID, BootID: config.BootID, Journal: config.Journal, Host: config.Host, Configurer: l.configurer,
 		Log: config.Log, Now: config.Now, Retire: l.retire,
 	})
 	l.Keeper = member.New(member.Config{
@@ -81,9 +94,10 @@ func (l *Logic) Offer(assignment *wire.Assignment) error {
 	return nil
 }
 
-// Describe sets a report's Work, Member and ReleasedClaimId, for a record that was just read from the journal.
+// Describe sets a report's Work, Config, Member and ReleasedClaimId, for a record that was just read from the journal.
 func (l *Logic) Describe(report *wire.Report, record journal.Journal) {
 	report.Work = l.Worker.Status(record.Claim)
+	report.Config = l.configurer.Status(record.Claim)
 	report.ReleasedClaimId = record.LastReleased()
 
 	if report.Member = l.Keeper.Status(record.Claim); report.Member != nil {
@@ -98,4 +112,14 @@ func (l *Logic) retire(ctx context.Context, claim *journal.Claim) error {
 	}
 
 	return l.Keeper.Retire(ctx, claim)
+}
+
+func (l *Logic) mayStop(ctx context.Context, claim *journal.Claim) error {
+	return l.Keeper.MayStop(ctx, claim)
+}
+
+func (l *Logic) holdsAddress(claim *journal.Claim) bool {
+	holds, _ := l.Elector.Status(claim)
+
+	return holds
 }

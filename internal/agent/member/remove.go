@@ -34,6 +34,30 @@ func (k *Keeper) Retire(ctx context.Context, claim *journal.Claim) error {
 	return k.remove(ctx, view, self)
 }
 
+// MayStop returns why etcd cannot spare the host's own member for a while. One that is part of no quorum holds none up.
+func (k *Keeper) MayStop(ctx context.Context, claim *journal.Claim) error {
+	if !hasMember(claim) {
+		return nil
+	}
+
+	view, err := k.config.Etcd.Look(ctx)
+	if err != nil {
+		// The published look is damped, so this is a member that has only just failed, as in an election.
+		if k.Status(claim).GetEtcdFailure() == "" {
+			return fmt.Errorf("etcd does not answer: %w", err)
+		}
+
+		return nil
+	}
+
+	self, _ := view.peer(view.Self)
+	if _, unhealthy := otherVoters(view.Peers, self); len(unhealthy) > 0 {
+		return fmt.Errorf("%s is not healthy, so etcd cannot spare this member", unhealthy[0])
+	}
+
+	return nil
+}
+
 // carryOut reports whether the view shows the removal done, and otherwise works towards that.
 func (k *Keeper) carryOut(ctx context.Context, view View, removal *wire.Removal) (done bool, err error) {
 	target, listed := view.peer(removal.GetMemberId())

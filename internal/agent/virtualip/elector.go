@@ -54,7 +54,7 @@ type candidate struct {
 	claimID  string
 	identity string
 	address  netip.Addr
-	// leaving says that another member should have the address: this one is to go, or its API server is not ready.
+	// leaving says that another member should have the address: this one is to go or to reboot, or its API server is not ready.
 	leaving bool
 }
 
@@ -244,6 +244,7 @@ func (e *Elector) candidate(claim *journal.Claim) (candidate, bool) {
 	address, err := netip.ParseAddr(claim.Member.VirtualIP)
 
 	return candidate{
-		claimID: claim.ID, identity: e.config.NodeName + "_" + claim.ID, address: address, leaving: claim.Member.Leaving,
+		claimID: claim.ID, identity: e.config.NodeName + "_" + claim.ID, address: address,
+		leaving: claim.Member.Leaving || claim.Config.AboutToReboot(),
 	}, err == nil
 }

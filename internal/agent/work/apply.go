@@ -35,7 +35,7 @@ func (w *Worker) apply(ctx context.Context, snapshot Snapshot, action Action) er
 		err = w.quarantine(ctx)
 	case Release:
 		err = w.release(ctx, snapshot.Claim.ID)
-	case Wait:
+	case Wait, Configure:
 	}
 
 	switch {
@@ -52,6 +52,20 @@ func (w *Worker) apply(ctx context.Context, snapshot Snapshot, action Action) er
 	default:
 		return w.fail(action, err, false)
 	}
+}
+
+// configure gives a wait to the Configurer, which keeps its own failures.
+func (w *Worker) configure(ctx context.Context, snapshot Snapshot, wait Decision) (Decision, error) {
+	result, err := w.config.Configurer.Step(ctx, configFor(snapshot.Claim, snapshot.Assignment))
+	if result.Acted {
+		w.config.Log.End()
+
+		return Decision{Action: Configure}, err
+	}
+
+	wait.After, wait.Idle = result.After, result.Idle
+
+	return wait, err
 }
 
 func (w *Worker) install(ctx context.Context) error {
@@ -116,6 +130,10 @@ func (w *Worker) quarantine(ctx context.Context) error {
 }
 
 func (w *Worker) release(ctx context.Context, claimID string) error {
+	if err := w.config.Configurer.Undo(ctx); err != nil {
+		return err
+	}
+
 	if err := w.config.Host.Release(ctx); err != nil {
 		return err
 	}

@@ -30,6 +30,8 @@ const (
 	// Install puts everything in place, or checks and repairs it.
 	Install   Action = "install"
 	Bootstrap Action = "bootstrap"
+	// Configure is a step that the Configurer took.
+	Configure Action = "configure"
 	// Abandon counts as failed an attempt during which the agent stopped.
 	Abandon    Action = "abandon"
 	CleanUp    Action = "clean-up"
@@ -44,6 +46,8 @@ type Decision struct {
 	Reason string
 	// After is how long to wait. Zero means until something changes.
 	After time.Duration
+	// Configurable says that the wait is the Configurer's to use, and Idle that it only looks for drift.
+	Configurable, Idle bool
 }
 
 // Decide chooses what to do next.
@@ -51,8 +55,10 @@ func Decide(snapshot Snapshot, now time.Time) Decision {
 	claim := snapshot.Claim
 
 	switch {
-	case claim == nil || claim.Phase == journal.Bootstrapped || claim.Phase == journal.Quarantined:
+	case claim == nil || claim.Phase == journal.Quarantined:
 		return Decision{}
+	case claim.Phase == journal.Bootstrapped:
+		return Decision{Configurable: true}
 	case claim.Phase == journal.Releasing:
 		return afterBackOff(Release, claim.Failure, now)
 	case claim.Phase == journal.Quarantining:
@@ -69,6 +75,8 @@ func Decide(snapshot Snapshot, now time.Time) Decision {
 		return Decision{Reason: "waiting to be told what to install"}
 	case claim.PreparedBoot != snapshot.BootID:
 		return afterBackOff(Install, claim.Failure, now)
+	case !claim.Config.ReadyToJoin(configFor(claim, snapshot.Assignment).GetId()):
+		return Decision{Reason: "applying the node configuration", Configurable: true}
 	case bootstrapFor(claim, snapshot.Assignment) == nil:
 		return Decision{Reason: "waiting for the cluster to be ready for this node"}
 	default:
@@ -97,6 +105,14 @@ func bootstrapFor(claim *journal.Claim, assignment *wire.Assignment) *wire.Boots
 	}
 
 	return node.GetBootstrap()
+}
+
+func configFor(claim *journal.Claim, assignment *wire.Assignment) *wire.ConfigOrder {
+	if node := assignment.GetNode(); node.GetClaimId() == claim.ID {
+		return node.GetConfig()
+	}
+
+	return nil
 }
 
 func afterBackOff(action Action, failure journal.Failure, now time.Time) Decision {

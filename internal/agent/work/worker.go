@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"hostler.dev/hostler/internal/agent/configure"
 	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/wire"
 )
@@ -27,6 +28,12 @@ type Host interface {
 	Release(ctx context.Context) error
 }
 
+// Configurer keeps the node's configuration, as configure.Machine does.
+type Configurer interface {
+	Step(ctx context.Context, order *wire.ConfigOrder) (configure.Result, error)
+	Undo(ctx context.Context) error
+}
+
 // Log tells people what is being done.
 type Log interface {
 	Print(text string)
@@ -38,12 +45,13 @@ type Log interface {
 
 // Config is what a Worker works with.
 type Config struct {
-	HostID  string
-	BootID  string
-	Journal *journal.Store
-	Host    Host
-	Log     Log
-	Now     func() time.Time
+	HostID     string
+	BootID     string
+	Journal    *journal.Store
+	Host       Host
+	Configurer Configurer
+	Log        Log
+	Now        func() time.Time
 	// Retire comes before each try at a quarantine or release, which waits for as long as it fails.
 	Retire func(ctx context.Context, claim *journal.Claim) error
 }
@@ -114,7 +122,7 @@ func (w *Worker) Run(ctx context.Context) {
 		}
 
 		if decision.Action != Wait {
-			worked = true
+			worked = worked || decision.Action != Configure
 
 			continue
 		}
@@ -144,6 +152,10 @@ func (w *Worker) Step(ctx context.Context) (Decision, error) {
 	defer cancel()
 
 	snapshot, decision, err := w.decide(cancel)
+	if err == nil && decision.Configurable {
+		return w.configure(ctx, snapshot, decision)
+	}
+
 	if err != nil || decision.Action == Wait {
 		return decision, err
 	}

@@ -3,13 +3,10 @@ package inventory
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/providerid"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/workload"
 )
@@ -24,31 +21,21 @@ func (c *Controller) removeNode(ctx context.Context, snapshot Snapshot) reconcil
 		return reconcile.Wait{}
 	}
 
-	stored, err := reconcile.Confirm[corev1.Secret](ctx, c.Client, c.Live, cluster.Namespace, workload.KubeconfigName(cluster.Name))
-	if stored == nil {
+	api, err := workload.Connect(ctx, c.Environment, c.Dial, cluster.Namespace, cluster.Name)
+	if api == nil {
 		return reconcile.Failure(err)
 	}
 
-	config, err := workload.Config(stored)
-	if err != nil {
-		return reconcile.Failure(err)
-	}
-
-	api, err := c.Dial(config)
-	if err == nil {
-		err = deleteNode(ctx, api, host)
-	}
-
-	if client.IgnoreNotFound(err) != nil {
-		return workload.Unreachable(config.Host, err)
+	if err := deleteNode(ctx, api, host); client.IgnoreNotFound(err) != nil {
+		return workload.Unreachable(api.Server, err)
 	}
 
 	return reconcile.Wait{}
 }
 
-func deleteNode(ctx context.Context, api kubernetes.Interface, host *v1alpha1.Host) error {
-	node, err := api.CoreV1().Nodes().Get(ctx, host.Name, metav1.GetOptions{})
-	if err != nil || !providerid.Equal(node.Spec.ProviderID, host.Spec.Claim.ProviderID) {
+func deleteNode(ctx context.Context, api *workload.Cluster, host *v1alpha1.Host) error {
+	node, err := api.NodeOf(ctx, host)
+	if node == nil {
 		return err
 	}
 

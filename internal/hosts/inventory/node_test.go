@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/fake"
 
+	"hostler.dev/hostler/internal/workload"
 	"hostler.dev/hostler/test/fixture"
 )
 
@@ -17,7 +18,7 @@ func TestOnlyTheNodeOfTheQuarantinedClaimIsDeleted(t *testing.T) {
 
 	for providerID, left := range map[string]int{host.Spec.Claim.ProviderID: 0, "hostler://default/w-host/later": 1, "": 1} {
 		cluster := fake.NewClientset(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: host.Name}, Spec: corev1.NodeSpec{ProviderID: providerID}})
-		require.NoError(t, deleteNode(t.Context(), cluster, host))
+		require.NoError(t, deleteNode(t.Context(), &workload.Cluster{Interface: cluster}, host))
 
 		nodes, err := cluster.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
 		require.NoError(t, err)

@@ -4,6 +4,7 @@ package controllers
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -16,6 +17,7 @@ import (
 	"hostler.dev/hostler/internal/controlplane"
 	"hostler.dev/hostler/internal/disruption"
 	"hostler.dev/hostler/internal/hosts"
+	"hostler.dev/hostler/internal/nodeconfig"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/workload"
 )
@@ -54,10 +56,10 @@ func NewManager(ctx context.Context, api *rest.Config, options Options) (manager
 
 // All returns every controller.
 func All(environment reconcile.Environment, options Options) []reconcile.Controller {
-	return append(hosts.Controllers(environment, options.Dial),
+	return slices.Concat(hosts.Controllers(environment, options.Dial), nodeconfig.Controllers(environment, options.Dial), []reconcile.Controller{
 		&assignment.Controller{Environment: environment, Epoch: options.Epoch},
 		&bootstrap.Controller{Environment: environment, Dial: options.Dial},
 		&controlplane.Controller{Environment: environment, Dial: options.Dial},
 		&disruption.Controller{Environment: environment},
-	)
+	})
 }

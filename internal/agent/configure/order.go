@@ -1,0 +1,147 @@
+package configure
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"hostler.dev/hostler/internal/agent/journal"
+	"hostler.dev/hostler/internal/configplan"
+	"hostler.dev/hostler/internal/wire"
+)
+
+const quorumInterval = 2 * time.Second
+
+func orderOf(order *wire.ConfigOrder) journal.Order {
+	return journal.Order{
+		ID: order.GetId(), Revision: order.GetRevision(), Reboot: order.GetReboot(),
+		OnlyReportDrift: order.GetOnlyReportDrift(), CheckTimeoutSeconds: order.GetCheckTimeoutSeconds(),
+	}
+}
+
+// takeUp makes an order the journal's, with the operation that it needs. It changes nothing on the host.
+func (m *Machine) takeUp(claim *journal.Claim, order *wire.ConfigOrder) (Result, error) {
+	next := claim.Config
+	next.Order, next.Operation, next.Failure = orderOf(order), nil, ""
+
+	if unfinished := claim.Config.Operation; unfinished != nil && unfinished.Stage == journal.Applying {
+		next.Owed = owing(next.Owed, unfinished.Actions.Gentle())
+	}
+
+	if name := order.GetRevision(); name != "" {
+		target, err := m.revision(name, order)
+
+		switch {
+		case err != nil && order.GetContent() == nil:
+			m.say("waiting for the server to send " + name)
+
+			return Result{}, nil
+		case err != nil:
+			next.Failure = fmt.Sprintf("storing %s: %v", name, err)
+		case slices.ContainsFunc(target.GetItems(), func(item *wire.Item) bool { return configplan.Key(item) == "" }):
+			next.Failure = name + " has a part that this agent does not know: install a newer hostler-agent"
+		default:
+			m.plan(&next, claim, target)
+		}
+	}
+
+	if err := m.update(func(record *journal.Config) { *record = next }); err != nil {
+		return Result{}, err
+	}
+
+	if m.say(""); next.Operation == nil {
+		m.tidy()
+	}
+
+	return acted, nil
+}
+
+// plan gives next the operation that leads to the target, or makes that current if there is nothing to do or to check.
+func (m *Machine) plan(next *journal.Config, claim *journal.Claim, target *wire.Revision) {
+	applied, err := m.revision(next.Applied, nil)
+	if err != nil {
+		m.config.Print(fmt.Sprintf("taking everything for new, since %s cannot be read: %v", next.Applied, err))
+	}
+
+	changes := configplan.Changes(applied, target)
+	operation := &journal.Operation{Stage: journal.Asking, Revision: next.Order.Revision, First: claim.Phase != journal.Bootstrapped}
+
+	switch {
+	case operation.First:
+		operation.Actions, next.Rebooted = configplan.BeforeJoin(changes, m.config.Host.Loaded), next.Order.Reboot
+	case next.Order.Reboot != "" && next.Order.Reboot != next.Rebooted:
+		operation.Actions = configplan.For(changes).And(configplan.Actions{Drain: true, Reboot: true})
+	default:
+		operation.Actions = configplan.For(changes)
+	}
+
+	if next.Owed != nil {
+		operation.Actions = operation.Actions.And(*next.Owed)
+	}
+
+	sound := err == nil && claim.Config.Failure == "" && next.Owed == nil && next.Current == next.Applied
+	checked := next.Order.Revision == next.Current || len(target.GetChecks()) == 0
+
+	if sound && checked && len(changes) == 0 && !operation.Actions.Reboot {
+		next.Applied, next.Current = next.Order.Revision, next.Order.Revision
+	} else {
+		next.Operation = operation
+	}
+}
+
+func owing(owed *configplan.Actions, more configplan.Actions) *configplan.Actions {
+	if owed != nil {
+		more = more.And(*owed)
+	}
+
+	return new(more.Lenient())
+}
+
+// needs returns the permit without which the operation does not begin.
+func needs(operation *journal.Operation) wire.Permit {
+	if operation == nil || operation.Stage != journal.Asking || operation.First {
+		return wire.Permit_PERMIT_UNSPECIFIED
+	}
+
+	return operation.Actions.Permit()
+}
+
+// ask begins the operation once the server allows it. Only an order that this process received counts: a stored one may have been called off.
+func (m *Machine) ask(ctx context.Context, claim *journal.Claim, order *wire.ConfigOrder) (Result, error) {
+	operation := claim.Config.Operation
+
+	if order.GetId() != claim.Config.Order.ID || order.GetPermit() < needs(operation) {
+		return m.look(ctx, claim, order)
+	}
+
+	if claim.ControlPlane && needs(operation) != wire.Permit_PERMIT_UNSPECIFIED {
+		if err := m.config.MayStop(ctx, claim); err != nil {
+			m.say(err.Error())
+
+			return Result{After: quorumInterval}, nil
+		}
+	}
+
+	// What is broken already is not the change's fault, and the change may be its cure.
+	var waived []string
+
+	if !operation.First {
+		for _, probe := range m.health(claim) {
+			if probe.run(ctx) != nil {
+				waived = append(waived, probe.name)
+			}
+		}
+	}
+
+	if ctx.Err() != nil {
+		return Result{}, nil //nolint:nilerr // The agent is stopping, so the probes say nothing.
+	}
+
+	m.config.Print(fmt.Sprintf("applying %s: %s", operation.Revision, operation.Actions))
+
+	return acted, m.update(func(record *journal.Config) {
+		record.Operation.Stage, record.Operation.Boot, record.Operation.Waived = journal.Applying, m.config.BootID, waived
+		record.Drift, record.Repaired = nil, nil
+	})
+}

@@ -1,0 +1,108 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"hostler.dev/hostler/api/v1alpha1"
+)
+
+// Aim points the record at what the settings ask for, and halts it if a node has failed to get there.
+func Aim(s *Snapshot, record *v1alpha1.Rollout) {
+	wanted, reboot := s.wanted(), s.Settings.Spec.RebootRequest
+
+	// Even a paused pool needs a first target for its new machines.
+	if wanted != "" && (wanted != record.Revision || reboot != record.Reboot) && (!s.resting() || record.Revision == "") {
+		record.Revision, record.Reboot, record.Proven, record.Failure = wanted, reboot, false, nil
+	}
+
+	for _, update := range record.Updates {
+		member, found := s.memberOf(update)
+		if !found || record.Failure != nil || !aims(update.Order, record) {
+			continue
+		}
+
+		if failure := member.answer(update.Order).Failure; failure != "" {
+			record.Failure = &v1alpha1.RolloutFailure{HostName: update.HostName, Message: failure}
+		}
+	}
+}
+
+// wanted returns the revision that the settings ask for. It is empty if there is none yet.
+func (s *Snapshot) wanted() string {
+	if s.PinMissing {
+		return ""
+	}
+
+	return cmp.Or(s.Settings.Spec.PinnedRevision, s.Settings.Status.LatestRevision)
+}
+
+// Choose returns the members that are to be updated next.
+func Choose(s *Snapshot, record *v1alpha1.Rollout) []Member {
+	if record.Revision == "" || record.Failure != nil || s.resting() {
+		return nil
+	}
+
+	free := s.limit() - len(record.Updates)
+
+	if !record.Proven {
+		if slices.ContainsFunc(record.Updates, func(update v1alpha1.NodeUpdate) bool { return aims(update.Order, record) }) {
+			return nil
+		}
+
+		free = min(free, 1)
+	}
+
+	candidates := slices.DeleteFunc(s.behind(record), func(member Member) bool { return !member.connected() })
+
+	// A node that is down or has failed costs nothing more, and the new target may be its cure.
+	rank := func(member Member) int {
+		if member.down() || member.Host.ConfigReport().Failure != "" {
+			return 0
+		}
+
+		return 1
+	}
+	slices.SortStableFunc(candidates, func(a, b Member) int { return cmp.Compare(rank(a), rank(b)) })
+
+	return candidates[:max(0, min(free, len(candidates)))]
+}
+
+// behind returns the nodes that have yet to be chosen for the target.
+func (s *Snapshot) behind(record *v1alpha1.Rollout) []Member {
+	return slices.DeleteFunc(slices.Clone(s.Members), func(member Member) bool {
+		return !member.joined() || member.leaving() || !member.outdated(record) || updating(record, member)
+	})
+}
+
+func updating(record *v1alpha1.Rollout, member Member) bool {
+	return slices.ContainsFunc(record.Updates, func(update v1alpha1.NodeUpdate) bool { return update.ClaimID == member.Host.Spec.Claim.ID })
+}
+
+func begin(member Member, order v1alpha1.ConfigOrder, now time.Time) v1alpha1.NodeUpdate {
+	return v1alpha1.NodeUpdate{
+		HostName: member.Host.Name, ClaimID: member.Host.Spec.Claim.ID, MachineName: member.Machine.Name,
+		Order: order, Stage: v1alpha1.UpdateOrdered, Since: metav1.NewTime(now).Rfc3339Copy(), WasDown: member.down(),
+	}
+}
+
+// Settle calls the target stable once the rollout has nothing left to do. Hosts that are away do not hold up one that is proven.
+func Settle(s *Snapshot, record *v1alpha1.Rollout) {
+	waits := slices.ContainsFunc(s.behind(record), func(member Member) bool { return member.connected() || !record.Proven })
+
+	if record.Failure == nil && len(record.Updates) == 0 && !waits {
+		record.Stable = record.Revision
+	}
+}
+
+// Arrival returns the revision for a host that has not joined. It is the target unless that is in doubt.
+func Arrival(s *Snapshot, record *v1alpha1.Rollout) string {
+	if record.Proven && record.Failure == nil && !s.resting() {
+		return record.Revision
+	}
+
+	return cmp.Or(record.Stable, record.Revision)
+}
