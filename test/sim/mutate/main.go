@@ -46,7 +46,7 @@ func main() {
 	}
 }
 
-// hunt returns the first failure of the fixed seeds, if that is of the expected kind.
+// hunt returns a failure of the expected kind among the first few of the fixed seeds. One missing guard can show in several ways.
 func (m mutation) hunt() (string, error) {
 	folder, err := os.MkdirTemp("", "hostler-mutate")
 	if err != nil {
@@ -60,17 +60,22 @@ func (m mutation) hunt() (string, error) {
 	}
 
 	output, err := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "-ldflags", "-s -w", "-count", "1",
-		"./test/sim", "-run", "^TestSeeds$", "-failures", "1").CombinedOutput()
+		"./test/sim", "-run", "^TestSeeds$", "-failures", "5").CombinedOutput()
 
-	switch found := failure.FindString(string(output)); {
+	found := failure.FindAllString(string(output), -1)
+	expected := slices.IndexFunc(found, func(text string) bool {
+		return slices.ContainsFunc(m.breaks, func(rule string) bool { return strings.Contains(text, ": "+rule+":") })
+	})
+
+	switch {
 	case err == nil:
 		return "", errors.New("every seed passes")
-	case found == "":
+	case len(found) == 0:
 		return "", fmt.Errorf("%w\n%s", err, output)
-	case !slices.ContainsFunc(m.breaks, func(rule string) bool { return strings.Contains(found, ": "+rule+":") }):
-		return "", fmt.Errorf("it fails for another reason: %s", found)
+	case expected < 0:
+		return "", fmt.Errorf("it fails for another reason: %s", found[0])
 	default:
-		return found, nil
+		return found[expected], nil
 	}
 }
 
