@@ -18,7 +18,9 @@ import (
 	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/agent/lan"
 	"hostler.dev/hostler/internal/agent/logic"
+	"hostler.dev/hostler/internal/agent/managed"
 	"hostler.dev/hostler/internal/agent/node"
+	"hostler.dev/hostler/internal/agent/nofollow"
 	"hostler.dev/hostler/internal/agent/state"
 	"hostler.dev/hostler/internal/agent/worklog"
 )
@@ -99,9 +101,14 @@ func (a Agent) assemble(folder state.Folder, keeper *identity.Keeper, changed fu
 		APIReady: api.Ready, CheckVacant: lan.Linux{}.CheckVacant,
 		Cache: &cache.Cache{Folder: folder.Path("cache"), Server: enrolled.Server, Client: keeper},
 	}
+	configured := &managed.Host{
+		Journal: store, Log: log, Disk: a.Disk, Files: nofollow.Tree{Root: a.Disk.Root}, Settings: a.Disk, Programs: a.System,
+		KubeletHealth: managed.KubeletHealthURL, StopContainers: host.StopContainers,
+	}
 	parts := logic.New(logic.Config{
 		HostID: enrolled.HostID, NodeName: enrolled.Name, BootID: bootID, Journal: store, Host: host,
 		Etcd: etcd.New(a.Disk, etcd.LocalURL), API: api, Network: lan.Linux{}, Log: log, Now: time.Now, Changed: changed,
+		Managed: configured, Shelf: managed.Shelf{Folder: folder.Path("revisions")}, ReachServer: keeper.Reach,
 	})
 
 	return &reporter{journal: store, logic: parts, inspector: inspector, log: log}, nil

@@ -8,6 +8,7 @@ import (
 
 	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/agent/state"
+	"hostler.dev/hostler/internal/agent/work"
 	"hostler.dev/hostler/internal/wire"
 )
 
@@ -175,7 +176,7 @@ func TestAtTheDesiredStateNothingHappens(t *testing.T) {
 	for _, comeBack := range comebacks {
 		comeBack(r)
 		r.work()
-		require.Zero(t, r.give(joinOrder(1, "a")))
+		require.Equal(t, work.Decision{Configurable: true}, r.give(joinOrder(1, "a")))
 	}
 
 	require.Equal(t, effects, r.count(""))

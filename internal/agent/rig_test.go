@@ -13,10 +13,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hostler.dev/hostler/internal/agent/cache"
+	"hostler.dev/hostler/internal/agent/configure"
 	"hostler.dev/hostler/internal/agent/disk"
 	"hostler.dev/hostler/internal/agent/inspect"
 	"hostler.dev/hostler/internal/agent/journal"
+	"hostler.dev/hostler/internal/agent/managed"
 	"hostler.dev/hostler/internal/agent/node"
+	"hostler.dev/hostler/internal/agent/nofollow"
 	"hostler.dev/hostler/internal/agent/state"
 	"hostler.dev/hostler/internal/agent/work"
 	"hostler.dev/hostler/internal/agent/worklog"
@@ -35,10 +38,14 @@ type rig struct {
 	apiReady bool
 	// occupied is what a probe for the virtual IP finds.
 	occupied error
+	// kubeletHealth is the URL of a stand-in.
+	kubeletHealth string
 
-	journal *journal.Store
-	log     *worklog.Log
-	worker  *work.Worker
+	journal    *journal.Store
+	log        *worklog.Log
+	worker     *work.Worker
+	managed    *managed.Host
+	configurer *configure.Machine
 }
 
 func newRig(t *testing.T) *rig {
@@ -65,16 +72,25 @@ func (r *rig) restart() {
 	r.log, err = worklog.Open(folder, slog.New(slog.DiscardHandler), now, func() {})
 	require.NoError(r.t, err)
 
+	host := &node.Node{
+		Journal: r.journal, Files: mortalFiles{r.disk, r.machine}, System: r.machine, Log: r.log,
+		Inspector:   r.inspector(),
+		APIReady:    func(context.Context) bool { return r.apiReady },
+		CheckVacant: func(context.Context, netip.Addr) error { return r.occupied },
+		Cache:       &cache.Cache{Folder: folder.Path("cache"), Server: "https://127.0.0.1", Client: &r.blobs},
+	}
+	r.managed = &managed.Host{
+		Journal: r.journal, Log: r.log, Disk: r.disk, Files: mortalTree{nofollow.Tree{Root: r.disk.Root}, r.machine},
+		Settings: mortalFiles{r.disk, r.machine}, Programs: r.machine, KubeletHealth: r.kubeletHealth, StopContainers: host.StopContainers,
+	}
+	r.configurer = configure.New(configure.Config{
+		BootID: r.disk.Text(bootIDFile), Journal: r.journal, Host: r.managed, Shelf: managed.Shelf{Folder: folder.Path("revisions")},
+		Print: r.log.Print, Now: now, Changed: func() {},
+		ReachServer: func(context.Context) error { return nil }, APIReady: host.APIReady,
+	})
 	r.worker = work.New(work.Config{
-		HostID: "host", BootID: r.disk.Text(bootIDFile), Journal: r.journal, Log: r.log, Now: now,
+		HostID: "host", BootID: r.disk.Text(bootIDFile), Journal: r.journal, Log: r.log, Now: now, Host: host, Configurer: r.configurer,
 		Retire: func(context.Context, *journal.Claim) error { return nil },
-		Host: &node.Node{
-			Journal: r.journal, Files: mortalFiles{r.disk, r.machine}, System: r.machine, Log: r.log,
-			Inspector:   r.inspector(),
-			APIReady:    func(context.Context) bool { return r.apiReady },
-			CheckVacant: func(context.Context, netip.Addr) error { return r.occupied },
-			Cache:       &cache.Cache{Folder: folder.Path("cache"), Server: "https://127.0.0.1", Client: &r.blobs},
-		},
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"hostler.dev/hostler/internal/agent/disk"
 	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/agent/system"
 	"hostler.dev/hostler/internal/wire"
@@ -49,8 +50,14 @@ func (i Inspector) Problems(claim *journal.Claim) []*wire.Problem {
 		claim = &journal.Claim{}
 	}
 
-	problems := slices.Concat(
-		i.swap(), i.kubelet(claim.Changes), i.leftovers(claim.Changes), i.runtime(claim.Changes), i.tools(), i.address())
+	own := claim.Changes
+	own.Files = slices.Clone(own.Files)
+
+	for _, path := range claim.Managed.Paths() {
+		own.Files = append(own.Files, disk.File{Path: path})
+	}
+
+	problems := slices.Concat(i.swap(), i.kubelet(own), i.leftovers(own), i.runtime(own), i.tools(), i.address())
 
 	running := claim.Attempt != nil || claim.Phase == journal.Bootstrapped || claim.Ending()
 	if !running || claim.Changes.Network == nil {

@@ -175,7 +175,7 @@ func (n *Node) removeAttempt(context.Context) error {
 	folder, _ := claim.Changes.Folder(kubernetesFolder)
 
 	for _, name := range kubeadmFiles {
-		if err := n.Files.Clear(folder.Part(name)); err != nil {
+		if err := n.clearAroundManaged(folder.Part(name)); err != nil {
 			return err
 		}
 	}

@@ -26,7 +26,7 @@ func (n *Node) record(planned intent) error {
 			continue
 		}
 
-		folder, err := n.Files.Survey(path)
+		folder, err := n.survey(path)
 		if err != nil {
 			return err
 		}
@@ -59,7 +59,7 @@ func (n *Node) record(planned intent) error {
 	}
 
 	for _, path := range planned.settings {
-		if value := n.Files.Text(path); value != "" && !known.HasSetting(path) {
+		if value := n.originalSetting(path); value != "" && !known.HasSetting(path) {
 			found.Settings = append(found.Settings, journal.Setting{Path: path, Value: value})
 		}
 	}

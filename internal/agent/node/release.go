@@ -200,7 +200,7 @@ func (n *Node) restoreFiles(ctx context.Context) error {
 func (n *Node) clear(paths ...string) error {
 	for _, path := range paths {
 		if folder, recorded := n.claim().Changes.Folder(path); recorded {
-			if err := n.Files.Clear(folder); err != nil {
+			if err := n.clearAroundManaged(folder); err != nil {
 				return err
 			}
 		}
