@@ -156,7 +156,9 @@ func TestAMissingBundleKeepsTheClaimAndStillLetsKeysBeWithdrawn(t *testing.T) {
 	snapshot.Bundle = nil
 	fixture.Reach(snapshot.Host, v1alpha1.WorkBootstrapped)
 
-	assert.True(t, proto.Equal(&wire.Node{ClaimId: "m-claim", ControlPlane: true, Member: &wire.Member{ApiPort: 6443}}, compose(t, snapshot).GetNode()))
+	assert.True(t, proto.Equal(&wire.Node{
+		ClaimId: "m-claim", ControlPlane: true, Member: &wire.Member{ApiPort: 6443}, Config: &wire.ConfigOrder{Id: "m-order", Revision: fixture.Revision},
+	}, compose(t, snapshot).GetNode()))
 }
 
 func TestAReleaseNamesItsClaimAndNeedsNoOtherObject(t *testing.T) {

@@ -101,7 +101,9 @@ func (m *Machine) repair(ctx context.Context, revision *wire.Revision, drifts []
 			actions = actions.And(*record.Repairing)
 		}
 
-		record.Repairing = &actions
+		if record.Repairing = &actions; len(drifts) > 0 {
+			record.Repaired = describe(drifts)
+		}
 	})
 	if err != nil {
 		return err
@@ -119,16 +121,12 @@ func (m *Machine) repair(ctx context.Context, revision *wire.Revision, drifts []
 	if failure != nil {
 		m.config.Print("the repair failed: " + summary(failure))
 
-		return nil
+		return m.update(func(record *journal.Config) { record.Repaired = nil })
 	}
 
 	m.watch.suspected = false
 
-	return m.update(func(record *journal.Config) {
-		if record.Repairing, record.Drift = nil, nil; len(drifts) > 0 {
-			record.Repaired = describe(drifts)
-		}
-	})
+	return m.update(func(record *journal.Config) { record.Repairing, record.Drift = nil, nil })
 }
 
 // actionsFor leaves out the restarts of an item whose change needs a drained node.

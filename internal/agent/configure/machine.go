@@ -142,10 +142,9 @@ func (m *Machine) revision(name string, order *wire.ConfigOrder) (revision *wire
 		return m.revisions[name], nil
 	}
 
-	if revision = order.GetContent(); revision != nil && order.GetRevision() == name {
-		err = m.config.Shelf.Put(name, revision)
-	} else {
-		revision, err = m.config.Shelf.Get(name)
+	revision, err = m.config.Shelf.Get(name)
+	if err != nil && order.GetRevision() == name && order.GetContent() != nil {
+		revision, err = order.GetContent(), m.config.Shelf.Put(name, order.GetContent())
 	}
 
 	if err == nil {

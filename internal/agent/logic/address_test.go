@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/agent/virtualip"
 	"hostler.dev/hostler/internal/wire"
 )
@@ -173,6 +174,35 @@ func TestHolderKeepsTheAddressWhileEveryAPIServerIsSlowAndNoneIsReady(t *testing
 	c.hosts[2].unready, c.hosts[2].replyDelay, c.hosts[0].replyDelay = false, 0, 0
 	c.pass(3 * time.Second)
 	require.Equal(t, []uint64{3}, c.holders())
+}
+
+func TestHolderThatIsAboutToRebootHandsOverWithoutAGap(t *testing.T) {
+	c := newCluster(t, 3)
+	c.neverAGap()
+
+	holder := c.hosts[0]
+	require.NoError(t, holder.journal.Update(func(record *journal.Journal) {
+		record.Claim.Config.Operation = &journal.Operation{Stage: journal.Rebooting, Boot: "boot"}
+	}))
+	c.within(time.Second, "the hand-over", func() bool {
+		// Its worker would go on to reboot.
+		holder.due[0] = c.now.Add(time.Hour)
+
+		return !holder.holds()
+	})
+}
+
+func TestMemberMayStopOnlyWhileAllOthersAreHealthy(t *testing.T) {
+	c := newCluster(t, 3)
+	mayStop := func(h *host) error { return h.logic.Keeper.MayStop(t.Context(), h.journal.Read().Claim) }
+	require.NoError(t, mayStop(c.hosts[0]))
+
+	c.hosts[2].cutOff = true
+	require.ErrorContains(t, mayStop(c.hosts[0]), "host-3")
+	require.Error(t, mayStop(c.hosts[2]), "one failed look may be an election")
+
+	c.pass(10 * time.Second)
+	require.NoError(t, mayStop(c.hosts[2]), "it holds no quorum up")
 }
 
 func TestDeletedLeaseMakesNoSecondHolder(t *testing.T) {

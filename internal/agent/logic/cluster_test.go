@@ -138,7 +138,7 @@ func (h *host) start() {
 
 	h.logic = logic.New(logic.Config{
 		HostID: h.name(), NodeName: h.name(), BootID: "boot", Journal: h.journal,
-		Host: h, Etcd: h, API: h, Network: h, Log: h, Now: now, Changed: func() { h.changed = true },
+		Host: h, Shelf: emptyShelf{}, Etcd: h, API: h, Network: h, Log: h, Now: now, Changed: func() { h.changed = true },
 	})
 	h.wake()
 }

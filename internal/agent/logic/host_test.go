@@ -11,12 +11,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hostler.dev/hostler/internal/agent/configure"
 	"hostler.dev/hostler/internal/agent/member"
 	"hostler.dev/hostler/internal/agent/virtualip"
 	"hostler.dev/hostler/internal/wire"
 )
 
 var errDown = errors.New("no answer")
+
+// emptyShelf is that of a host that is given no configuration.
+type emptyShelf struct{ configure.Shelf }
+
+func (emptyShelf) Keep(...string) error { return nil }
 
 // The methods here are all that the logic sees of a host.
 

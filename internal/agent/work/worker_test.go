@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"hostler.dev/hostler/internal/agent/configure"
 	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/agent/work"
 	"hostler.dev/hostler/internal/wire"
@@ -51,6 +52,15 @@ func (m *model) Bootstrap(ctx context.Context, _ *wire.Bootstrap) error {
 	return m.act(ctx, work.Bootstrap)
 }
 
+func (*model) Undo(context.Context) error { return nil }
+
+// unconfigured is a Configurer that has nothing to do.
+type unconfigured struct{ *model }
+
+func (unconfigured) Step(context.Context, *wire.ConfigOrder) (configure.Result, error) {
+	return configure.Result{}, nil
+}
+
 func (*model) Print(string) {}
 func (*model) Step() string { return "" }
 func (*model) End()         {}
@@ -64,7 +74,8 @@ func (m *model) start(t *testing.T, hostID string) *work.Worker {
 	require.NoError(t, err)
 
 	return work.New(work.Config{
-		HostID: hostID, BootID: "boot", Journal: m.journal, Host: m, Log: m, Now: func() time.Time { return m.now },
+		HostID: hostID, BootID: "boot", Journal: m.journal, Host: m, Configurer: unconfigured{m}, Log: m,
+		Now:    func() time.Time { return m.now },
 		Retire: func(context.Context, *journal.Claim) error { return nil },
 	})
 }
