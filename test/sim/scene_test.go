@@ -25,7 +25,7 @@ type scene struct {
 	*sim.World
 
 	t    *testing.T
-	acts []fleet.Act
+	acts []*fleet.Act
 }
 
 // play gives a script connected hosts, in the zones x, y and z by turns.
@@ -39,7 +39,7 @@ func play(t *testing.T, hosts int, script func(*testing.T, *scene)) {
 				s := &scene{World: sim.NewWorld(seed, trace), t: t}
 				defer s.Close()
 
-				s.OnAct = func(act fleet.Act) { s.acts = append(s.acts, act) }
+				s.OnAct = func(act fleet.Act) { s.acts = append(s.acts, &act) }
 
 				for index := range hosts {
 					s.Enrol(string(rune('x' + index%3)))
@@ -101,7 +101,7 @@ func (s *scene) running(plan sim.Plan) *sim.Cluster {
 }
 
 // did returns the acts of one kind so far.
-func (s *scene) did(deed fleet.Deed) (acts []fleet.Act) {
+func (s *scene) did(deed fleet.Deed) (acts []*fleet.Act) {
 	for _, act := range s.acts {
 		if act.Deed == deed {
 			acts = append(acts, act)

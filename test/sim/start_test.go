@@ -43,7 +43,7 @@ func TestAnInitThatSucceedsAfterItsMachinesDeletionBeganNeverServes(t *testing.T
 		s.reaches(cluster)
 
 		assert.False(t, void.Committed)
-		assert.False(t, slices.ContainsFunc(s.did(fleet.TakesIP), func(act fleet.Act) bool { return act.Cluster == void }))
+		assert.False(t, slices.ContainsFunc(s.did(fleet.TakesIP), func(act *fleet.Act) bool { return act.Cluster == void }))
 	})
 }
 

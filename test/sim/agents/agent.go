@@ -10,6 +10,7 @@ import (
 	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/agent/logic"
 	"hostler.dev/hostler/internal/agent/work"
+	"hostler.dev/hostler/internal/wire"
 	"hostler.dev/hostler/test/sim/fleet"
 	"hostler.dev/hostler/test/sim/timeline"
 )
@@ -30,6 +31,7 @@ type Agent struct {
 	boot    int
 	service *timeline.Process
 	run     *run
+	told    []*wire.Assignment
 }
 
 // run is one process of the agent.
@@ -107,13 +109,16 @@ func (a *Agent) start() {
 		return
 	}
 
+	hands := fleet.Work{Host: a.Host, Acted: fresh.mayDie}
 	fresh.logic = logic.New(logic.Config{
 		HostID: a.HostID, NodeName: a.Host.Name, BootID: strconv.Itoa(a.boot), Journal: fresh.journal,
-		Host: fleet.Work{Host: a.Host, Acted: fresh.mayDie}, Etcd: fleet.Etcd{Host: a.Host}, API: fleet.API{Host: a.Host},
+		Host: hands, Etcd: fleet.Etcd{Host: a.Host}, API: fleet.API{Host: a.Host},
 		Network: fleet.Interfaces{Host: a.Host}, Log: log{a}, Now: a.Host.Now, Changed: fresh.changed,
+		Managed: fleet.Managed{Work: hands}, Shelf: fleet.Shelf{Work: hands}, ReachServer: fresh.reachServer,
 	})
 
 	a.run = fresh
+	fresh.say()
 	a.Host.Touch()
 	fresh.wakeAll()
 }
@@ -144,7 +149,7 @@ func (r *run) notice() {
 		r.redial()
 	}
 
-	if r.retrying {
+	if r.retrying || len(r.Host.Settings.Tampered) > 0 {
 		r.worker.Wake(time.Second)
 	}
 
@@ -158,10 +163,16 @@ func (r *run) work() {
 	decision, err := r.logic.Worker.Step(context.Background())
 	r.Loop.Fail(err)
 
+	if decision.Action != work.Wait || r.Host.Settings.Standing.State != wire.ConfigReport_STATE_DONE || len(r.Host.Settings.Tampered) > 0 {
+		r.say()
+	}
+
 	// A refusal to leave is tried again every second, with the same result while nothing changes.
 	switch r.retrying = decision.After > 0; {
 	case decision.Action != work.Wait:
 		r.worker.Wake(time.Millisecond)
+	case r.retrying && decision.Configurable:
+		r.pollConfig(decision)
 	case r.retrying && r.Host.QuietFor() > dampedAfter:
 		r.worker.Wake(max(decision.After, time.Minute))
 	case r.retrying:

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"context"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -18,7 +19,7 @@ import (
 )
 
 // As in the real gateway.
-const leaseRenewal, leaseSeconds, startupGrace = 10 * time.Second, 40, 30 * time.Second
+const leaseRenewal, leaseSeconds, startupGrace, resendAfter = 10 * time.Second, 40, 30 * time.Second, 5 * time.Second
 
 // Gateway is that of one server process. It relays from the cache, and stores reports.
 type Gateway struct {
@@ -39,7 +40,8 @@ type session struct {
 
 	id    string
 	agent *run
-	sent  *wire.Assignment
+	// next is the lowest counter that is worth sending.
+	next int64
 
 	report     *wire.Report
 	receivedAt time.Time
@@ -110,7 +112,7 @@ func (g *Gateway) attach(agent *run) *session {
 		return nil
 	}
 
-	fresh.recorder, fresh.relay = g.Process.Alarm(fresh.record), g.Process.Alarm(fresh.send)
+	fresh.recorder, fresh.relay = g.Process.Alarm(fresh.record), g.Process.Routine(fresh.send)
 	g.sessions[agent.HostID] = fresh
 
 	return fresh
@@ -185,7 +187,7 @@ func (s *session) send() {
 	}
 
 	version, assignment := host.Spec.Assignment, &wire.Assignment{}
-	if s.over() || !s.recorded || s.sent != nil && uint64(version.Counter) <= s.sent.GetCounter() {
+	if s.over() || !s.recorded || version.Counter < s.next {
 		return
 	}
 
@@ -199,6 +201,14 @@ func (s *session) send() {
 	}
 
 	assignment.Epoch, assignment.Counter, assignment.Hash = uint64(version.Epoch), uint64(version.Counter), version.Hash
-	s.sent = assignment
+	live := store.Live{Link: &store.Link{Store: s.API.Store, Actor: s.API.Actor, Fate: s.Fate}}
+
+	if s.next = version.Counter; gateway.AddRevision(context.Background(), s.Cache, live, host.Namespace, assignment) {
+		s.next++
+		s.agent.told = append(s.agent.told, assignment)
+	} else {
+		s.relay.Wake(resendAfter)
+	}
+
 	s.agent.deliver(s, assignment)
 }

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"fmt"
 	"strconv"
 	"time"
 
@@ -70,7 +71,7 @@ func (r *run) report() {
 	r.sent = news
 	r.session.receive(&wire.Report{
 		Protocol: wire.Protocol, SentAt: timestamppb.New(r.Host.Now()), Work: news.GetWork(), Member: news.GetMember(),
-		ReleasedClaimId: news.GetReleasedClaimId(),
+		Config: news.GetConfig(), ReleasedClaimId: news.GetReleasedClaimId(),
 		Facts: &wire.Facts{
 			Hostname: r.Host.Name, Architecture: "amd64", Cpus: 4, MemoryBytes: 8 << 30, BootId: strconv.Itoa(r.boot), CgroupVersion: 2,
 			Addresses: []string{r.Host.Address}, Networks: []string{fleet.Network},
@@ -110,6 +111,7 @@ func describe(assignment *wire.Assignment) string {
 		{assignment.GetRelease() != nil, "release"},
 		{assignment.GetQuarantine() != nil, "quarantine"},
 		{node != nil, "be a node"},
+		{node.GetConfig() != nil, fmt.Sprintf("have %q (permit %d)", node.GetConfig().GetRevision(), node.GetConfig().GetPermit())},
 		{node.GetBootstrap() != nil, node.GetBootstrap().GetAction().String()},
 		{node.GetMember().GetVirtualIp() != "", "stand for the virtual IP"},
 		{node.GetMember().GetLeaving(), "leave"},

@@ -12,7 +12,7 @@ import (
 	rbacv1client "k8s.io/client-go/kubernetes/typed/rbac/v1"
 )
 
-// There are no pods, so the objects of the pod network and of DNS are accepted, and always well.
+// The pod network and DNS have no pods, so their objects are accepted, and always well.
 type (
 	appsGroup  struct{ appsv1client.AppsV1Interface }
 	rbacGroup  struct{ rbacv1client.RbacV1Interface }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"hostler.dev/hostler/internal/wire"
 	"hostler.dev/hostler/test/sim/timeline"
 )
 
@@ -26,6 +27,8 @@ type Fleet struct {
 	Sluggishness float64
 	// OnAct is told of everything that an agent does to a cluster.
 	OnAct func(Act)
+	// OnWritten is told when a host has the files of a revision, and has yet to activate them.
+	OnWritten func(*Host)
 	// OnChange is told when a cluster, or the way to it, may have changed.
 	OnChange func(*Cluster)
 
@@ -47,7 +50,17 @@ const (
 	TakesIP     Deed = "takes the virtual IP"
 )
 
-// Act is something that an agent has just done.
+// The deeds of node configuration. A host that has not joined does them with no cluster.
+const (
+	Applies   Deed = "applies a revision"
+	Reboots   Deed = "reboots"
+	Reports   Deed = "changes its report"
+	Cordons   Deed = "has its Node cordoned"
+	Uncordons Deed = "has its Node uncordoned"
+	Annotates Deed = "has its Node annotated"
+)
+
+// Act is something that an agent has just done, or the server to a Node.
 type Act struct {
 	Deed    Deed
 	Host    *Host
@@ -56,13 +69,19 @@ type Act struct {
 	Member *Member
 	// CostQuorum says that the cluster had a quorum before, and has none now.
 	CostQuorum bool
+
+	// Files are about to be applied. NeedsDrain says that one of those that change asks for a drained node.
+	Files      Files
+	NeedsDrain bool
+	// Before is the standing that a report replaces.
+	Before Standing
 }
 
 // New returns a fleet with no hosts.
 func New(loop *timeline.Loop) *Fleet {
 	return &Fleet{
 		loop: loop, process: loop.NewProcess(),
-		Trouble: func(*Host, Point) bool { return false }, OnAct: func(Act) {}, OnChange: func(*Cluster) {},
+		Trouble: func(*Host, Point) bool { return false }, OnAct: func(Act) {}, OnChange: func(*Cluster) {}, OnWritten: func(*Host) {},
 	}
 }
 
@@ -72,6 +91,7 @@ func (f *Fleet) AddHost() *Host {
 	host := &Host{
 		Name: fmt.Sprintf("host-%d", number), Address: fmt.Sprintf("192.0.2.%d", number),
 		fleet: f, up: true, Boot: 1, DrainTime: f.loop.Upto(40 * time.Second), OnChange: func() {},
+		BootTime: 15*time.Second + f.loop.Upto(6*time.Minute), Settings: newSettings(), shelf: map[string]*wire.Revision{},
 	}
 	f.Hosts = append(f.Hosts, host)
 

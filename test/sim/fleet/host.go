@@ -3,6 +3,8 @@ package fleet
 import (
 	"io/fs"
 	"time"
+
+	"hostler.dev/hostler/internal/wire"
 )
 
 // Host is one machine.
@@ -16,10 +18,16 @@ type Host struct {
 	DrainTime            time.Duration
 	DrainBlocked, Volume bool
 
+	// BootTime is how long a reboot takes.
+	BootTime time.Duration
+	Settings Settings
+
 	// Install is what kubeadm has put on the disk, or nil.
 	Install *Install
 	// TroubledAt is when the host was last down or isolated, or failed at a join. It is zero for never.
 	TroubledAt time.Duration
+	// RebootedAt is when it last went down because its agent asked for that.
+	RebootedAt time.Duration
 	// LookedAt is when its agent last looked at etcd.
 	LookedAt time.Duration
 	// OnChange is told when what the host's agent would see may have changed.
@@ -27,7 +35,9 @@ type Host struct {
 
 	fleet                *Fleet
 	up, isolated, cutOff bool
+	rebooting            bool
 	journal              []byte
+	shelf                map[string]*wire.Revision
 	virtualIP            address
 	changedAt            time.Duration
 }
@@ -55,30 +65,10 @@ func (h *Host) Up() bool { return h.up }
 func (h *Host) Networked() bool { return h.up && !h.isolated }
 
 // ReachesServer reports whether the host and the Hostler server reach each other.
-func (h *Host) ReachesServer() bool { return h.Networked() && !h.cutOff }
+func (h *Host) ReachesServer() bool { return h.Networked() && !h.cutOff && !h.Settings.cutOff }
 
 // Now is the time on the host's clock.
 func (h *Host) Now() time.Time { return h.fleet.loop.Now().Add(h.ClockSkew) }
-
-// SetPower cuts the power, or boots the host.
-func (h *Host) SetPower(on bool) {
-	if on == h.up {
-		return
-	}
-
-	h.Touch()
-	h.up, h.virtualIP, h.TroubledAt = on, address{}, h.fleet.loop.Elapsed()
-
-	if on {
-		h.Boot++
-	}
-
-	if h.Install != nil {
-		h.Install.registered = false
-	}
-
-	h.Touch()
-}
 
 // SetIsolated cuts the host off from everything, or ends that.
 func (h *Host) SetIsolated(isolated bool) {
@@ -121,9 +111,18 @@ func (h *Host) QuietFor() time.Duration {
 	return h.fleet.loop.Elapsed() - changedAt
 }
 
+// cluster returns the one that the host is part of, or nil.
+func (h *Host) cluster() *Cluster {
+	if h.Install == nil {
+		return nil
+	}
+
+	return h.Install.Cluster
+}
+
 // runs reports whether the host runs its part of this cluster.
 func (h *Host) runs(cluster *Cluster) bool {
-	return h.up && h.Install != nil && h.Install.Cluster == cluster && !h.Install.Stopped
+	return h.up && h.Install != nil && h.Install.Cluster == cluster && !h.Install.Stopped && !h.Settings.podsDown
 }
 
 // Read implements journal.Storage.

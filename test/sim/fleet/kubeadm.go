@@ -32,6 +32,10 @@ func (w Work) Bootstrap(ctx context.Context, order *wire.Bootstrap) error {
 		return err
 	}
 
+	if w.Settings.kubeletBroken {
+		return errors.New("the kubelet does not start")
+	}
+
 	if order.GetAction() == wire.Bootstrap_ACTION_INIT {
 		return w.init(ctx, order)
 	}

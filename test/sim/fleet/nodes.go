@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -24,7 +25,13 @@ type Node struct {
 	// Since is when Ready last changed.
 	Since time.Time
 
-	silentSince time.Time
+	Annotations map[string]string
+	// UsersCordon says that it was a person who made it unschedulable.
+	Unschedulable, UsersCordon bool
+
+	version, boot int
+	evictedAt     *metav1.Time
+	silentSince   time.Time
 }
 
 // Node returns the Node of a name, or nil.
@@ -74,7 +81,7 @@ func (c *Cluster) keepNodes() {
 // hears reports whether the host's kubelet reaches an API server. That of a control plane uses its own.
 func (c *Cluster) hears(host *Host) bool {
 	switch {
-	case !host.runs(c) || !host.Install.kubelet:
+	case !host.runs(c) || !host.Install.kubelet || host.Settings.kubeletBroken:
 		return false
 	case host.Install.apiServer:
 		return host.serves()
@@ -97,6 +104,11 @@ func (c *Cluster) keepNode(node *Node) {
 	now := c.fleet.loop.Now()
 
 	if c.hears(node.Host) {
+		if node.boot != node.Host.Boot {
+			node.boot = node.Host.Boot
+			node.version++
+		}
+
 		if node.silentSince = (time.Time{}); now.Sub(node.Since) >= networkTime {
 			c.setReady(node, corev1.ConditionTrue)
 		} else {
@@ -120,6 +132,7 @@ func (c *Cluster) keepNode(node *Node) {
 func (c *Cluster) setReady(node *Node, ready corev1.ConditionStatus) {
 	if node.Ready != ready {
 		node.Ready, node.Since = ready, c.fleet.loop.Now()
+		node.version++
 		c.fleet.loop.Logf("kubernetes", "Node %s of %s has Ready=%s", node.Host.Name, c.Name, ready)
 		c.fleet.OnChange(c)
 	}

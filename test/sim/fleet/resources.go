@@ -3,6 +3,8 @@ package fleet
 import (
 	"context"
 	"errors"
+	"maps"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -18,6 +20,7 @@ type coreGroup struct {
 }
 
 func (g coreGroup) Nodes() corev1client.NodeInterface           { return nodes{route: g.route} }
+func (g coreGroup) Pods(string) corev1client.PodInterface       { return pods{route: g.route} }
 func (g coreGroup) Secrets(string) corev1client.SecretInterface { return secrets{route: g.route} }
 func (g coreGroup) ConfigMaps(string) corev1client.ConfigMapInterface {
 	return configMaps{route: g.route}
@@ -82,9 +85,11 @@ func (n nodes) List(context.Context, metav1.ListOptions) (*corev1.NodeList, erro
 
 func (n *Node) object() corev1.Node {
 	return corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: n.Host.Name, UID: n.UID},
-		Spec:       corev1.NodeSpec{ProviderID: n.ProviderID},
-		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: n.Ready}}},
+		ObjectMeta: metav1.ObjectMeta{Name: n.Host.Name, UID: n.UID, ResourceVersion: n.resourceVersion(), Annotations: maps.Clone(n.Annotations)},
+		Spec:       corev1.NodeSpec{ProviderID: n.ProviderID, Unschedulable: n.Unschedulable},
+		Status: corev1.NodeStatus{
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: n.Ready}}, NodeInfo: corev1.NodeSystemInfo{BootID: strconv.Itoa(n.boot)},
+		},
 	}
 }
 

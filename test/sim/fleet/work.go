@@ -20,6 +20,7 @@ const (
 	LearnerStarted Point = "with a learner that has started"
 	AfterVote      Point = "after its member votes"
 	Registering    Point = "before the kubelet registers"
+	Activating     Point = "between writing files and activating them"
 	CleaningUp     Point = "while cleaning up"
 )
 

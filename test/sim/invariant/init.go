@@ -42,6 +42,8 @@ func initOnce(truth Truth) Invariant {
 
 	return Invariant{Name: "init happens once", OnWrite: onWrite, OnAct: func(act fleet.Act) error {
 		switch {
+		case act.Cluster == nil:
+			return nil
 		case act.Deed == fleet.Inits && !chosen[act.Cluster.Founder]:
 			return fmt.Errorf("%s runs init, and was never chosen for it", act.Host.Name)
 		case act.Deed == fleet.Joins && !act.Cluster.Committed:

@@ -1,7 +1,9 @@
 package invariant
 
 import (
+	"bytes"
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -46,8 +48,13 @@ func brokenRule(change store.Change) string {
 		}
 	}
 
-	if before, secret := sides[corev1.Secret](change); secret != nil && ptr.Deref(before.Immutable, false) {
+	if before, secret := sides[corev1.Secret](change); secret != nil && ptr.Deref(before.Immutable, false) &&
+		!maps.EqualFunc(before.Data, secret.Data, bytes.Equal) {
 		return "the Secret is immutable"
+	}
+
+	if before, pool := sides[v1alpha1.NodeConfigPool](change); pool != nil && pool.Spec.Rollout.Sequence < before.Spec.Rollout.Sequence {
+		return "the rollout is an older copy"
 	}
 
 	return ""

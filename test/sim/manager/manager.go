@@ -60,7 +60,13 @@ func (m *Manager) Add(controller reconcile.Controller) {
 	}
 
 	for _, watch := range controller.Watches() {
-		m.Cache.Watch(watch.Object, func(before, after client.Object) { queue.handle(watch, before, after) })
+		handler := func(before, after client.Object) { queue.handle(watch, before, after) }
+
+		if watch.UsersSecrets {
+			m.Cache.WatchUsersSecrets(handler)
+		} else {
+			m.Cache.Watch(watch.Object, handler)
+		}
 	}
 }
 

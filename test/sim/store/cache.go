@@ -2,10 +2,10 @@ package store
 
 import (
 	"reflect"
-	"slices"
 	"sort"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,24 +18,12 @@ type Cache struct {
 	store     *Store
 	process   *timeline.Process
 	informers []*informer
+	// usersSecrets follows those that the other informer of Secrets leaves out.
+	usersSecrets *informer
 }
 
 // Handler is told of an event. Before is nil for a new object, and after for one that is gone.
 type Handler func(before, after client.Object)
-
-type informer struct {
-	kind     *kind
-	selector labels.Selector
-	indexes  map[string]client.IndexerFunc
-	handlers []Handler
-
-	objects table
-	// seen is a position in the kind's history.
-	seen     int
-	stalled  time.Duration
-	relists  bool
-	delivery *timeline.Routine
-}
 
 // NewCache returns a cache with the product's filters and indexes, which dies with the process.
 func NewCache(store *Store, process *timeline.Process) *Cache {
@@ -45,9 +33,15 @@ func NewCache(store *Store, process *timeline.Process) *Cache {
 		cache.informerOf(store.kindOf(index.Object)).indexes[index.Name] = remembering(index.Extract)
 	}
 
+	secrets := cache.informerOf(store.kindOf(&corev1.Secret{}))
+	cache.usersSecrets = cache.addInformer(secrets.kind)
+	cache.usersSecrets.selector, cache.usersSecrets.inverse = secrets.selector, true
+
 	store.Observe(func(change Change) {
 		if process.Alive() {
-			cache.informerOf(store.kindOf(change.Object())).delivery.Wake(store.loop.Between(time.Millisecond, 8*time.Millisecond))
+			for _, informer := range cache.informersOf(store.kindOf(change.Object())) {
+				informer.delivery.Wake(store.loop.Between(time.Millisecond, 8*time.Millisecond))
+			}
 		}
 	})
 
@@ -76,8 +70,7 @@ func (c *Cache) informerOf(kind *kind) *informer {
 		}
 	}
 
-	fresh := &informer{kind: kind, selector: labels.Everything(), indexes: map[string]client.IndexerFunc{}}
-	fresh.delivery = c.process.Alarm(func() { c.deliver(fresh) })
+	fresh := c.addInformer(kind)
 
 	for object, only := range reconcile.CacheOptions().ByObject {
 		if reflect.TypeOf(object).Elem() == kind.goType {
@@ -85,9 +78,28 @@ func (c *Cache) informerOf(kind *kind) *informer {
 		}
 	}
 
+	return fresh
+}
+
+func (c *Cache) addInformer(kind *kind) *informer {
+	fresh := &informer{kind: kind, selector: labels.Everything(), indexes: map[string]client.IndexerFunc{}}
+	fresh.delivery = c.process.Alarm(func() { c.deliver(fresh) })
 	c.informers = append(c.informers, fresh)
 
 	return fresh
+}
+
+func (c *Cache) informersOf(kind *kind) []*informer {
+	if kind == c.usersSecrets.kind {
+		return []*informer{c.informerOf(kind), c.usersSecrets}
+	}
+
+	return []*informer{c.informerOf(kind)}
+}
+
+// WatchUsersSecrets is Watch for the Secrets that the cache leaves out.
+func (c *Cache) WatchUsersSecrets(handler Handler) {
+	c.usersSecrets.handlers = append(c.usersSecrets.handlers, handler)
 }
 
 // Watch adds a handler for a kind. It comes before Start.
@@ -101,7 +113,11 @@ func (c *Cache) Start(behind func(kind string) time.Duration) {
 	now := c.store.loop.Elapsed()
 
 	for _, kind := range c.store.kinds {
-		informer, lag := c.informerOf(kind), behind(kind.Kind)
+		c.informerOf(kind)
+	}
+
+	for _, informer := range c.informers {
+		kind, lag := informer.kind, behind(informer.kind.Kind)
 		informer.seen = sort.Search(len(kind.history), func(i int) bool { return kind.history[i].At > now-lag })
 		informer.stalled = now + lag
 
@@ -121,8 +137,9 @@ func (c *Cache) Start(behind func(kind string) time.Duration) {
 
 // Stall holds a kind's events back. With relist they are then dropped, and only the difference is told.
 func (c *Cache) Stall(object client.Object, duration time.Duration, relist bool) {
-	informer := c.informerOf(c.store.kindOf(object))
-	informer.stalled, informer.relists = max(informer.stalled, c.store.loop.Elapsed()+duration), relist
+	for _, informer := range c.informersOf(c.store.kindOf(object)) {
+		informer.stalled, informer.relists = max(informer.stalled, c.store.loop.Elapsed()+duration), relist
+	}
 }
 
 // Resume ends all stalls.
@@ -138,57 +155,4 @@ func Peek[T any, P reconcile.Object[T]](cache *Cache, name string) P {
 	object, _ := cache.informerOf(cache.store.kindOf(P(nil))).objects.get(client.ObjectKey{Namespace: Namespace, Name: name}).(P)
 
 	return object
-}
-
-func (c *Cache) deliver(informer *informer) {
-	loop, history := c.store.loop, informer.kind.history
-
-	switch left := informer.stalled - loop.Elapsed(); {
-	case informer.seen == len(history):
-	case left > 0:
-		informer.delivery.Wake(left)
-	case informer.relists:
-		informer.relist()
-	default:
-		informer.seen++
-		informer.tell(informer.apply(history[informer.seen-1]))
-
-		if informer.seen < len(history) {
-			informer.delivery.Wake(loop.Between(0, time.Millisecond))
-		}
-	}
-}
-
-func (i *informer) relist() {
-	old := slices.Clone(i.objects)
-
-	for _, change := range i.kind.history[i.seen:] {
-		i.apply(change)
-	}
-
-	i.seen, i.relists = len(i.kind.history), false
-
-	for _, object := range i.objects {
-		i.tell(old.put(client.ObjectKeyFromObject(object), nil), object)
-	}
-
-	for _, gone := range old {
-		i.tell(gone, nil)
-	}
-}
-
-func (i *informer) apply(change Change) (before, after client.Object) {
-	if change.After != nil && i.selector.Matches(labels.Set(change.After.GetLabels())) {
-		after = change.After
-	}
-
-	return i.objects.put(client.ObjectKeyFromObject(change.Object()), after), after
-}
-
-func (i *informer) tell(before, after client.Object) {
-	if before != after {
-		for _, handler := range i.handlers {
-			handler(before, after)
-		}
-	}
 }
