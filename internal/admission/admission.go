@@ -25,6 +25,8 @@ type Hook struct {
 	Resource schema.GroupVersionResource
 	Purpose  Purpose
 	Handler  http.Handler
+	// Conditions let the API server decide that a request needs no call.
+	Conditions []admissionv1.MatchCondition
 }
 
 // Purpose is what a hook does to a request.
@@ -63,6 +65,9 @@ func Hooks(scheme *runtime.Scheme, live client.Reader) []Hook {
 	ours, theirs := v1alpha1.GroupVersion.WithResource, clusterv1.GroupVersion.WithResource
 	rules := rules{live: live}
 
+	pools := validating(scheme, ours("nodeconfigpools"), rules.nodeConfigPool)
+	pools.Conditions = []admissionv1.MatchCondition{widensControlPlane}
+
 	return []Hook{
 		{Resource: ours("controlplanes"), Purpose: Default, Handler: admission.WithDefaulter(scheme, versionDefaulter{})},
 		validating(scheme, ours("controlplanes"), rules.controlPlane),
@@ -73,10 +78,14 @@ func Hooks(scheme *runtime.Scheme, live client.Reader) []Hook {
 		validating(scheme, ours("hostmachinetemplates"), alone(hostMachineTemplate)),
 		validating(scheme, ours("nodebootstraps"), alone(nodeBootstrap)),
 		validating(scheme, ours("nodebootstraptemplates"), alone(nodeBootstrapTemplate)),
+		{Resource: ours("nodeconfigs"), Purpose: Check, Handler: admission.WithValidator(scheme, nodeConfigs{live})},
+		pools,
+		validating(scheme, ours("nodeconfigrevisions"), nodeConfigRevision),
 		validating(scheme, theirs("clusters"), rules.cluster),
 		validating(scheme, theirs("machinedeployments"), rules.machineDeployment),
 		{Resource: ours("controlplanes"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*v1alpha1.ControlPlane]{live})},
 		{Resource: ours("hostmachines"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*v1alpha1.HostMachine]{live})},
+		{Resource: ours("nodeconfigrevisions"), Purpose: Guard, Handler: admission.WithValidator(scheme, revisionInUse{live})},
 		{Resource: theirs("machines"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*clusterv1.Machine]{live})},
 	}
 }

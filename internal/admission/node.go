@@ -12,8 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	kubeletv1beta1 "k8s.io/kubelet/config/v1beta1"
-	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -43,8 +41,7 @@ func nodeSettings(settings v1alpha1.NodeBootstrapSpec, path *field.Path) field.E
 	)
 
 	if given := settings.KubeletConfiguration; given != nil {
-		unknown, err := strictjson.UnmarshalStrict(given.Raw, &kubeletv1beta1.KubeletConfiguration{})
-		if err = errors.Join(append(unknown, err)...); err != nil {
+		if err := nodeshape.CheckKubeletFields(given.Raw); err != nil {
 			faults = append(faults, field.Invalid(path.Child("kubeletConfiguration"), field.OmitValueType{}, err.Error()))
 		}
 	}

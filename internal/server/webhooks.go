@@ -107,10 +107,12 @@ func (w *webhooks) install(ctx context.Context, live client.Client) error {
 		if hook.Purpose == admission.Default {
 			mutating = append(mutating, admissionv1.MutatingWebhook{
 				Name: hook.Name(), Rules: hook.Rules(), ClientConfig: route, SideEffects: effects, AdmissionReviewVersions: versions,
+				MatchConditions: hook.Conditions,
 			})
 		} else {
 			validating = append(validating, admissionv1.ValidatingWebhook{
 				Name: hook.Name(), Rules: hook.Rules(), ClientConfig: route, SideEffects: effects, AdmissionReviewVersions: versions,
+				MatchConditions: hook.Conditions,
 			})
 		}
 	}

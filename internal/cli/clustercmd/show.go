@@ -72,8 +72,8 @@ func describe(cluster overview.Cluster) string {
 	}
 
 	for _, pool := range cluster.Pools {
-		if pool.Wait != "" {
-			sections = append(sections, pool.Object+":\n"+console.Indent(pool.Wait))
+		if pool.Troubles() != "" {
+			sections = append(sections, pool.Object+":\n"+console.Indent(pool.Troubles()))
 		}
 	}
 

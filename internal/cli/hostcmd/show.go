@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/cli/configview"
 	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/cli/session"
 	"hostler.dev/hostler/internal/reconcile"
@@ -32,6 +33,8 @@ type summary struct {
 	Facts     v1alpha1.Facts     `json:"facts"`
 	Problems  []v1alpha1.Problem `json:"problems,omitempty"`
 	Work      *v1alpha1.Work     `json:"work,omitempty"`
+	// Config is nil until the host has been given a revision.
+	Config *configview.Node `json:"config,omitempty"`
 	// Quarantined is true also while the host is away, and its state is Lost.
 	Quarantined bool `json:"quarantined,omitempty"`
 	// Notes say why the host is in its state, and what to do about it.
@@ -46,6 +49,10 @@ func summarise(host *v1alpha1.Host) summary {
 
 	if claim := host.Spec.Claim; claim != nil {
 		summary.Cluster, summary.Machine = claim.ClusterName, claim.MachineName
+	}
+
+	if node := configview.NodeOf(host); node.State != "" {
+		summary.Config = &node
 	}
 
 	summary.Quarantined = replaced(host) || summary.State == v1alpha1.HostQuarantined
@@ -156,6 +163,7 @@ func describe(host summary) string {
 		{"Cluster:", host.Cluster},
 		{"Machine:", host.Machine},
 		{"Work:", activity(host.Work)},
+		{"Configuration:", configuration(host.Config)},
 		{"Labels:", labels.Set(host.Labels).String()},
 		{"Hostname:", facts.Hostname},
 		{"Addresses:", strings.Join(facts.Addresses, ", ")},
@@ -181,11 +189,28 @@ func describe(host summary) string {
 		sections = append(sections, fmt.Sprintf("Attempt %d failed:\n%s", host.Work.FailedAttempts, console.Indent(host.Work.Failure)))
 	}
 
+	if host.Config != nil && host.Config.Failure != "" {
+		sections = append(sections, "Its configuration failed:\n"+console.Indent(host.Config.Failure))
+	}
+
 	for _, note := range host.Notes {
 		sections = append(sections, note+"\n")
 	}
 
 	return strings.Join(sections, "\n")
+}
+
+func configuration(node *configview.Node) string {
+	if node == nil {
+		return ""
+	}
+
+	text := fmt.Sprintf("%s, at %s", node.State, cmp.Or(node.Current, "no revision"))
+	if node.Desired != "" && node.Desired != node.Current {
+		text += ", to have " + node.Desired
+	}
+
+	return strings.TrimSuffix(text+"; "+node.Detail(), "; ")
 }
 
 func activity(work *v1alpha1.Work) string {

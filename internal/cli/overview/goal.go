@@ -77,8 +77,8 @@ func (c *Cluster) lines(only string) []console.Line {
 	}
 
 	for _, pool := range c.Pools {
-		if pool.Wait != "" && (only == "" || pool.Name == only) {
-			lines = append(lines, console.Line{Subject: pool.Object, Text: pool.Wait})
+		if pool.Troubles() != "" && (only == "" || pool.Name == only) {
+			lines = append(lines, console.Line{Subject: pool.Object, Text: pool.Troubles()})
 		}
 	}
 

@@ -123,6 +123,8 @@ func (p parts) state() (state, detail string) {
 		return "Pending", ""
 	case infrastructure.Reason == v1alpha1.WaitingForHostReason:
 		return infrastructure.Reason, "no free host fits"
+	case p.host != nil && p.host.Status.Connection != nil && configFailure(p.host) != "":
+		return ConfigFailing, configFailure(p.host)
 	case p.host == nil, slices.Contains([]string{"HostLost", "HostGone", "Failing", "Retrying"}, infrastructure.Reason):
 		return infrastructure.Reason, infrastructure.Message
 	}

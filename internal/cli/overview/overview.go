@@ -56,6 +56,7 @@ func Kinds() []client.Object {
 	return []client.Object{
 		&clusterv1.Cluster{}, &clusterv1.MachineDeployment{}, &clusterv1.Machine{}, &clusterv1.MachineHealthCheck{},
 		&v1alpha1.ControlPlane{}, &v1alpha1.HostCluster{}, &v1alpha1.HostMachine{}, &v1alpha1.NodeBootstrap{}, &v1alpha1.Host{},
+		&v1alpha1.NodeConfigPool{},
 	}
 }
 
@@ -70,6 +71,7 @@ type Objects struct {
 	HostMachines v1alpha1.HostMachineList
 	Bootstraps   v1alpha1.NodeBootstrapList
 	Hosts        v1alpha1.HostList
+	ConfigPools  v1alpha1.NodeConfigPoolList
 }
 
 // Read sums up a cluster.
@@ -90,6 +92,7 @@ func Read(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster)
 		reader.List(ctx, &objects.HealthChecks, own...),
 		reader.List(ctx, &objects.HostMachines, own...),
 		reader.List(ctx, &objects.Bootstraps, own...),
+		reader.List(ctx, &objects.ConfigPools, own...),
 		reader.List(ctx, &objects.Hosts, client.InNamespace(cluster.Namespace)),
 	)
 

@@ -12,6 +12,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/revision"
 )
 
 const machineNotReadyReason = "MachineNotReady"
@@ -29,7 +30,9 @@ type Pool struct {
 	// One that lingers does not count.
 	Settled bool `json:"settled"`
 	// Wait is why machines are not being made.
-	Wait   string `json:"wait,omitempty"`
+	Wait string `json:"wait,omitempty"`
+	// Config is why the rollout of its node configuration is halted, blocked or degraded.
+	Config string `json:"config,omitempty"`
 	Repair Repair `json:"repair"`
 }
 
@@ -44,6 +47,7 @@ func (o *Objects) controlPlanePool(machines []Machine) Pool {
 		Name: v1alpha1.ControlPlanePool, Object: controlPlane.Name,
 		Version: cmp.Or(controlPlane.Status.Version, controlPlane.Spec.Version), Desired: ptr.Deref(controlPlane.Spec.Replicas, 1),
 		Repair: o.repair(v1alpha1.ControlPlanePool, labels.Merge(controlPlane.Spec.MachineTemplate.ObjectMeta.Labels, machineLabels)),
+		Config: o.configTrouble(revision.ControlPlanePoolName(o.Cluster.Name)),
 	}
 
 	pool.count(machines)
@@ -74,7 +78,7 @@ func (o *Objects) workerPool(deployment *clusterv1.MachineDeployment, machines [
 	pool := Pool{
 		Name: name, Object: deployment.Name,
 		Version: deployment.Spec.Template.Spec.Version, Desired: ptr.Deref(deployment.Spec.Replicas, 0),
-		Wait: blocked(deployment.Status.Conditions), Repair: o.repair(name, machineLabels),
+		Wait: blocked(deployment.Status.Conditions), Repair: o.repair(name, machineLabels), Config: o.configTrouble(deployment.Name),
 	}
 	pool.count(machines)
 

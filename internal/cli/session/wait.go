@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,10 +28,11 @@ type Waiting struct {
 	Timeout time.Duration
 }
 
-// AddTo gives a command the flags.
+// AddTo gives a command the flags. A Timeout that is set already becomes the default.
 func (w *Waiting) AddTo(command *cobra.Command) {
 	command.Flags().BoolVar(&w.Skip, "no-wait", false, "return once the change is stored")
-	command.Flags().DurationVar(&w.Timeout, "timeout", defaultTimeout, "how long to wait; 0 is for ever. The change goes on regardless")
+	command.Flags().DurationVar(&w.Timeout, "timeout", cmp.Or(w.Timeout, defaultTimeout),
+		"how long to wait; 0 is for ever. The change goes on regardless")
 }
 
 // Goal is what a command waits for.
