@@ -78,6 +78,7 @@ func newGateway(t *testing.T) *gateway {
 	routes := http.NewServeMux()
 	routes.Handle(wire.NewGatewayHandler(g))
 	routes.Handle(wire.BlobPath, &g.blobs)
+	routes.HandleFunc("GET /readyz", func(http.ResponseWriter, *http.Request) {})
 
 	g.Server = httptest.NewUnstartedServer(g.authenticate(routes))
 	g.EnableHTTP2 = true

@@ -8,8 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,12 +23,13 @@ import (
 )
 
 const (
-	bootIDFile = "/proc/sys/kernel/random/boot_id"
-	forwarding = "/proc/sys/net/ipv4/ip_forward"
-	redirects  = "/proc/sys/net/ipv4/conf/all/accept_redirects"
-	overcommit = "/proc/sys/vm/overcommit_memory"
-	bridging   = "/proc/sys/net/bridge/bridge-nf-call-iptables"
-	sockets    = "/proc/net/tcp"
+	bootIDFile  = "/proc/sys/kernel/random/boot_id"
+	forwarding  = "/proc/sys/net/ipv4/ip_forward"
+	redirects   = "/proc/sys/net/ipv4/conf/all/accept_redirects"
+	overcommit  = "/proc/sys/vm/overcommit_memory"
+	bridging    = "/proc/sys/net/bridge/bridge-nf-call-iptables"
+	sctpSetting = "/proc/sys/net/sctp/auth_enable"
+	sockets     = "/proc/net/tcp"
 
 	// userVolume is a folder outside Kubernetes' own that a pod mounts.
 	userVolume = "/srv/volume"
@@ -67,6 +70,7 @@ type machine struct {
 	mutex sync.Mutex
 	// present holds entries such as "unit kubelet.service", "link cni0" and "chain KUBE-SERVICES".
 	present map[string]bool
+	units   units
 	// effects lists all that agents have done to the machine.
 	effects []string
 	// dieAt is the number of the effect at which the agent dies. None lands from then on, until it restarts.
@@ -109,6 +113,7 @@ func (m *machine) reboot() {
 
 	m.remove("/proc")
 	m.remove("/run")
+	m.remove("/sys/module/sctp")
 	m.present = map[string]bool{"link eth0": true, "chain OWNER": true}
 
 	for name, content := range atBoot {
@@ -132,6 +137,8 @@ func (m *machine) reboot() {
 	if m.enabled("kubelet") && m.disk.Exists("/var/lib/kubelet/config.yaml") {
 		m.startKubelet()
 	}
+
+	m.bootUnits()
 }
 
 func (m *machine) enabled(name string) bool {
@@ -145,6 +152,11 @@ func (m *machine) setKernel(name, value string) {
 		m.write("/proc/sys/net/ipv4/conf/eth0/forwarding", value+"\n")
 		m.write("/proc/sys/net/ipv4/conf/eth1/forwarding", value+"\n")
 		m.write(redirects, map[string]string{"0": "1\n", "1": "0\n"}[value])
+	}
+
+	// The kernel has one way to spell a number.
+	if number, err := strconv.ParseInt(value, 0, 64); err == nil {
+		value = strconv.FormatInt(number, 10)
 	}
 
 	m.write(name, value+"\n")
@@ -181,6 +193,12 @@ func (m *machine) files(folder string) map[string]string {
 		var content []byte
 		if info.Mode().IsRegular() {
 			content, err = os.ReadFile(path)
+		} else if target, err := os.Readlink(path); err == nil {
+			content = []byte(target)
+		}
+
+		if status, is := info.Sys().(*syscall.Stat_t); is && status.Uid+status.Gid > 0 {
+			content = fmt.Appendf(content, " of %d:%d", status.Uid, status.Gid)
 		}
 
 		found[strings.TrimPrefix(path, m.disk.Root)] = fmt.Sprintf("%s %s", info.Mode(), content)

@@ -77,8 +77,14 @@ func (m *machine) Run(_ context.Context, output io.Writer, program string, argum
 		return m.kubeadm(output, arguments[0])
 	}
 
+	if name == "getent" || name == "journalctl" || strings.HasPrefix(line, "systemctl show ") {
+		return m.answer(output, name, arguments)
+	}
+
 	return m.effect(line, func() error {
 		switch {
+		case name == "systemctl" && (slices.Contains(arguments, "--") || arguments[0] == "daemon-reload"):
+			return m.manage(arguments[0], arguments[slices.Index(arguments, "--")+1:])
 		case name == "systemctl":
 			return m.systemctl(arguments[0], arguments[len(arguments)-1])
 		case name == "ctr" && !m.present["unit containerd.service"]:
@@ -89,6 +95,12 @@ func (m *machine) Run(_ context.Context, output io.Writer, program string, argum
 			m.write(bridging, "1\n")
 		case line == "modprobe --remove br_netfilter":
 			m.remove(filepath.Dir(bridging))
+		case line == "modprobe sctp":
+			m.write("/sys/module/sctp/refcnt", "0\n")
+			m.write(sctpSetting, "0\n")
+		case line == "modprobe --remove sctp":
+			m.remove("/sys/module/sctp")
+			m.remove(filepath.Dir(sctpSetting))
 		}
 
 		return nil

@@ -88,6 +88,10 @@ func (p *pass) makeKeyFolders() error {
 		folder, access := filepath.Dir(block.path), block.owner
 		access.Mode = keyFolderMode
 
+		if entry, err := p.Files.Look(folder); err == nil && entry.Access == access {
+			continue
+		}
+
 		// The journal has it with the standard links resolved.
 		if location, _ := p.Disk.Resolve(folder); !slices.Contains(p.record().Created, location) {
 			continue
@@ -118,7 +122,10 @@ func (p *pass) changedKeyFiles() (changed []file, err error) {
 			entry.Access, entry.Mode = block.owner, keyFileMode
 		}
 
-		if wanted := block.into(content); wanted != content {
+		// What cannot be read again could not be taken out again.
+		if wanted := block.into(content); len(wanted) > maxKeyFileBytes {
+			return nil, fmt.Errorf("%s would be larger than %d bytes", block.path, maxKeyFileBytes)
+		} else if wanted != content {
 			changed = append(changed, file{path: block.path, content: []byte(wanted), access: entry.Access})
 		}
 	}

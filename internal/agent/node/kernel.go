@@ -114,6 +114,11 @@ func (n *Node) forwardingSettings(main, family string) []string {
 		return nil
 	}
 
+	// The same goes for all interfaces, once the node configuration has thrown the switch.
+	if n.originalSetting(main) != n.Files.Text(main) {
+		return []string{main}
+	}
+
 	folder := sysctlFolder + "net/" + family + "/conf"
 	settings := []string{main, filepath.Join(folder, "all/accept_redirects")}
 
