@@ -61,13 +61,29 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 
 		switch {
 		case !wanted.on(machine):
-			faults = append(faults, reconcile.Patch(ctx, c.Client, machine.DeepCopy(), wanted.apply))
+			faults = append(faults, c.mark(ctx, budget.Ledger, machine, wanted))
 		case held(machine):
 			faults = append(faults, c.admit(ctx, cluster, &budget, machine.DeepCopy()))
 		}
 	}
 
 	return reconcile.Finish(max(next.Sub(now), 0), errors.Join(faults...))
+}
+
+// mark lets repair go on only if the API server agrees: a cache that lacks the turn would have a node replaced in its reboot.
+func (c *Controller) mark(ctx context.Context, ledger *v1alpha1.DisruptionBudget, machine *clusterv1.Machine, wanted marks) error {
+	if !wanted.noRepair && machine.Annotations[clusterv1.MachineSkipRemediationAnnotation] == ownSuspension {
+		live, err := reconcile.Find[v1alpha1.DisruptionBudget](ctx, c.Live, ledger.Namespace, ledger.Name)
+		if err != nil {
+			return err
+		}
+
+		if live != nil && marksFor(machine, Budget{Ledger: live}.TurnOf(machine), c.Clock.Now()).noRepair {
+			return reconcile.ErrStale
+		}
+	}
+
+	return reconcile.Patch(ctx, c.Client, machine.DeepCopy(), wanted.apply)
 }
 
 // held reports whether a deletion waits for this controller. A ControlPlane takes the turns of its own Machines, in an order that suits etcd.

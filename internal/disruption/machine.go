@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
@@ -34,6 +35,11 @@ func downSince(machine *clusterv1.Machine) time.Time {
 
 // Down reports whether a machine is known to serve nobody.
 func Down(machine *clusterv1.Machine) bool { return !downSince(machine).IsZero() }
+
+// Repairable reports whether a health check would act on the machine if it went down. Work waits for its turn to end that.
+func Repairable(machine *clusterv1.Machine) bool {
+	return inService(machine) && !annotations.HasSkipRemediation(machine) && !annotations.HasPaused(machine)
+}
 
 // inService reports whether a machine is part of what the budget protects: it has had a Node, and is not being taken apart.
 func inService(machine *clusterv1.Machine) bool {

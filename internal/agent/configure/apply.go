@@ -18,6 +18,7 @@ const (
 	// rebootPatience is how long a shutdown may take to reach the agent.
 	rebootPatience = 2 * time.Minute
 	rebootRetry    = 5 * time.Second
+	rollbackRetry  = 5 * time.Second
 	// handOverLimit bounds the wait for another member to take the virtual IP. There may be none.
 	handOverLimit    = 5 * time.Second
 	handOverInterval = 250 * time.Millisecond
@@ -29,6 +30,13 @@ func (m *Machine) apply(ctx context.Context, claim *journal.Claim, order *wire.C
 	revision, err := m.revision(operation.Revision, order)
 	if err == nil {
 		err = m.config.Host.Apply(ctx, revision, operation.Actions)
+	}
+
+	// A rollback may be the only way back to the server, so a passing fault must not end it.
+	if err != nil && operation.Rollback && m.config.Now().Sub(m.clock.began) < defaultTimeout {
+		m.say(summary(err))
+
+		return m.later(rollbackRetry), nil
 	}
 
 	if err != nil {
@@ -48,7 +56,7 @@ func (m *Machine) apply(ctx context.Context, claim *journal.Claim, order *wire.C
 
 func afterBoot(operation *journal.Operation) journal.Stage {
 	if operation.First {
-		return journal.Joining
+		return journal.Reaching
 	}
 
 	return journal.Checking
@@ -59,6 +67,15 @@ func (m *Machine) reboot(ctx context.Context, claim *journal.Claim) (Result, err
 
 	if claim.ControlPlane && m.config.HoldsAddress(claim) && now.Sub(m.clock.began) < handOverLimit {
 		return Result{After: handOverInterval}, nil
+	}
+
+	// The look before the operation began may be minutes old, and a rollback has had none.
+	if claim.ControlPlane && claim.Config.Operation.RebootTries == 0 {
+		if err := m.config.MayStop(ctx, claim); err != nil {
+			m.say(err.Error())
+
+			return m.later(quorumInterval), nil
+		}
 	}
 
 	if claim.Config.Operation.RebootTries >= maxRebootTries {

@@ -74,6 +74,11 @@ func (m *Machine) repeat(claim *journal.Claim, reason string) (Result, error) {
 
 	return m.later(firstRetry), m.update(func(record *journal.Config) {
 		record.Failure, record.Operation.RebootTries = cmp.Or(record.Failure, reason), 0
+
+		// The part that was applied may be enough to cut the host off.
+		if record.Operation.Stage == journal.Applying {
+			record.Operation.Stage = journal.Reaching
+		}
 	})
 }
 

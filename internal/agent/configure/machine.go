@@ -115,6 +115,8 @@ func (m *Machine) Step(ctx context.Context, order *wire.ConfigOrder) (Result, er
 		return m.apply(ctx, claim, order)
 	case journal.Rebooting:
 		return m.reboot(ctx, claim)
+	case journal.Reaching:
+		return m.reach(ctx, claim)
 	case journal.Joining:
 		return m.awaitJoin(claim)
 	default:

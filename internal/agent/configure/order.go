@@ -25,8 +25,12 @@ func (m *Machine) takeUp(claim *journal.Claim, order *wire.ConfigOrder) (Result,
 	next := claim.Config
 	next.Order, next.Operation, next.Failure = orderOf(order), nil, ""
 
-	if unfinished := claim.Config.Operation; unfinished != nil && unfinished.Stage == journal.Applying {
-		next.Owed = owing(next.Owed, unfinished.Actions.Gentle())
+	if unfinished := claim.Config.Operation; unfinished != nil &&
+		(unfinished.Stage == journal.Applying || unfinished.Stage == journal.Reaching && claim.Config.Failure != "") {
+		owed := unfinished.Actions.Gentle()
+		// A boot may have read what was written so far.
+		owed.Reboot = unfinished.Actions.Reboot && !unfinished.Withdrawn && (unfinished.Boots > 0 || unfinished.Boot != m.config.BootID)
+		next.Owed = owing(next.Owed, owed)
 	}
 
 	if name := order.GetRevision(); name != "" {

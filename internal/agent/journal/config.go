@@ -42,6 +42,8 @@ const (
 	Asking    Stage = "Asking"
 	Applying  Stage = "Applying"
 	Rebooting Stage = "Rebooting"
+	// Reaching makes sure, before the join, that the server can still be reached.
+	Reaching Stage = "Reaching"
 	// Joining waits for the host to become a node.
 	Joining  Stage = "Joining"
 	Checking Stage = "Checking"
@@ -55,6 +57,8 @@ type Operation struct {
 	// First says that it began before the join. There is nothing to go back to, so it is repeated until it passes.
 	First    bool `json:"first,omitempty"`
 	Rollback bool `json:"rollback,omitempty"`
+	// Withdrawn says that a first operation was taken off the host again, since the server could not be reached.
+	Withdrawn bool `json:"withdrawn,omitempty"`
 	// Waived lists the probes that failed before anything was changed.
 	Waived []string `json:"waived,omitempty"`
 	// Boot is the one in which the last step was taken. Boots counts those since the operation began.

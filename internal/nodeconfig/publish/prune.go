@@ -58,5 +58,10 @@ func surplus(all []v1alpha1.NodeConfigRevision, settings *v1alpha1.NodeConfigPoo
 
 	old := unlisted[:max(0, len(unlisted)-(historyLength-len(history)))]
 
-	return slices.DeleteFunc(old, func(item v1alpha1.NodeConfigRevision) bool { return revision.UseOf(item.Name, settings, hosts) != "" })
+	return slices.DeleteFunc(old, func(item v1alpha1.NodeConfigRevision) bool {
+		// A host that is joining makes its revision current even if it has been given a later order since.
+		arriving := func(host v1alpha1.Host) bool { return host.ConfigReport().Desired == item.Name }
+
+		return revision.UseOf(item.Name, settings, hosts) != "" || slices.ContainsFunc(hosts, arriving)
+	})
 }

@@ -135,12 +135,14 @@ func (c *Controller) inCluster(ctx context.Context, object client.Object) reconc
 
 // machineBearing and hostBearing are what a pass depends on. A pass reads the whole pool, so it is spared all other changes.
 type machineBearing struct {
-	ProviderID, Pool string
-	Leaving, Down    bool
+	ProviderID, Pool          string
+	Leaving, Down, Repairable bool
 }
 
 func bearingOfMachine(machine *clusterv1.Machine) machineBearing {
-	return machineBearing{machine.Spec.ProviderID, revision.PoolName(machine), reconcile.Deleting(machine), disruption.Down(machine)}
+	return machineBearing{
+		machine.Spec.ProviderID, revision.PoolName(machine), reconcile.Deleting(machine), disruption.Down(machine), disruption.Repairable(machine),
+	}
 }
 
 type hostBearing struct {

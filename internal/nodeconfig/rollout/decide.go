@@ -53,7 +53,9 @@ func Decide(s *Snapshot, record *v1alpha1.Rollout, update v1alpha1.NodeUpdate) D
 	case update.Order.Revision == "" || ended(answer):
 		return Decision{Step: Finish}
 	case member.leaving() && !permitted,
-		asking && (!aims(update.Order, record) || record.Failure != nil || s.resting() || !member.connected()):
+		asking && (!aims(update.Order, record) || record.Failure != nil || s.resting() || !member.connected()),
+		// The way from two voters down to one needs the turn.
+		asking && update.Stage != v1alpha1.UpdateOrdered && s.costsQuorum(member, answer):
 		return Decision{Step: CallOff}
 	case asking:
 		return decidePermit(s, record, update, member)
@@ -71,6 +73,8 @@ func decidePermit(s *Snapshot, record *v1alpha1.Rollout, update v1alpha1.NodeUpd
 	switch wait := s.checkMembership(); {
 	case !wait.Done() && !member.down():
 		return Decision{Wait: wait}
+	case s.costsQuorum(member, member.answer(update.Order)):
+		return stay(disruption.WaitingForTurn, "%s is not drained while etcd has two voters, since it cannot do without either.", update.HostName)
 	case update.Stage == v1alpha1.UpdateQueued:
 		return Decision{Step: TakeTurn}
 	case update.Stage == v1alpha1.UpdateDraining:
@@ -98,6 +102,23 @@ func (s *Snapshot) checkMembership() reconcile.Wait {
 	}
 
 	return reconcile.Wait{}
+}
+
+// costsQuorum is false for the only member, which has no better time to wait for.
+func (s *Snapshot) costsQuorum(member Member, answer v1alpha1.ConfigReport) bool {
+	if s.ControlPlane == nil || answer.Needs != v1alpha1.PermitReboot || member.down() {
+		return false
+	}
+
+	voters := 0
+
+	for _, other := range s.ControlPlane.Spec.Membership.Members {
+		if other.Stage == v1alpha1.MemberVoting || other.Stage == v1alpha1.MemberLeaving {
+			voters++
+		}
+	}
+
+	return voters == 2
 }
 
 // unavailable names the pool's other nodes that are down, or that have been let past this check.

@@ -32,7 +32,8 @@ func (p *pass) deliver(ctx context.Context) error {
 		}
 
 		// The settings have no sequence, and an old drift policy could repair what was only to be reported.
-		if claim.Config != nil && claim.Config.Order == order {
+		// A new host has no order yet that would keep out one for a revision long past.
+		if orders[claim.ID] != order || claim.Config != nil && claim.Config.Order == order {
 			if err := p.confirm(ctx); err != nil {
 				return err
 			}

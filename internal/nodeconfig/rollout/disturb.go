@@ -31,7 +31,7 @@ func (p *pass) turnFor(member Member) disruption.Request {
 	return disruption.Request{Cluster: p.Pool.Cluster, Machine: member.Machine, Work: Work, NoRepairFor: noRepairFor}
 }
 
-// hold takes the member's turn, or renews it.
+// hold takes the member's turn, or renews it. It is done once the Machine shows that it is not to be repaired.
 func (p *pass) hold(ctx context.Context, member Member) (reconcile.Wait, error) {
 	// The machines of other pools wake no pass.
 	if wait := p.Budget.Check(member.Machine, Work); !wait.Done() {
@@ -51,6 +51,10 @@ func (p *pass) hold(ctx context.Context, member Member) (reconcile.Wait, error) 
 		// The rest of the pass then asks the API server only for the turns that are likely to be left.
 		p.Budget.Ledger.Spec.Turns = append(p.Budget.Ledger.Spec.Turns,
 			v1alpha1.Turn{MachineName: member.Machine.Name, ProviderID: member.Machine.Spec.ProviderID, Work: Work})
+	}
+
+	if err == nil && wait.Done() && disruption.Repairable(member.Machine) {
+		wait = reconcile.Waitf(disruption.WaitingForTurn, "Repair of its Machine is about to be suspended.")
 	}
 
 	return wait, err
