@@ -47,6 +47,8 @@ type Cluster struct {
 	world *World
 	// settings counts the changes of the kubeadm settings.
 	settings int
+	// edits counts those of node configuration.
+	edits int
 }
 
 // authority serves as every key of every cluster, since making keys would be much of a run's cost.

@@ -70,7 +70,7 @@ var failures = []Fault{
 
 var stallingKinds = []client.Object{
 	&v1alpha1.Host{}, &v1alpha1.HostMachine{}, &v1alpha1.ControlPlane{}, &v1alpha1.NodeBootstrap{}, &v1alpha1.DisruptionBudget{},
-	&clusterv1.Machine{}, &clusterv1.Cluster{}, &corev1.Secret{},
+	&clusterv1.Machine{}, &clusterv1.Cluster{}, &corev1.Secret{}, &v1alpha1.NodeConfigPool{},
 }
 
 // onHost strikes a host that is up, and more often than not one of a control plane.

@@ -77,6 +77,7 @@ func (w *World) attend(calmFor time.Duration) {
 	for _, cluster := range w.clusters {
 		if !cluster.Deleted {
 			needed += int(cluster.ControlPlanes + cluster.Workers)
+			cluster.retry()
 		}
 	}
 

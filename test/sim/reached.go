@@ -31,6 +31,19 @@ const (
 	hostReleased    = "a quarantined host is released"
 	handedOver      = "the virtual IP is handed over"
 	heldForTurn     = "a deletion waits for its turn"
+
+	powerCut       = "the power is cut between writing and activating"
+	nodeRebooted   = "a worker reboots"
+	memberRebooted = "a member reboots"
+	rebootedEarly  = "a new machine reboots before it joins"
+	rebootedBack   = "a rollback reboots"
+	usersCordonMet = "a node with a user's cordon reboots"
+	driftRepaired  = "drift is repaired"
+	halted         = "a rollout halts"
+	retried        = "a rollout is retried"
+	calledOff      = "an order is called off"
+	sideBySide     = "nodes are updated side by side"
+	pruned         = "a revision is pruned"
 )
 
 // Milestones are what the fixed seeds must reach between them. A change that puts one out of reach has blunted the simulator.
@@ -38,6 +51,12 @@ func Milestones() []string {
 	milestones := []string{
 		memberRepaired, workerRepaired, rolledWithSpare, rolledInPlace, learnerRemoved, orphanRemoved, cameBack, hostReleased, handedOver,
 		heldForTurn, quorumDestroyed, serverDied, agentDied, string(controlplane.Unchoose), string(controlplane.Finalise),
+		powerCut, nodeRebooted, memberRebooted, rebootedEarly, rebootedBack, usersCordonMet, driftRepaired, halted, retried, calledOff, sideBySide,
+		pruned, failedAt(fleet.Activating),
+	}
+
+	for _, flaw := range fleet.Flaws() {
+		milestones = append(milestones, rolledBack(flaw))
 	}
 
 	for _, fate := range []store.Fate{store.Fails, store.Crawls, store.LosesReply, store.LandsLate} {
@@ -92,6 +111,50 @@ func (w *World) countAct(act fleet.Act) {
 		w.Reached.add(cameBack)
 	case act.Deed == fleet.TakesIP && slices.ContainsFunc(w.Fleet.Hosts, hasIP):
 		w.Reached.add(handedOver)
+	}
+}
+
+func rolledBack(flaw fleet.Flaw) string { return "a revision is rolled back that " + string(flaw) }
+
+func (w *World) countConfigWrite(change store.Change) {
+	if _, stored := change.Before.(*v1alpha1.NodeConfigRevision); stored && change.After == nil && change.Actor == "nodeconfig-publish" {
+		w.Reached.add(pruned)
+	}
+
+	if host, _ := change.After.(*v1alpha1.Host); host != nil && len(host.ConfigReport().Repaired) > 0 {
+		w.Reached.add(driftRepaired)
+	}
+
+	switch pool, _ := change.After.(*v1alpha1.NodeConfigPool); {
+	case pool == nil:
+	case pool.Spec.Rollout.Failure != nil:
+		w.Reached.add(halted)
+	case len(pool.Spec.Rollout.Updates) > 1:
+		w.Reached.add(sideBySide)
+	case len(pool.Spec.Rollout.Updates) == 1 && pool.Spec.Rollout.Updates[0].Order.Revision == "":
+		w.Reached.add(calledOff)
+	}
+}
+
+func (w *World) countConfigAct(act fleet.Act) {
+	switch standing := act.Host.Settings.Standing; {
+	case act.Deed == fleet.Applies && standing.Failed && act.Cluster != nil:
+		for _, flaw := range fleet.Flaws() {
+			if w.revision(standing.Desired).Has(flaw) {
+				w.Reached.add(rolledBack(flaw))
+			}
+		}
+	case act.Deed != fleet.Reboots:
+	case act.Cluster == nil:
+		w.Reached.add(rebootedEarly)
+	case standing.Failed:
+		w.Reached.add(rebootedBack)
+	case hasNode(w, act.Host) && act.Cluster.Node(act.Host.Name).UsersCordon:
+		w.Reached.add(usersCordonMet)
+	case act.Member != nil:
+		w.Reached.add(memberRebooted)
+	default:
+		w.Reached.add(nodeRebooted)
 	}
 }
 

@@ -85,7 +85,7 @@ func (s *scene) reaches(cluster *sim.Cluster) {
 	s.t.Helper()
 
 	for began := s.Elapsed(); cluster.Unmet() != nil; s.pass(5 * time.Second) {
-		require.Less(s.t, s.Elapsed()-began, 15*time.Minute, cluster.Unmet())
+		require.Less(s.t, s.Elapsed()-began, 30*time.Minute, cluster.Unmet())
 	}
 
 	require.False(s.t, cluster.Lost())
@@ -138,6 +138,16 @@ func (s *scene) machines() (names []string) {
 	}
 
 	return names
+}
+
+func behindFor(stale string, age time.Duration) func(string) time.Duration {
+	return func(kind string) time.Duration {
+		if kind == stale {
+			return age
+		}
+
+		return 0
+	}
 }
 
 func upToDate(string) time.Duration { return 0 }

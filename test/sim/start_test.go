@@ -58,13 +58,7 @@ func TestAServerThatRestartsWithACacheThatShowsNoMachinesMakesNone(t *testing.T)
 		})
 
 		s.KillServer()
-		s.StartServer(func(kind string) time.Duration {
-			if kind == "Machine" {
-				return age
-			}
-
-			return 0
-		})
+		s.StartServer(behindFor("Machine", age))
 		s.pass(2 * age)
 		s.reaches(cluster)
 

@@ -22,6 +22,8 @@ type Weather struct {
 	AgentDeath float64
 	// FailedWork is for each point at which work on a host can fail.
 	FailedWork float64
+	// PowerCut is for each time that a host has written files, and has yet to activate them.
+	PowerCut float64
 }
 
 // someWeather leaves each fault out of half of the runs. One that is always there would keep runs from ever getting far.
@@ -38,13 +40,22 @@ func (w *World) someWeather() Weather {
 
 	return Weather{
 		BadRequest: some(0.01, 0.04, 0.1), ServerDeath: some(0.002, 0.008), CacheStall: some(0.01, 0.04),
-		AgentDeath: some(0.01, 0.04), FailedWork: some(0.03, 0.12),
+		AgentDeath: some(0.01, 0.04), FailedWork: some(0.03, 0.12), PowerCut: some(0.05, 0.15),
 	}
+}
+
+// Refuse has all of an actor's requests fail for a while.
+func (w *World) Refuse(actor string, duration time.Duration) {
+	w.refusedUntil[actor] = w.Elapsed() + duration
 }
 
 func (w *World) fate(request store.Request) store.Fate {
 	if request.Object != nil {
 		w.noteWrite(request.Actor, request.Object)
+	}
+
+	if w.Elapsed() < w.refusedUntil[request.Actor] {
+		return store.Fails
 	}
 
 	if !w.Chance(w.Weather.BadRequest) {

@@ -42,12 +42,19 @@ type World struct {
 	gone map[*fleet.Host]bool
 	// storm ends the faults that are to pass by themselves.
 	storm *timeline.Process
+	// refusedUntil is by actor.
+	refusedUntil map[string]time.Duration
 	// reckless lets faults destroy a quorum.
 	reckless bool
+	// configuring adds node configuration to the faults.
+	configuring bool
 
 	lastWriter  string
 	lastWritten client.Object
 	lastWriteAt time.Duration
+	// lastChange is the last act that changed a node or its configuration.
+	lastChange   fleet.Act
+	lastChangeAt time.Duration
 }
 
 // NewWorld returns a world with a running server, a bundle, and nothing else. The trace may be nil.
@@ -56,7 +63,7 @@ func NewWorld(seed uint64, trace io.Writer) *World {
 	w := &World{
 		Loop: loop, Store: store.New(loop), Fleet: fleet.New(loop), Reached: Tally{}, OnAct: func(fleet.Act) {},
 		Pace:   manager.Pace{Delay: 300 * time.Millisecond, PollLateness: 20 * time.Second},
-		agents: map[*fleet.Host]*agents.Agent{}, gone: map[*fleet.Host]bool{}, storm: loop.NewProcess(),
+		agents: map[*fleet.Host]*agents.Agent{}, gone: map[*fleet.Host]bool{}, storm: loop.NewProcess(), refusedUntil: map[string]time.Duration{},
 	}
 	w.operator = store.Writer{Store: w.Store, Actor: invariant.Operator}
 
@@ -66,14 +73,17 @@ func NewWorld(seed uint64, trace io.Writer) *World {
 		w.markClusters(change)
 		w.Fail(rules.CheckWrite(change))
 		w.countWrite(change)
+		w.countConfigWrite(change)
 		w.afterWrite(change)
 	})
 
-	w.Fleet.Trouble = w.trouble
+	w.Fleet.Trouble, w.Fleet.OnWritten = w.trouble, w.mayCutPower
 	w.Fleet.OnChange = func(cluster *fleet.Cluster) { w.server.core.WakeCluster(cluster.Name) }
 	w.Fleet.OnAct = func(act fleet.Act) {
 		w.Fail(rules.CheckAct(act))
 		w.countAct(act)
+		w.countConfigAct(act)
+		w.noteAct(act)
 		w.OnAct(act)
 	}
 
@@ -114,6 +124,9 @@ func (w *World) HostOf(machine *clusterv1.Machine) *fleet.Host {
 
 	return nil
 }
+
+// Agent returns a host's agent.
+func (w *World) Agent(host *fleet.Host) *agents.Agent { return w.agents[host] }
 
 // Record returns a host's Host, or nil.
 func (w *World) Record(host *fleet.Host) *v1alpha1.Host {

@@ -24,9 +24,7 @@ func (r *run) reachServer(context.Context) error {
 		return nil
 	}
 
-	if settings := &r.Host.Settings; !settings.Active.Has(fleet.CutsOff) {
-		settings.Unlucky = true
-	}
+	r.Host.Unlucky = r.Host.Unlucky || !r.Host.Settings.Active.Has(fleet.CutsOff)
 
 	return errors.New("no route to the server")
 }

@@ -26,6 +26,8 @@ type Host struct {
 	Install *Install
 	// TroubledAt is when the host was last down or isolated, or failed at a join. It is zero for never.
 	TroubledAt time.Duration
+	// Unlucky says that a step or a probe of node configuration has failed through no flaw.
+	Unlucky bool
 	// RebootedAt is when it last went down because its agent asked for that.
 	RebootedAt time.Duration
 	// LookedAt is when its agent last looked at etcd.

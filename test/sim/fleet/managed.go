@@ -48,7 +48,7 @@ func (m Managed) Apply(ctx context.Context, revision *wire.Revision, actions con
 		m.fleet.OnWritten(m.Host)
 
 		if err := m.pass(ctx, Activating); err != nil {
-			settings.Unlucky = true
+			m.Unlucky = true
 
 			return err
 		}

@@ -9,6 +9,9 @@ import (
 // shutdownTime is how long a host runs on after it was asked to reboot.
 const shutdownTime = 2 * time.Second
 
+// earlyBootLimit is for a host that has not joined. A ControlPlane gives up a machine that is away for two minutes, even for a reboot.
+const earlyBootLimit = 90 * time.Second
+
 // SetPower cuts the power, or boots the host. One that is rebooting has power, and comes up by itself.
 func (h *Host) SetPower(on bool) {
 	if on != (h.up || h.rebooting) {
@@ -34,9 +37,12 @@ func (h *Host) reboot() {
 		h.fleet.perform(act, func() { h.setUp(false) })
 	}
 
-	boot := h.Boot
+	boot, downFor := h.Boot, h.BootTime
+	if act.Cluster == nil {
+		downFor = min(downFor, earlyBootLimit)
+	}
 
-	h.fleet.process.After(h.BootTime, func() {
+	h.fleet.process.After(downFor, func() {
 		if h.rebooting && h.Boot == boot {
 			h.fleet.loop.Logf(h.Name, "is up again")
 			h.rebooting = false

@@ -98,8 +98,6 @@ type Settings struct {
 
 	Standing                   Standing
 	Applies, Restarts, Reboots int
-	// Unlucky says that a step or a probe has failed through no flaw.
-	Unlucky bool
 
 	kubeletBroken, cutOff bool
 	// podsDown says that no kubelet has run since the boot, and so no etcd.
@@ -158,6 +156,7 @@ func (h *Host) Tamper(path string) {
 	if file, found := h.Settings.Disk[path]; found {
 		h.fleet.loop.Logf("fault", "something changes %s on %s", path, h.Name)
 		h.Settings.Disk[path], h.Settings.Tampered[path] = File{Content: "edited", item: file.item}, true
+		h.Unlucky = true
 		h.Touch()
 	}
 }

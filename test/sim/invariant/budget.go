@@ -70,7 +70,8 @@ func looksDown(truth Truth, machine *clusterv1.Machine) bool {
 	}
 
 	name := machine.Status.NodeRef.Name
-	if reconcile.IsControlPlane(machine) && (truth.Fleet.Host(name).TroubledAt != 0 || store.Get[v1alpha1.Host](truth.Store, name) == nil) {
+	if reconcile.IsControlPlane(machine) && (truth.Fleet.Host(name).TroubledAt != 0 || store.Get[v1alpha1.Host](truth.Store, name) == nil ||
+		meta.IsStatusConditionFalse(machine.Status.Conditions, v1alpha1.EtcdMemberHealthyCondition)) {
 		return true
 	}
 

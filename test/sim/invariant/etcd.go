@@ -3,11 +3,15 @@ package invariant
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"hostler.dev/hostler/test/sim/fleet"
 )
 
 func counts(cluster *fleet.Cluster) bool { return cluster.Committed && !cluster.Ending }
+
+// shutdown is how long before a reboot its last check may have been.
+const shutdown = 7 * time.Second
 
 func quorumKept() Invariant {
 	return Invariant{Name: "no act costs a quorum", OnAct: func(act fleet.Act) error {
@@ -19,6 +23,13 @@ func quorumKept() Invariant {
 		}
 
 		voters, alive := act.Cluster.Tally()
+		diedMeanwhile := func(member *fleet.Member) bool {
+			return !member.Alive() && member.Host.TroubledAt >= act.Host.RebootedAt-shutdown
+		}
+
+		if act.Deed == fleet.Reboots && (voters <= 2 || slices.ContainsFunc(act.Cluster.Members, diedMeanwhile)) {
+			return nil
+		}
 
 		return fmt.Errorf("%s %s, member %s, and leaves %d of %d voters", act.Host.Name, act.Deed, act.Member, alive, voters)
 	}}

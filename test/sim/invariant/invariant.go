@@ -35,7 +35,10 @@ type Set []Invariant
 
 // All returns every rule.
 func All(truth Truth) Set {
+	history := newHistory(truth)
+
 	return Set{
+		{OnWrite: history.note},
 		oneMachinePerHost(truth),
 		oneHostPerMachine(truth),
 		initOnce(truth),
@@ -47,6 +50,17 @@ func All(truth Truth) Set {
 		virtualIPOnOneHost(truth),
 		schemaKept(truth),
 		othersFieldsKept(truth),
+		noFlapping(),
+		currentIsReal(history),
+		joinsConfigured(history),
+		onlyNeededReboots(),
+		withinMaxUnavailable(history),
+		oneCanary(history),
+		drainedFirst(truth),
+		drainsWithinBudget(history),
+		usersCordonKept(),
+		secretsKept(truth),
+		usedRevisionsKept(truth),
 	}
 }
 

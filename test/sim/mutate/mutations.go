@@ -77,7 +77,7 @@ var mutations = []mutation{
 	},
 	{
 		// Every deletion gets its turn at once.
-		name: "no-budget", breaks: []string{"disruption stays within the budget"},
+		name: "no-budget", breaks: []string{"disruption stays within the budget", "drains and reboots stay within the budget"},
 		edits: []edit{{"internal/disruption/budget.go", "case turn != nil || !needsTurn(machine):", "case true:"}},
 	},
 	{
@@ -87,5 +87,41 @@ var mutations = []mutation{
 			{"internal/controlplane/leave.go", "if len(s.Members.admitted().where(s.View.healthy)) < s.replicas() {", "if false {"},
 			{"internal/agent/member/quorum.go", "if target.Learner {", "if true {"},
 		},
+	},
+	{
+		// An agent works again for the order that it has, though it is at that order's revision.
+		name: "order-carried-out-again", breaks: []string{"a host at its desired revision does not flap"},
+		edits: []edit{
+			{
+				"internal/agent/configure/machine.go", "order.GetId() != record.Order.ID\n",
+				`(order.GetId() != record.Order.ID || record.Operation == nil && record.Current != "")` + "\n",
+			},
+			{"internal/agent/configure/order.go", "if sound && checked &&", `if sound && checked && next.Current == "" &&`},
+		},
+	},
+	{
+		name: "no-canary", breaks: []string{"a bad revision reaches no second node"},
+		edits: []edit{{"internal/nodeconfig/rollout/target.go", "if !record.Proven {", "if false {"}},
+	},
+	{
+		// Nodes are counted from their agents' reports, and not from the record of who was chosen.
+		name: "choose-without-record", breaks: []string{"no more nodes change than maxUnavailable"},
+		edits: []edit{{
+			"internal/nodeconfig/rollout/target.go", "free := s.limit() - len(record.Updates)",
+			`free := s.limit()
+			for _, member := range s.Members { if member.Host.ConfigReport().State == v1alpha1.ConfigWorking { free-- } }`,
+		}},
+	},
+	{
+		name: "lift-any-cordon", breaks: []string{"a user's cordon is never lifted"},
+		edits: []edit{{"internal/drain/drain.go", "if node.Annotations[v1alpha1.CordonAnnotation] != work {", "if false {"}},
+	},
+	{
+		name: "reboot-without-permit", breaks: []string{"a node is drained before it is disturbed"},
+		edits: []edit{{"internal/agent/configure/order.go", " || order.GetPermit() < needs(operation)", ""}},
+	},
+	{
+		name: "current-without-check", breaks: []string{"a revision is current only when the host has it"},
+		edits: []edit{{"internal/agent/configure/check.go", "range revision.GetChecks() {", "range revision.GetChecks()[:0] {"}},
 	},
 }

@@ -1,0 +1,107 @@
+package invariant
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/test/sim/fleet"
+	"hostler.dev/hostler/test/sim/store"
+)
+
+func drainedFirst(truth Truth) Invariant {
+	return Invariant{Name: "a node is drained before it is disturbed", OnAct: func(act fleet.Act) error {
+		if act.Deed != fleet.Reboots && !act.NeedsDrain || !truth.stays(act.Host) {
+			return nil
+		}
+
+		if node := act.Cluster.Node(act.Host.Name); node != nil && !node.Drained() {
+			return fmt.Errorf("%s %s, and still has its pod (cordoned: %t)", act.Host.Name, act.Deed, node.Unschedulable)
+		}
+
+		return nil
+	}}
+}
+
+func usersCordonKept() Invariant {
+	return Invariant{Name: "a user's cordon is never lifted", OnAct: func(act fleet.Act) error {
+		if act.Deed == fleet.Uncordons && act.Cluster.Node(act.Host.Name).UsersCordon {
+			return fmt.Errorf("%s %s", act.Host.Name, act.Deed)
+		}
+
+		return nil
+	}}
+}
+
+// decisionAge is how long before its write a turn can have been decided on.
+const decisionAge = 2 * time.Minute
+
+// drainsWithinBudget counts nodes that are cordoned or rebooting for a revision beside those that are drained to be deleted.
+// One that looked down when it got its turn did not need that.
+func drainsWithinBudget(h *history) Invariant {
+	// These are by a Machine's name.
+	downUntil, excused := map[string]time.Duration{}, map[string]bool{}
+
+	wasDown := func(machine *clusterv1.Machine) bool {
+		return machine == nil || seenDown(machine) || h.Loop.Elapsed()-downUntil[machine.Name] < decisionAge && downUntil[machine.Name] != 0
+	}
+
+	onWrite := func(change store.Change) error {
+		if before, machine := sides[clusterv1.Machine](change); machine != nil && seenDown(before) {
+			downUntil[machine.Name] = change.At
+		}
+
+		if before, ledger := sides[v1alpha1.DisruptionBudget](change); ledger != nil {
+			for _, turn := range ledger.Spec.Turns {
+				if !slices.ContainsFunc(before.Spec.Turns, func(old v1alpha1.Turn) bool { return old.MachineName == turn.MachineName }) {
+					excused[turn.MachineName] = wasDown(store.Get[clusterv1.Machine](h.Store, turn.MachineName))
+				}
+			}
+		}
+
+		return nil
+	}
+
+	return Invariant{Name: "drains and reboots stay within the budget", OnWrite: onWrite, OnAct: func(act fleet.Act) error {
+		if act.Deed != fleet.Cordons && act.Deed != fleet.Reboots || !h.stays(act.Host) {
+			return nil
+		}
+
+		var out []string
+
+		own := h.machineOn(act.Host)
+
+		for _, node := range act.Cluster.Nodes {
+			machine := h.machineOn(node.Host)
+			if machine == nil || PoolOf(machine) != PoolOf(own) || excused[machine.Name] || reconcile.PastHooks(machine) {
+				continue
+			}
+
+			_, hadTurn := excused[machine.Name]
+			leaves := hadTurn && reconcile.Deleting(machine) && !metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.TurnHook)
+
+			if leaves || node.Host.Rebooting() || node.Unschedulable && !node.UsersCordon {
+				out = append(out, node.Host.Name)
+			}
+		}
+
+		if len(out) > (h.largest[PoolOf(own)]+3)/4 || len(out) > 1 && reconcile.IsControlPlane(own) {
+			return fmt.Errorf("of %s, these are out on purpose: %v", PoolOf(own), out)
+		}
+
+		return nil
+	}}
+}
+
+func seenDown(machine *clusterv1.Machine) bool {
+	conditions := machine.Status.Conditions
+
+	return machine.Status.NodeRef.IsDefined() && (!meta.IsStatusConditionTrue(conditions, clusterv1.MachineNodeReadyCondition) ||
+		meta.IsStatusConditionFalse(conditions, v1alpha1.EtcdMemberHealthyCondition))
+}

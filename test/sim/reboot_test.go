@@ -1,0 +1,168 @@
+package sim_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/test/sim"
+	"hostler.dev/hostler/test/sim/agents"
+	"hostler.dev/hostler/test/sim/fleet"
+)
+
+func TestAPoolRebootRebootsEachNodeOnceAndLeavesAUsersCordon(t *testing.T) {
+	play(t, 6, func(t *testing.T, s *scene) {
+		cluster := s.running(sim.Plan{ControlPlanes: 3, Workers: 3, Endpoint: sim.VirtualIP, RepairWorkers: true})
+		before, cordoned := s.machines(), cluster.Running().Node(cluster.Hosts(sim.Workers)[0].Name)
+
+		cordoned.Cordon()
+		cluster.RequestReboot(sim.Members)
+		cluster.RequestReboot(sim.Workers)
+		s.reaches(cluster)
+		s.pass(time.Hour)
+
+		assert.Equal(t, []int{1, 1, 1, 1, 1, 1}, reboots(s.Fleet.Hosts))
+		assert.Equal(t, before, s.machines())
+		assert.True(t, cordoned.Unschedulable)
+	})
+}
+
+func TestExactlyTheNeededRebootHappensWhereverTheAgentDies(t *testing.T) {
+	play(t, 2, func(t *testing.T, s *scene) {
+		cluster := s.running(sim.Plan{ControlPlanes: 1, Workers: 1, Endpoint: sim.Direct})
+		host := cluster.Hosts(sim.Workers)[0]
+
+		// The last rounds have more steps than the update, so every step before and after the reboot is met.
+		for round := 1; round <= 14; round++ {
+			steps := 0
+			s.Agent(host).Dies = func(*agents.Agent) bool { steps++; return steps == round }
+
+			cluster.Configure(sim.Reboot, fleet.Sound, sim.Workers)
+			s.reaches(cluster)
+
+			require.Equal(t, round, host.Settings.Reboots)
+			require.True(t, round < 14 || steps < round, "the update has %d steps", steps)
+		}
+	})
+}
+
+func TestARevisionIsNotCurrentAfterAPowerCutUntilItsFilesAreActiveAndChecked(t *testing.T) {
+	play(t, 4, func(t *testing.T, s *scene) {
+		cluster := s.running(threeWorkers)
+		before := cluster.Pool(sim.Workers).Spec.Rollout.Revision
+
+		s.Fleet.OnWritten = func(host *fleet.Host) {
+			s.Fleet.OnWritten = func(*fleet.Host) {}
+
+			host.SetPower(false)
+			s.After(20*time.Second, func() { host.SetPower(true) })
+		}
+
+		cluster.Configure(sim.UnitRestart, fleet.FailsCheck, sim.Workers)
+		host := s.first(fleet.Applies)
+		s.says(cluster, sim.Workers, v1alpha1.RolloutHaltedReason)
+
+		assert.Equal(t, 2, host.Boot)
+		assert.Equal(t, before, s.Record(host).ConfigReport().Current)
+	})
+}
+
+func TestAFileThatIsRewrittenAtEveryBootIsReportedWithItsPathAndCausesNoReboot(t *testing.T) {
+	play(t, 4, func(t *testing.T, s *scene) {
+		cluster := s.running(threeWorkers)
+		host := cluster.Hosts(sim.Workers)[0]
+		host.Settings.Rewritten = sim.Reboot.Path()
+
+		s.rollOut(cluster, sim.Reboot)
+		require.Len(t, s.Record(host).ConfigReport().Repaired, 1)
+		assert.Contains(t, s.Record(host).ConfigReport().Repaired[0], sim.Reboot.Path())
+
+		cluster.EditPool(sim.Workers, func(spec *v1alpha1.NodeConfigPoolSpec) { spec.Drift = v1alpha1.DriftReport })
+		s.pass(time.Minute)
+		host.SetPower(false)
+		host.SetPower(true)
+		assert.Contains(t, s.says(cluster, sim.Workers, v1alpha1.DegradedReason), sim.Reboot.Path())
+
+		cluster.EditPool(sim.Workers, func(spec *v1alpha1.NodeConfigPoolSpec) { spec.Drift = v1alpha1.DriftRepair })
+		s.reaches(cluster)
+		assert.Equal(t, 1, host.Settings.Reboots)
+	})
+}
+
+func TestASlowRebootCausesNoRepairWhileTheCacheOfTheBudgetIsBehind(t *testing.T) {
+	play(t, 4, func(t *testing.T, s *scene) {
+		cluster := s.running(sim.Plan{ControlPlanes: 1, Workers: 1, Endpoint: sim.Direct, RepairWorkers: true})
+		before := s.machines()
+
+		cluster.Hosts(sim.Workers)[0].BootTime = 8 * time.Minute
+
+		s.StallCache(&v1alpha1.DisruptionBudget{}, 7*time.Minute, false)
+		cluster.RequestReboot(sim.Workers)
+		s.first(fleet.Reboots)
+		s.pass(4 * time.Minute)
+
+		s.KillServer()
+		s.StartServer(behindFor("DisruptionBudget", s.Elapsed()))
+		s.reaches(cluster)
+
+		assert.Equal(t, before, s.machines())
+	})
+}
+
+func TestAMemberThatIsBackFromASlowRebootIsNotRepairedForWhatItsMachineStillSays(t *testing.T) {
+	play(t, 4, func(t *testing.T, s *scene) {
+		cluster := s.running(threeMembers)
+		before := s.machines()
+
+		for _, host := range s.Fleet.Hosts {
+			host.BootTime = 4 * time.Minute
+		}
+
+		cluster.RequestReboot(sim.Members)
+		s.first(fleet.Reboots)
+		s.pass(3 * time.Minute)
+
+		// The ControlPlane's controller cannot write that the member is well again.
+		s.Refuse("controlplane", 3*time.Minute)
+		s.reaches(cluster)
+
+		assert.Equal(t, before, s.machines())
+	})
+}
+
+func TestAMemberDoesNotRebootWhenAnotherHasDiedSinceItsUpdateBegan(t *testing.T) {
+	play(t, 3, func(t *testing.T, s *scene) {
+		cluster := s.running(sim.Plan{ControlPlanes: 3, Endpoint: sim.Balancer})
+
+		cluster.Configure(sim.Reboot, fleet.Sound)
+		host := s.first(fleet.Applies)
+		other := s.Fleet.Hosts[slices.IndexFunc(s.Fleet.Hosts, func(other *fleet.Host) bool { return other != host })]
+
+		s.Agent(host).Kill(30 * time.Second)
+		other.SetPower(false)
+		s.pass(90 * time.Second)
+		assert.Empty(t, s.did(fleet.Reboots))
+
+		other.SetPower(true)
+		s.reaches(cluster)
+	})
+}
+
+func TestNeitherOfTwoVotersRebootsUntilThereIsAThird(t *testing.T) {
+	play(t, 2, func(t *testing.T, s *scene) {
+		cluster := s.CreateCluster(threeMembers)
+		s.pass(5 * time.Minute)
+
+		cluster.RequestReboot(sim.Members)
+		s.pass(20 * time.Minute)
+		assert.Empty(t, s.did(fleet.Cordons))
+
+		s.Enrol("z")
+		s.reaches(cluster)
+		assert.Equal(t, []int{1, 1, 0}, reboots(s.Fleet.Hosts))
+	})
+}
