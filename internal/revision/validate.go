@@ -120,11 +120,15 @@ func each[T any](items []T, limit int, at *field.Path, validate func(T, *field.P
 	return faults
 }
 
-// distinct refuses an item that has the name of an earlier one.
+// distinct refuses an item that has the name of an earlier one. A list that is too long has its fault already.
 func distinct[T any](items []T, at *field.Path, nameOf func(T) string) (faults field.ErrorList) {
+	if len(items) > maxItems {
+		return nil
+	}
+
 	first := map[string]int{}
 
-	for i, item := range items[:min(len(items), maxItems)] {
+	for i, item := range items {
 		if earlier, seen := first[nameOf(item)]; seen {
 			faults = append(faults, refuse(at.Index(i), nameOf(item), fmt.Sprintf("is also in %s; keep one", at.Index(earlier)))...)
 		} else {

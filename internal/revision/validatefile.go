@@ -37,7 +37,7 @@ func validateSource(file v1alpha1.File, at *field.Path) field.ErrorList {
 		return withhold(at, "has more than one of content, data and contentFrom; keep one")
 	case content:
 		return validateSize(len(*file.Content), at.Child("content"))
-	case data:
+	case data && len(file.Data) > 0:
 		return validateSize(len(file.Data), at.Child("data"))
 	case secret:
 		reference, at := file.ContentFrom.SecretKeyRef, at.Child("contentFrom", "secretKeyRef")

@@ -72,7 +72,8 @@ func validateSysctlValue(path string, value v1alpha1.Scalar, at *field.Path) fie
 	case len(text) > maxLineBytes || strings.ContainsFunc(value.Text, func(r rune) bool { return r != '\t' && unicode.IsControl(r) }):
 		return refuse(at, value.Text, fmt.Sprintf("must be one line of at most %d bytes, with no line break at its end", maxLineBytes))
 	default:
-		return refuseIf(isNeeded && text != needed.value, at, text, fmt.Sprintf("is set to %s for %s, which needs that; leave it out", needed.value, needed.by))
+		return refuseIf(isNeeded && text != needed.value, at, text,
+			fmt.Sprintf("is set to %s for %s, which needs that; leave it out", needed.value, needed.by))
 	}
 }
 

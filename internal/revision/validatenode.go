@@ -58,7 +58,7 @@ func validateKubelet(settings *runtime.RawExtension, at *field.Path) (faults fie
 		case len(name) > maxNameBytes:
 			faults = append(faults, withhold(at, "has a name that is too long for any field")...)
 		case err != nil:
-			faults = append(faults, withhold(at.Child(name), err.Error()+"; spell it as in a KubeletConfiguration, where case matters")...)
+			faults = append(faults, withhold(at.Child(name), err.Error()+"; names, with their case, and types are those of a KubeletConfiguration")...)
 		case reservedKubeletFields[name] != "":
 			faults = append(faults, field.Forbidden(at.Child(name), "is Hostler's to set, since "+reservedKubeletFields[name]+"; leave it out"))
 		case kubeletType[name] != "" && string(fields[name]) != strconv.Quote(kubeletType[name]):

@@ -3,6 +3,7 @@ package integration_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,6 +11,8 @@ import (
 
 	"hostler.dev/hostler/internal/cli/overview"
 )
+
+const configExample = "../../examples/node-config.yaml"
 
 // No host is enrolled, so no cluster starts and nothing dials its address.
 func TestEachExampleAppliesAndWaitsOnlyForHosts(t *testing.T) {
@@ -25,6 +28,8 @@ func TestEachExampleAppliesAndWaitsOnlyForHosts(t *testing.T) {
 
 	paths, err := filepath.Glob("../../examples/*.yaml")
 	require.NoError(t, err)
+
+	paths = slices.DeleteFunc(paths, func(path string) bool { return path == configExample })
 	require.Len(t, paths, len(wanted))
 
 	for _, path := range paths {
@@ -42,4 +47,26 @@ func TestEachExampleAppliesAndWaitsOnlyForHosts(t *testing.T) {
 			assert.Equal(t, want.repaired, pool.Repair.On, pool.Object)
 		}
 	}
+}
+
+func TestTheExampleOfNodeConfigurationMergesForBothPools(t *testing.T) {
+	t.Parallel()
+
+	tenant := newTenant(t)
+
+	cluster, err := os.ReadFile("../../examples/cluster.yaml")
+	require.NoError(t, err)
+
+	config, err := os.ReadFile(configExample)
+	require.NoError(t, err)
+
+	tenant.mustApply(string(cluster))
+	assert.Contains(t, tenant.diff(string(config)).stdout, "add unit scratch.service: enabled")
+
+	done := tenant.apply(string(config))
+	require.Zero(t, done.code, done.stderr)
+	assert.Empty(t, done.stderr)
+
+	tenant.must("config", "status", "example", "--wait")
+	assert.Regexp(t, `(?s)latest,target,stable +10-base\n.*latest,target,stable +10-base,50-workers\n`, tenant.must("config", "history", "example"))
 }

@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -26,7 +27,7 @@ func TestAReportPastALimitIsRefused(t *testing.T) {
 		name, cause string
 		change      func(*wire.Report)
 	}{
-		{"message", "131072", func(report *wire.Report) { report.Log = new(text(wire.MaxReportBytes)) }},
+		{"message", strconv.Itoa(wire.MaxReportBytes), func(report *wire.Report) { report.Log = new(text(wire.MaxReportBytes)) }},
 		{"log", "bytes of log; the limit is 65536", func(report *wire.Report) { report.Log = new(text(wire.MaxLogBytes + 1)) }},
 		{"field", "the limit is 512", func(report *wire.Report) { report.Facts.Os = text(wire.MaxTextBytes + 1) }},
 		{"failure", "the limit is 4096", func(report *wire.Report) { report.Work = &wire.Work{Failure: text(wire.MaxFailureBytes + 1)} }},
@@ -73,7 +74,7 @@ func TestAMalformedEnrolmentIsRefusedAndSpendsNothing(t *testing.T) {
 		cause  string
 		change func(*wire.EnrolRequest)
 	}{
-		{connect.CodeResourceExhausted, "131072", func(request *wire.EnrolRequest) { request.Name = text(wire.MaxReportBytes) }},
+		{connect.CodeResourceExhausted, strconv.Itoa(wire.MaxReportBytes), func(request *wire.EnrolRequest) { request.Name = text(wire.MaxReportBytes) }},
 		{connect.CodeInvalidArgument, "HOSTLER_NAME", func(request *wire.EnrolRequest) { request.Name = "___" }},
 		{connect.CodeFailedPrecondition, "upgrade the server", func(request *wire.EnrolRequest) { request.Protocol++ }},
 		{connect.CodeInvalidArgument, "not signed by its key", func(request *wire.EnrolRequest) {

@@ -15,6 +15,7 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/cli/manifest"
+	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/revision"
 )
 
@@ -41,6 +42,8 @@ func (p *proposal) take(objects []manifest.Object) error {
 
 	var faults []error
 
+	scheme := reconcile.NewScheme()
+
 	for _, object := range objects {
 		var err error
 
@@ -51,12 +54,18 @@ func (p *proposal) take(objects []manifest.Object) error {
 			err = p.takeSecret(object)
 		case strings.EqualFold(kind.Kind, nodeConfigKind) && (kind.Group == "" || strings.Contains(kind.Group, "hostler")):
 			err = fmt.Errorf("%s: write apiVersion: %s and kind: %s", object.Where("apiVersion"), v1alpha1.GroupVersion, nodeConfigKind)
+		case kind.Group == v1alpha1.GroupVersion.Group && !scheme.Recognizes(kind):
+			err = fmt.Errorf("%s: %s has no kind %q; check its spelling", object.Where("kind"), object.APIVersion, kind.Kind)
 		default:
 			p.notes = append(p.notes, fmt.Sprintf("%s: the %s is skipped; only NodeConfigs and Secrets are compared.", object.Where(""), kind.Kind))
 		}
 
-		if err != nil && len(faults) < maxFaults {
+		if err != nil {
 			faults = append(faults, err)
+		}
+
+		if len(faults) == maxFaults {
+			break
 		}
 	}
 

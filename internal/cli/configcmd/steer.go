@@ -100,7 +100,7 @@ func (s *steering) unpin(ctx context.Context) error {
 func (s *steering) retry(ctx context.Context) error {
 	halted := *s.pool.Settings.Spec.Rollout.DeepCopy()
 	if halted.Failure == nil {
-		return fmt.Errorf("the rollout of the pool %s has not halted, so there is nothing to retry; see `hostler config status %s`", s.pool.Name, s.cluster())
+		return fmt.Errorf("the pool %s has not halted, so there is nothing to retry; see `hostler config status %s`", s.pool.Name, s.cluster())
 	}
 
 	// A node that is still rolling back would halt the rollout again at once.

@@ -41,8 +41,8 @@ type Node struct {
 	Drift     []string             `json:"drift,omitempty"`
 	Repaired  []string             `json:"repaired,omitempty"`
 
-	order   v1alpha1.ConfigOrder
-	leaving bool
+	rebooted string
+	leaving  bool
 }
 
 // NodeOf sums up a host.
@@ -50,7 +50,7 @@ func NodeOf(host *v1alpha1.Host) Node {
 	report, order := host.ConfigReport(), host.ConfigOrder()
 	node := Node{
 		Name: host.Name, State: host.ConfigState(), Joined: host.ClaimPhase() == v1alpha1.WorkBootstrapped, Connected: host.Status.Connection != nil,
-		Current: report.Current, Desired: order.Revision, Drift: report.Drift, Repaired: report.Repaired, order: order,
+		Current: report.Current, Desired: order.Revision, Drift: report.Drift, Repaired: report.Repaired, rebooted: report.Rebooted,
 	}
 
 	if report.OrderID == order.ID {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -106,8 +105,10 @@ func (p Pool) lines() []console.Line {
 
 	lines := []console.Line{{Subject: p.Source.Name, Text: text}}
 
-	for _, node := range slices.DeleteFunc(slices.Clone(p.Nodes), func(node Node) bool { return node.State == "" || node.State == v1alpha1.ConfigDone }) {
-		lines = append(lines, console.Line{Subject: node.Name, Text: strings.TrimSuffix(string(node.State)+": "+node.Detail(), ": ")})
+	for _, node := range p.Nodes {
+		if node.State != "" && node.State != v1alpha1.ConfigDone {
+			lines = append(lines, console.Line{Subject: node.Name, Text: strings.TrimSuffix(string(node.State)+": "+node.Detail(), ": ")})
+		}
 	}
 
 	return lines

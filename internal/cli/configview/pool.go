@@ -133,13 +133,8 @@ func (p Pool) Observed() bool {
 
 // Rebooting reports whether a node has yet to fulfil the pool's reboot request. Unlike the state, it does not depend on drift or on the fragments.
 func (p Pool) Rebooting() bool {
-	request, rollout := p.Settings.Spec.RebootRequest, p.Settings.Spec.Rollout
+	request := p.Settings.Spec.RebootRequest
+	due := func(node Node) bool { return node.Joined && !node.leaving && node.rebooted != request }
 
-	return request != "" && (rollout.Reboot != request || slices.ContainsFunc(p.Nodes, func(node Node) bool {
-		through := node.order.Reboot == request && node.State != v1alpha1.ConfigWorking && node.Failure == ""
-		// The update lasts until the cordon is lifted.
-		held := slices.ContainsFunc(rollout.Updates, func(update v1alpha1.NodeUpdate) bool { return update.HostName == node.Name })
-
-		return node.Joined && !node.leaving && (!through || held)
-	}))
+	return request != "" && (p.Settings.Spec.Rollout.Reboot != request || slices.ContainsFunc(p.Nodes, due))
 }

@@ -15,6 +15,11 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+const maxListDepth = 4
+
+// foreignEscapes are those that JSON has and the YAML library refuses. What takes their place serves only to find lines.
+var foreignEscapes = strings.NewReplacer(`\\`, `\\`, `\/`, `/`, `\ud`, `\u0`, `\uD`, `\u0`)
+
 // Object is one object of a file, of any kind.
 type Object struct {
 	metav1.TypeMeta
@@ -27,7 +32,12 @@ type Object struct {
 func parse(document []byte, start place) ([]Object, error) {
 	var tree yamlnodes.Node
 
-	decoder := yamlnodes.NewDecoder(bytes.NewReader(document))
+	layout, isJSON := string(document), json.Valid(document)
+	if isJSON {
+		layout = foreignEscapes.Replace(layout)
+	}
+
+	decoder := yamlnodes.NewDecoder(strings.NewReader(layout))
 	if err := decoder.Decode(&tree); errors.Is(err, io.EOF) {
 		return nil, nil
 	} else if err != nil {
@@ -45,8 +55,8 @@ func parse(document []byte, start place) ([]Object, error) {
 		return nil, err
 	}
 
-	if json.Valid(document) {
-		return objectsOf(document, start)
+	if isJSON {
+		return objectsOf(document, start, 0)
 	}
 
 	encoded, err := yaml.YAMLToJSON(document)
@@ -54,11 +64,11 @@ func parse(document []byte, start place) ([]Object, error) {
 		return nil, start.syntaxError(err)
 	}
 
-	return objectsOf(encoded, start)
+	return objectsOf(encoded, start, 0)
 }
 
 // objectsOf opens lists.
-func objectsOf(encoded json.RawMessage, at place) ([]Object, error) {
+func objectsOf(encoded json.RawMessage, at place, depth int) ([]Object, error) {
 	if string(bytes.TrimSpace(encoded)) == "null" {
 		return nil, nil
 	}
@@ -77,10 +87,16 @@ func objectsOf(encoded json.RawMessage, at place) ([]Object, error) {
 		return []Object{{TypeMeta: head.TypeMeta, encoded: encoded, place: at}}, nil
 	}
 
+	if depth == maxListDepth {
+		return nil, at.errorf("", "Lists are nested more than %d deep; put their items in one", maxListDepth)
+	}
+
 	var all []Object
 
+	items := at.below("items")
+
 	for i, item := range head.Items {
-		objects, err := objectsOf(item, at.below(fmt.Sprintf("items[%d]", i)))
+		objects, err := objectsOf(item, items.item(i), depth+1)
 		if err != nil {
 			return nil, err
 		}

@@ -10,7 +10,11 @@ import (
 	yamlnodes "go.yaml.in/yaml/v3"
 )
 
-var syntaxMessage = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
+var (
+	syntaxMessage = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?(.*)`)
+	// repeatedInput matches the end of the messages that quote the input, which may be secret.
+	repeatedInput = regexp.MustCompile("(?:: |`|(anchor) ').*")
+)
 
 // place is a value in a file.
 type place struct {
@@ -37,8 +41,7 @@ func (p place) syntaxError(err error) error {
 	parts := syntaxMessage.FindStringSubmatch(err.Error())
 	p.line, _ = strconv.Atoi(parts[1])
 
-	// Where the library goes on after a colon or in backquotes, it repeats the input, which may be secret.
-	cause, _, _ := strings.Cut(strings.Split(parts[2], "`")[0], ": ")
+	cause := repeatedInput.ReplaceAllString(parts[2], "$1")
 
 	return p.errorf("", "this is not valid YAML, here or just below: %s", strings.TrimSpace(cause))
 }
@@ -75,6 +78,15 @@ func (p place) below(path string) place {
 	}
 
 	return best.below(remainder)
+}
+
+// item is below for one of a list, without the search.
+func (p place) item(index int) place {
+	if p.node.Kind == yamlnodes.SequenceNode && index < len(p.node.Content) {
+		p.node, p.line = p.node.Content[index], 0
+	}
+
+	return p
 }
 
 // checkKeys refuses a key that comes twice, of which kubectl would silently keep the last.

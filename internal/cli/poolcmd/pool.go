@@ -22,7 +22,8 @@ import (
 
 // New returns the command.
 func New() *cobra.Command {
-	return console.Group("pool", "Add, scale, reboot and remove a cluster's groups of machines", newAdd(), newList(), newScale(), newReboot(), newRemove())
+	return console.Group("pool", "Add, scale, reboot and remove a cluster's groups of machines",
+		newAdd(), newList(), newScale(), newReboot(), newRemove())
 }
 
 var table = console.List[overview.Pool]{

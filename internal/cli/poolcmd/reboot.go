@@ -103,7 +103,8 @@ func rebooted(pool configview.Pool, request string) (bool, error) {
 	switch spec := pool.Settings.Spec; {
 	case spec.RebootRequest != request:
 		return false, fmt.Errorf("the reboot request was changed meanwhile; see `hostler config status %s`", pool.Source.Cluster.Name)
-	case !pool.Rebooting():
+	// The last update lasts until its node has passed its checks and lost its cordon.
+	case !pool.Rebooting() && len(spec.Rollout.Updates) == 0 && spec.Rollout.Failure == nil:
 		return true, nil
 	case spec.Rollout.Failure != nil && pool.State == configview.Stalled:
 		return false, fmt.Errorf("the reboot has halted on %s: %s", spec.Rollout.Failure.HostName, spec.Rollout.Failure.Message)
