@@ -41,6 +41,10 @@ func measureDemo(ctx context.Context, taken *figures, thenIdle bool) error {
 
 		taken.create.add(time.Since(began).Seconds())
 
+		if err := measureChange(ctx, hostler, taken); err != nil {
+			return err
+		}
+
 		if thenIdle {
 			if err := errors.Join(measureIdle(ctx, hostler, taken), measureAgentSize(hostler, taken)); err != nil {
 				return err

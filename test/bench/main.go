@@ -27,7 +27,7 @@ type figure struct {
 }
 
 func (f *figure) add(sample float64) {
-	log.Printf("%s: %.1f %s", f.name, sample, f.unit)
+	log.Printf("%s: %.2f %s", f.name, sample, f.unit)
 	f.samples = append(f.samples, sample)
 }
 
@@ -39,23 +39,53 @@ func median(samples []float64) float64 { return slices.Sorted(slices.Values(samp
 type figures struct {
 	serverReady, serverMemory, serverLoaded, agentSize, agentMemory, create, idleWrites figure
 
-	failover, refusals figure
+	failover, refusals, changeOnHost, changeOnPool figure
 }
 
 func (f *figures) all() []*figure {
-	return []*figure{&f.serverReady, &f.serverMemory, &f.serverLoaded, &f.agentSize, &f.agentMemory, &f.create, &f.idleWrites, &f.failover, &f.refusals}
+	return []*figure{
+		&f.serverReady, &f.serverMemory, &f.serverLoaded, &f.agentSize, &f.agentMemory, &f.create, &f.idleWrites,
+		&f.failover, &f.refusals, &f.changeOnHost, &f.changeOnPool,
+	}
 }
+
+// parts are what the benchmark consists of, in order.
+var parts = []string{"members", "demo", "pool"}
 
 func main() {
 	runs := flag.Int("runs", 5, "how many times to take each figure")
+	only := flag.String("only", strings.Join(parts, ","), "the parts to run")
+	play := flag.Bool("puppets", false, "play simulated hosts, as the benchmark has itself do")
 	flag.Parse()
 
-	if err := run(max(*runs, 1)); err != nil {
+	work := func() error { return run(max(*runs, 1), strings.Split(*only, ",")) }
+	if *play {
+		work = playPuppets
+	}
+
+	if err := work(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(runs int) error {
+func measure(ctx context.Context, part string, taken *figures, runs int) (err error) {
+	switch part {
+	case "members":
+		return measureMembers(ctx, taken, runs)
+	case "pool":
+		return measurePool(ctx, taken, runs)
+	case "demo":
+		for run := 0; run < runs && err == nil; run++ {
+			err = errors.Join(measureServer(ctx, taken), measureDemo(ctx, taken, run == runs-1))
+		}
+
+		return err
+	default:
+		return fmt.Errorf("the parts are %s, and not %q", strings.Join(parts, ", "), part)
+	}
+}
+
+func run(runs int, chosen []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 
@@ -70,32 +100,31 @@ func run(runs int) error {
 		idleWrites:   figure{name: "API writes in two settled minutes, leases aside", unit: "writes", target: 0, judge: worst},
 		failover:     figure{name: "API back after the virtual IP's holder dies (worst)", unit: "s", target: 10, judge: worst},
 		refusals:     figure{name: "Connections not made in a planned replacement (worst)", unit: "probes", target: 0, judge: worst},
+		changeOnHost: figure{name: "A change is on a host after kubectl apply (median)", unit: "s", target: 1, judge: median},
+		changeOnPool: figure{name: "A change is on 200 simulated hosts (median)", unit: "s", target: 15, judge: median},
 	}
 
-	if err := measureMembers(ctx, &taken, runs); err != nil {
-		return err
-	}
-
-	for run := range runs {
-		if err := errors.Join(measureServer(ctx, &taken), measureDemo(ctx, &taken, run == runs-1)); err != nil {
+	for _, part := range chosen {
+		if err := measure(ctx, part, &taken, runs); err != nil {
 			return err
 		}
 	}
 
+	measured := slices.DeleteFunc(taken.all(), func(f *figure) bool { return len(f.samples) == 0 && !slices.Equal(chosen, parts) })
 	table := console.List[*figure]{Heading: "FIGURE RESULT TARGET VERDICT SAMPLES", Row: func(f *figure) []string {
 		verdict := map[bool]string{true: "met", false: "MISSED"}[f.met()]
 
 		return []string{
-			f.name, fmt.Sprintf("%.1f %s", f.judge(f.samples), f.unit), fmt.Sprint(f.target), verdict,
-			strings.Trim(fmt.Sprintf("%.1f", f.samples), "[]"),
+			f.name, fmt.Sprintf("%.2f %s", f.judge(f.samples), f.unit), fmt.Sprint(f.target), verdict,
+			strings.Trim(fmt.Sprintf("%.2f", f.samples), "[]"),
 		}
 	}}
 
-	if _, err := os.Stdout.WriteString(table.Text(taken.all())); err != nil {
+	if _, err := os.Stdout.WriteString(table.Text(measured)); err != nil {
 		return err
 	}
 
-	if slices.ContainsFunc(taken.all(), func(f *figure) bool { return !f.met() }) {
+	if slices.ContainsFunc(measured, func(f *figure) bool { return !f.met() }) {
 		return errors.New("a target was missed")
 	}
 

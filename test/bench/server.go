@@ -69,7 +69,7 @@ func awaitLine(output io.Reader, text string) error {
 		}
 	}
 
-	return fmt.Errorf("the server ended before it was ready:\n%s", strings.Join(said, "\n"))
+	return fmt.Errorf("the program ended before it said %q:\n%s", text, strings.Join(said, "\n"))
 }
 
 func addPeak(to *figure, pid int) error {

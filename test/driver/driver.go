@@ -45,10 +45,22 @@ func (h Hostler) Command(ctx context.Context, arguments ...string) *exec.Cmd {
 
 // Run returns what a command printed. Its error holds all that it said.
 func (h Hostler) Run(ctx context.Context, arguments ...string) (string, error) {
+	return h.Feed(ctx, "", arguments...)
+}
+
+// Apply gives a manifest to the management plane.
+func (h Hostler) Apply(ctx context.Context, manifest string) error {
+	_, err := h.Feed(ctx, manifest, "kubectl", "apply", "-f", "-")
+
+	return err
+}
+
+// Feed is Run with an input.
+func (h Hostler) Feed(ctx context.Context, input string, arguments ...string) (string, error) {
 	var output, complaints bytes.Buffer
 
 	command := h.Command(ctx, arguments...)
-	command.Stdout, command.Stderr = &output, &complaints
+	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(input), &output, &complaints
 
 	if err := command.Run(); err != nil {
 		return output.String(), fmt.Errorf("hostler %s: %w\n%s%s", strings.Join(arguments, " "), err, &output, &complaints)
