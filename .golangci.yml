@@ -25,10 +25,11 @@ linters:
       rules:
         # Features meet in API objects. Only the server puts them together.
         features:
-          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/hosts/**", "!**/internal/bootstrap/**", "!**/internal/controlplane/**", "!**/internal/nodeconfig/**"]
+          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/hosts/**", "!**/internal/bootstrap/**", "!**/internal/controlplane/**", "!**/internal/nodeconfig/**", "!**/internal/autoscale/**"]
           deny: &features
             - {pkg: hostler.dev/hostler/internal/admission, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/assignment, desc: features meet in API objects}
+            - {pkg: hostler.dev/hostler/internal/autoscale, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/bootstrap, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/controlplane, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/gateway, desc: features meet in API objects}
@@ -53,6 +54,11 @@ linters:
           files: ["**/internal/nodeconfig/**"]
           list-mode: lax
           allow: [hostler.dev/hostler/internal/nodeconfig/]
+          deny: *features
+        autoscale:
+          files: ["**/internal/autoscale/**"]
+          list-mode: lax
+          allow: [hostler.dev/hostler/internal/autoscale]
           deny: *features
         agent:
           files: ["**/internal/agent/**", "**/internal/configplan/**", "**/internal/wire/**", "**/internal/version/**", "**/cmd/hostler-agent/**"]

@@ -204,6 +204,9 @@ type Facts struct {
 	CPUs int64 `json:"cpus,omitempty"`
 	// +optional
 	Memory resource.Quantity `json:"memory,omitzero"`
+	// Disk is the size of the filesystem on which the kubelet keeps pods' data.
+	// +optional
+	Disk resource.Quantity `json:"disk,omitzero"`
 	// +optional
 	OS string `json:"os,omitempty"`
 	// +optional

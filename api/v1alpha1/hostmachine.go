@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
@@ -103,12 +104,33 @@ type HostMachineStatus struct {
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=hostler;cluster-api
 // +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta2=v1alpha1"
+// +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type HostMachineTemplate struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	Spec HostMachineTemplateSpec `json:"spec"`
+	// +optional
+	Status MachineTemplateStatus `json:"status,omitzero"`
+}
+
+// MachineTemplateStatus tells an autoscaler what a machine from a template will be.
+type MachineTemplateStatus struct {
+	// Capacity is the least of each resource that such a machine has.
+	// +optional
+	Capacity corev1.ResourceList `json:"capacity,omitempty"`
+	// +optional
+	NodeInfo NodeInfo `json:"nodeInfo,omitzero"`
+}
+
+// NodeInfo is what such machines run.
+type NodeInfo struct {
+	// Architecture is empty if they differ.
+	// +optional
+	Architecture string `json:"architecture,omitempty"`
+	// +optional
+	OperatingSystem string `json:"operatingSystem,omitempty"`
 }
 
 // HostMachineTemplateList is a list of HostMachineTemplates.

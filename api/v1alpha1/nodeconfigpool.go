@@ -127,6 +127,15 @@ type Rollout struct {
 	Updates []NodeUpdate `json:"updates,omitempty"`
 }
 
+// ForNewMachines returns the revision for a host that has not joined. It is the target unless that is in doubt.
+func (r Rollout) ForNewMachines(paused bool) string {
+	if r.Stable == "" || r.Proven && r.Failure == nil && !paused {
+		return r.Revision
+	}
+
+	return r.Stable
+}
+
 // RolloutFailure is the first failure of a node to reach the target.
 type RolloutFailure struct {
 	HostName string `json:"hostName"`

@@ -153,9 +153,34 @@ spec:
             required:
             - template
             type: object
+          status:
+            description: MachineTemplateStatus tells an autoscaler what a machine
+              from a template will be.
+            properties:
+              capacity:
+                additionalProperties:
+                  anyOf:
+                  - type: integer
+                  - type: string
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                  x-kubernetes-int-or-string: true
+                description: Capacity is the least of each resource that such a machine
+                  has.
+                type: object
+              nodeInfo:
+                description: NodeInfo is what such machines run.
+                properties:
+                  architecture:
+                    description: Architecture is empty if they differ.
+                    type: string
+                  operatingSystem:
+                    type: string
+                type: object
+            type: object
         required:
         - spec
         type: object
     served: true
     storage: true
-    subresources: {}
+    subresources:
+      status: {}

@@ -364,6 +364,14 @@ spec:
                   cpus:
                     format: int64
                     type: integer
+                  disk:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Disk is the size of the filesystem on which the kubelet
+                      keeps pods' data.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
                   hostname:
                     type: string
                   kernel:

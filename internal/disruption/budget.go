@@ -67,6 +67,16 @@ func (b Budget) TurnOf(machine *clusterv1.Machine) *v1alpha1.Turn {
 	return nil
 }
 
+// Assume returns the budget as it will be once the machine has its turn. A pass can so tell how many more are likely to be left.
+func (b Budget) Assume(machine *clusterv1.Machine, work string) Budget {
+	if b.TurnOf(machine) == nil {
+		b.Ledger = b.Ledger.DeepCopy()
+		b.Ledger.Spec.Turns = append(b.Ledger.Spec.Turns, v1alpha1.Turn{MachineName: machine.Name, ProviderID: machine.Spec.ProviderID, Work: work})
+	}
+
+	return b
+}
+
 // Check says why the work may not take the machine down now. It is done if it may.
 func (b Budget) Check(machine *clusterv1.Machine, work string) reconcile.Wait {
 	// A deletion cannot be taken back, so it takes over from other work.

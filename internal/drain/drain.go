@@ -29,15 +29,8 @@ const deadPodSeconds = 60
 
 // Step cordons the Node for a piece of work, and evicts the pods whose budgets allow it. It is done when none is left.
 func Step(ctx context.Context, cluster *workload.Cluster, node *corev1.Node, work string) (reconcile.Wait, error) {
-	// A Node that somebody else has cordoned does not become ours.
-	if !node.Spec.Unschedulable {
-		err := cluster.PatchNode(ctx, node, func(node *corev1.Node) {
-			node.Spec.Unschedulable = true
-			metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1alpha1.CordonAnnotation, work)
-		})
-		if err != nil {
-			return reconcile.Wait{}, err
-		}
+	if err := Cordon(ctx, cluster, node, work); err != nil {
+		return reconcile.Wait{}, err
 	}
 
 	helper := &kubectl.Helper{
@@ -101,7 +94,19 @@ func evict(helper *kubectl.Helper, pods []corev1.Pod) (reconcile.Wait, error) {
 	}
 }
 
-// Uncordon lifts the cordon that Step made for this work, and no other.
+// Cordon keeps new pods off a Node, for a piece of work. One that somebody else has cordoned does not become ours.
+func Cordon(ctx context.Context, cluster *workload.Cluster, node *corev1.Node, work string) error {
+	if node.Spec.Unschedulable {
+		return nil
+	}
+
+	return cluster.PatchNode(ctx, node, func(node *corev1.Node) {
+		node.Spec.Unschedulable = true
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, v1alpha1.CordonAnnotation, work)
+	})
+}
+
+// Uncordon lifts the cordon that was made for this work, and no other.
 func Uncordon(ctx context.Context, cluster *workload.Cluster, node *corev1.Node, work string) error {
 	if node.Annotations[v1alpha1.CordonAnnotation] != work {
 		return nil

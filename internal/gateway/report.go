@@ -95,7 +95,8 @@ func (r report) facts() v1alpha1.Facts {
 	return v1alpha1.Facts{
 		AgentVersion: r.GetAgentVersion(), Hostname: facts.GetHostname(), Architecture: facts.GetArchitecture(),
 		CPUs: int64(facts.GetCpus()), Memory: *resource.NewQuantity(int64(min(facts.GetMemoryBytes(), math.MaxInt64)), resource.BinarySI),
-		OS: facts.GetOs(), Kernel: facts.GetKernel(), BootID: facts.GetBootId(), Addresses: addresses, Networks: networks,
+		Disk: *resource.NewQuantity(int64(min(facts.GetDiskBytes(), math.MaxInt64)), resource.BinarySI),
+		OS:   facts.GetOs(), Kernel: facts.GetKernel(), BootID: facts.GetBootId(), Addresses: addresses, Networks: networks,
 		CgroupVersion: int64(facts.GetCgroupVersion()), Container: facts.GetContainer(),
 	}
 }

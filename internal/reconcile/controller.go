@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
 // A failed pass is retried after FirstBackOff, and then ever later. MaxBackOff bounds how long a
@@ -30,6 +31,14 @@ type Controller interface {
 
 	Name() string
 	Watches() []Watch
+}
+
+// Prompt asks for a pass within a time.
+type Prompt func(request ctrlreconcile.Request, within time.Duration)
+
+// Prompted is a Controller that is also woken from outside the API. It is given the means before its first pass.
+type Prompted interface {
+	PromptThrough(Prompt)
 }
 
 // Watch turns the events of one kind into requests. Wake sees both sides of an update.
@@ -115,6 +124,14 @@ func Register(controllers manager.Manager, reconciler Controller) error {
 		}
 
 		draft = draft.WatchesRawSource(events)
+	}
+
+	if prompted, is := reconciler.(Prompted); is {
+		draft = draft.WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[ctrlreconcile.Request]) error {
+			prompted.PromptThrough(queue.AddAfter)
+
+			return nil
+		}))
 	}
 
 	return draft.Complete(reconciler)

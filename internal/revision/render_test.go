@@ -161,9 +161,11 @@ func TestFragmentsThatCannotAllHoldAreRefused(t *testing.T) {
 	}
 
 	for want, texts := range map[string][]string{
-		"once as a file and once as a built-in part": {`files: [{path: /etc/systemd/system/a.service, content: a}]`, `units: [{name: a.service, content: b}]`},
-		"/a is a file in the NodeConfig fragment-0":  {`files: [{path: /a, content: a}]`, `files: [{path: /a/b/c, content: a}]`},
-		"the limit is 512 KiB":                       {large("/a"), large("/b")},
+		"once as a file and once as a built-in part": {
+			`files: [{path: /etc/systemd/system/a.service, content: a}]`, `units: [{name: a.service, content: b}]`,
+		},
+		"/a is a file in the NodeConfig fragment-0": {`files: [{path: /a, content: a}]`, `files: [{path: /a/b/c, content: a}]`},
+		"the limit is 512 KiB":                      {large("/a"), large("/b")},
 	} {
 		_, err := revision.Render(merged(t, texts...), nil)
 		assert.ErrorContains(t, err, want)

@@ -11,13 +11,14 @@ import (
 // UseOf says why a revision has to be kept, in words that follow its name. It is empty if nothing uses it.
 func UseOf(name string, settings *v1alpha1.NodeConfigPool, hosts []v1alpha1.Host) string {
 	rollout := settings.Spec.Rollout
+	ordered := func(update v1alpha1.NodeUpdate) bool { return update.Order.Revision == name }
 
 	switch {
 	case name == settings.Spec.PinnedRevision:
 		return "is pinned"
 	case name == settings.Status.LatestRevision:
 		return "is the pool's latest"
-	case name == rollout.Revision || slices.ContainsFunc(rollout.Updates, func(update v1alpha1.NodeUpdate) bool { return update.Order.Revision == name }):
+	case name == rollout.Revision || slices.ContainsFunc(rollout.Updates, ordered):
 		return "is being rolled out"
 	case name == rollout.Stable:
 		return "is the last that reached the whole pool"

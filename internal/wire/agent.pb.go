@@ -1023,7 +1023,9 @@ type Facts struct {
 	// The host shares its kernel and disk with others.
 	Container bool `protobuf:"varint,10,opt,name=container,proto3" json:"container,omitempty"`
 	// The networks of those addresses, as CIDR with the host part zeroed.
-	Networks      []string `protobuf:"bytes,11,rep,name=networks,proto3" json:"networks,omitempty"`
+	Networks []string `protobuf:"bytes,11,rep,name=networks,proto3" json:"networks,omitempty"`
+	// The size of the filesystem that holds /var/lib/kubelet, in whole GiB.
+	DiskBytes     uint64 `protobuf:"varint,12,opt,name=disk_bytes,json=diskBytes,proto3" json:"disk_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1133,6 +1135,13 @@ func (x *Facts) GetNetworks() []string {
 		return x.Networks
 	}
 	return nil
+}
+
+func (x *Facts) GetDiskBytes() uint64 {
+	if x != nil {
+		return x.DiskBytes
+	}
+	return 0
 }
 
 type Problem struct {
@@ -2844,7 +2853,7 @@ const file_agent_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x19\n" +
 	"\bpeer_url\x18\x03 \x01(\tR\apeerUrl\x12\x18\n" +
 	"\alearner\x18\x04 \x01(\bR\alearner\x12\x18\n" +
-	"\ahealthy\x18\x05 \x01(\bR\ahealthy\"\xbe\x02\n" +
+	"\ahealthy\x18\x05 \x01(\bR\ahealthy\"\xdd\x02\n" +
 	"\x05Facts\x12\x1a\n" +
 	"\bhostname\x18\x01 \x01(\tR\bhostname\x12\"\n" +
 	"\farchitecture\x18\x02 \x01(\tR\farchitecture\x12\x12\n" +
@@ -2857,7 +2866,9 @@ const file_agent_proto_rawDesc = "" +
 	"\x0ecgroup_version\x18\t \x01(\rR\rcgroupVersion\x12\x1c\n" +
 	"\tcontainer\x18\n" +
 	" \x01(\bR\tcontainer\x12\x1a\n" +
-	"\bnetworks\x18\v \x03(\tR\bnetworks\"i\n" +
+	"\bnetworks\x18\v \x03(\tR\bnetworks\x12\x1d\n" +
+	"\n" +
+	"disk_bytes\x18\f \x01(\x04R\tdiskBytes\"i\n" +
 	"\aProblem\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12,\n" +

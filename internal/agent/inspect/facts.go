@@ -41,6 +41,7 @@ func (i Inspector) Facts() *wire.Facts {
 		Architecture:  runtime.GOARCH,
 		Cpus:          uint32(runtime.NumCPU()),
 		MemoryBytes:   kibibytes << 10,
+		DiskBytes:     i.diskBytes(),
 		Os:            i.operatingSystem(),
 		Kernel:        i.Disk.Text("/proc/sys/kernel/osrelease"),
 		BootId:        i.BootID(),
@@ -174,4 +175,18 @@ func (i Inspector) field(name, label string) string {
 	}
 
 	return ""
+}
+
+// diskBytes is rounded down, since on some filesystems the size moves with every write.
+func (i Inspector) diskBytes() uint64 {
+	const gibibyte = 1 << 30
+
+	for _, folder := range []string{"/var/lib/kubelet", "/var/lib"} {
+		var filesystem unix.Statfs_t
+		if unix.Statfs(i.Disk.Path(folder), &filesystem) == nil {
+			return filesystem.Blocks * uint64(filesystem.Bsize) / gibibyte * gibibyte
+		}
+	}
+
+	return 0
 }

@@ -5,17 +5,17 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	kubeadmv1 "k8s.io/kubernetes/cmd/kubeadm/app/apis/kubeadm/v1beta4"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/nodeshape"
 )
 
 func registration(node Node, taints []corev1.Taint) kubeadmv1.NodeRegistrationOptions {
 	// Without the override, a kubelet would take a new name when the hostname changes.
 	own := []kubeadmv1.Arg{{Name: "hostname-override", Value: node.Host.Name}, {Name: "node-ip", Value: node.Host.Address()}}
-	if all := nodeLabels(node); len(all) > 0 {
+	if all := nodeshape.RegisteredLabels(node.Host, node.Settings); len(all) > 0 {
 		own = append(own, kubeadmv1.Arg{Name: "node-labels", Value: all.String()})
 	}
 
@@ -37,19 +37,6 @@ func registration(node Node, taints []corev1.Taint) kubeadmv1.NodeRegistrationOp
 		IgnorePreflightErrors: ignoredChecks(node),
 		ImagePullPolicy:       corev1.PullNever,
 	}
-}
-
-// nodeLabels include where the host stands, which no cloud controller is there to say.
-func nodeLabels(node Node) labels.Set {
-	place := labels.Set{}
-
-	for _, key := range []string{corev1.LabelTopologyRegion, corev1.LabelTopologyZone} {
-		if value := node.Host.Labels[key]; value != "" {
-			place[key] = value
-		}
-	}
-
-	return labels.Merge(place, node.Settings.Labels)
 }
 
 func ignoredChecks(node Node) []string {

@@ -11,6 +11,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/nodeshape"
 	"hostler.dev/hostler/internal/wire"
 	"hostler.dev/hostler/internal/workload"
 )
@@ -78,9 +79,7 @@ func kubeletDefaults(facts v1alpha1.Facts) kubeletPatch {
 	}
 
 	if facts.Container {
-		// The disk is shared, so evicting pods would not free it.
-		patch.ImageGCHighThresholdPercent = 100
-		patch.EvictionHard = map[string]string{"nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%"}
+		patch.ImageGCHighThresholdPercent, patch.EvictionHard = 100, nodeshape.ContainerEviction()
 	}
 
 	return patch

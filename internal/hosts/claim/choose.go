@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/hosts/fit"
+	"hostler.dev/hostler/internal/fit"
 )
 
-// choose picks a host in the failure domain where the cluster has fewest. Within that, each machine
-// has an order of its own, so that machines that choose at the same moment seldom collide.
+// choose picks a host that the autoscaler has counted on, or else one in the failure domain where the cluster has fewest.
+// Within that, each machine has an order of its own, so that machines that choose at the same moment seldom collide.
 func choose(snapshot *Snapshot) Decision {
 	market := snapshot.Market
 
@@ -33,7 +33,7 @@ func choose(snapshot *Snapshot) Decision {
 	var candidates []candidate
 
 	for _, host := range market.Free {
-		fits := func(need fit.Need) bool { return need.Misfit(host) == "" }
+		fits := func(need fit.Need) bool { return need.Fits(host) }
 		if !fits(need) || market.Spoken.Has(host.Spec.ID) || slices.ContainsFunc(market.Reserved, fits) {
 			continue
 		}
@@ -51,7 +51,8 @@ func choose(snapshot *Snapshot) Decision {
 	}
 
 	best := slices.MinFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(a.neighbours, b.neighbours), bytes.Compare(a.order[:], b.order[:]))
+		return cmp.Or(cmp.Compare(market.Preferences[a.host.Name], market.Preferences[b.host.Name]),
+			cmp.Compare(a.neighbours, b.neighbours), bytes.Compare(a.order[:], b.order[:]))
 	})
 
 	return Decision{Action: Intend, Host: best.host}

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/fit"
 	"hostler.dev/hostler/internal/hosts/claim"
-	"hostler.dev/hostler/internal/hosts/fit"
 	"hostler.dev/hostler/test/fixture"
 )
 

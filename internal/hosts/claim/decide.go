@@ -1,6 +1,7 @@
 package claim
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -96,10 +97,10 @@ func decideDeletion(snapshot *Snapshot) Decision {
 // and what is on it is kept for a person to see.
 func replaced(snapshot *Snapshot) bool {
 	machine := snapshot.Machine
-	lostMember := reconcile.IsControlPlane(snapshot.HostMachine) && snapshot.Host.Status.Connection == nil &&
-		snapshot.Cluster != nil && !reconcile.Deleting(snapshot.Cluster)
+	lost := snapshot.Host.Status.Connection == nil && snapshot.Cluster != nil && !reconcile.Deleting(snapshot.Cluster)
 
-	return machine != nil && (reconcile.Condemned(machine) || lostMember)
+	return machine != nil && (reconcile.Condemned(machine) ||
+		lost && (reconcile.IsControlPlane(snapshot.HostMachine) || metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.UnregisteredAnnotation)))
 }
 
 func waitFor(reason, format string, arguments ...any) Decision {

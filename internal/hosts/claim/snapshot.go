@@ -12,7 +12,7 @@ import (
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/hosts/fit"
+	"hostler.dev/hostler/internal/fit"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
@@ -37,6 +37,8 @@ type Market struct {
 	Spoken sets.Set[string]
 	// Spread counts by failure domain the hosts that the machine should keep away from: the cluster's, or the control plane's.
 	Spread map[string]int
+	// Preferences are by the hosts' names.
+	Preferences map[string]Preference
 	// Reserved are the needs of the cluster's control plane machines that have no host yet.
 	Reserved []fit.Need
 	// ControlPlanePending is true while the control plane has yet to say what it needs.
@@ -150,8 +152,12 @@ func (c *Controller) observeMarket(ctx context.Context, snapshot *Snapshot) erro
 		}
 	}
 
-	if reconcile.IsControlPlane(snapshot.Machine) {
-		return nil
+	if len(market.Free) > 0 {
+		market.Preferences, err = c.observePreferences(ctx, snapshot.Machine)
+	}
+
+	if err != nil || reconcile.IsControlPlane(snapshot.Machine) {
+		return err
 	}
 
 	return c.observeControlPlane(ctx, snapshot)

@@ -12,7 +12,7 @@ import (
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/hosts/fit"
+	"hostler.dev/hostler/internal/fit"
 	"hostler.dev/hostler/internal/reconcile"
 )
 

@@ -9,7 +9,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/hosts/fit"
+	"hostler.dev/hostler/internal/fit"
 	"hostler.dev/hostler/internal/hosts/site"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/test/fixture"

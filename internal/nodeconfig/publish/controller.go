@@ -71,6 +71,12 @@ func ownerOf(pool *revision.Pool) client.Object {
 
 // adopt marks an object as one of the pool's.
 func (c *Controller) adopt(pool *revision.Pool, object client.Object) error {
+	label(pool, object)
+
+	return controllerutil.SetOwnerReference(ownerOf(pool), object, c.Client.Scheme())
+}
+
+func label(pool *revision.Pool, object client.Object) {
 	labels := object.GetLabels()
 	if labels == nil {
 		labels = map[string]string{}
@@ -83,8 +89,6 @@ func (c *Controller) adopt(pool *revision.Pool, object client.Object) error {
 	}
 
 	object.SetLabels(labels)
-
-	return controllerutil.SetOwnerReference(ownerOf(pool), object, c.Client.Scheme())
 }
 
 // create makes an object of the pool's. The cache may still show a pool that is gone, whose objects would be collected and made without end.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -15,7 +14,9 @@ import (
 // prune deletes the revisions that are neither recent nor in use. The settings must have been read past the cache.
 func (c *Controller) prune(ctx context.Context, pool *revision.Pool, settings *v1alpha1.NodeConfigPool) error {
 	var stored v1alpha1.NodeConfigRevisionList
-	if err := c.Client.List(ctx, &stored, append(reconcile.InCluster(settings.Namespace, pool.Cluster.Name), client.UnsafeDisableDeepCopy)...); err != nil {
+
+	options := append(reconcile.InCluster(settings.Namespace, pool.Cluster.Name), client.UnsafeDisableDeepCopy)
+	if err := c.Client.List(ctx, &stored, options...); err != nil {
 		return err
 	}
 
@@ -32,16 +33,7 @@ func (c *Controller) prune(ctx context.Context, pool *revision.Pool, settings *v
 	}
 
 	for _, old := range surplus(all, settings, hosts.Items) {
-		secret, err := reconcile.Confirm[corev1.Secret](ctx, c.Client, c.Live, old.Namespace, old.Name)
-		if secret != nil {
-			err = reconcile.Delete(ctx, c.Client, secret)
-		}
-
-		if err == nil {
-			err = reconcile.Delete(ctx, c.Client, &old)
-		}
-
-		if err != nil {
+		if err := reconcile.Delete(ctx, c.Client, &old); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
@@ -93,15 +94,14 @@ func (c *Controller) ensureKey(ctx context.Context, pool *revision.Pool) ([]byte
 	return secret.Data[v1alpha1.ValueKey], err
 }
 
-// store makes the NodeConfigRevision first and prune deletes it last, so that no Secret is ever left without one to find it by.
+// store has the NodeConfigRevision own the Secret, so that the content is kept for exactly as long.
 func (c *Controller) store(ctx context.Context, pool *revision.Pool, name string, fragments []v1alpha1.Fragment, rendered *wire.Revision) error {
 	meta := metav1.ObjectMeta{Namespace: pool.Cluster.Namespace, Name: name}
 
 	stored, err := reconcile.Find[v1alpha1.NodeConfigRevision](ctx, c.Live, meta.Namespace, name)
 	if stored == nil && err == nil {
-		err = c.create(ctx, pool, &v1alpha1.NodeConfigRevision{
-			ObjectMeta: meta, Spec: v1alpha1.NodeConfigRevisionSpec{PoolName: pool.Name, Fragments: fragments},
-		})
+		stored = &v1alpha1.NodeConfigRevision{ObjectMeta: meta, Spec: v1alpha1.NodeConfigRevisionSpec{PoolName: pool.Name, Fragments: fragments}}
+		err = c.create(ctx, pool, stored)
 	}
 
 	if err != nil {
@@ -118,5 +118,12 @@ func (c *Controller) store(ctx context.Context, pool *revision.Pool, name string
 		return err
 	}
 
-	return c.create(ctx, pool, &corev1.Secret{ObjectMeta: meta, Immutable: new(true), Data: data})
+	secret = &corev1.Secret{ObjectMeta: meta, Immutable: new(true), Data: data}
+	label(pool, secret)
+
+	if err := controllerutil.SetOwnerReference(stored, secret, c.Client.Scheme()); err != nil {
+		return err
+	}
+
+	return c.Client.Create(ctx, secret)
 }

@@ -25,8 +25,13 @@ func Aim(s *Snapshot, record *v1alpha1.Rollout) {
 			continue
 		}
 
-		if failure := member.answer(update.Order).Failure; failure != "" {
-			record.Failure = &v1alpha1.RolloutFailure{HostName: update.HostName, Message: failure}
+		if answer := member.answer(update.Order); answer.Failure != "" {
+			record.Failure = &v1alpha1.RolloutFailure{HostName: update.HostName, Message: answer.Failure}
+
+			// A pool that had no node yet has called the revision stable untried.
+			if !record.Proven && record.Stable == record.Revision {
+				record.Stable = answer.Current
+			}
 		}
 	}
 }
@@ -49,7 +54,7 @@ func Choose(s *Snapshot, record *v1alpha1.Rollout) []Member {
 	free := s.limit() - len(record.Updates)
 
 	if !record.Proven {
-		if slices.ContainsFunc(record.Updates, func(update v1alpha1.NodeUpdate) bool { return aims(update.Order, record) }) {
+		if onTrial(record) {
 			return nil
 		}
 
@@ -69,6 +74,11 @@ func Choose(s *Snapshot, record *v1alpha1.Rollout) []Member {
 	slices.SortStableFunc(candidates, func(a, b Member) int { return cmp.Compare(rank(a), rank(b)) })
 
 	return candidates[:max(0, min(free, len(candidates)))]
+}
+
+// onTrial reports whether a first node is on its way to a target that no other may follow to yet.
+func onTrial(record *v1alpha1.Rollout) bool {
+	return !record.Proven && slices.ContainsFunc(record.Updates, func(update v1alpha1.NodeUpdate) bool { return aims(update.Order, record) })
 }
 
 // behind returns the nodes that have yet to be chosen for the target.
@@ -98,11 +108,5 @@ func Settle(s *Snapshot, record *v1alpha1.Rollout) {
 	}
 }
 
-// Arrival returns the revision for a host that has not joined. It is the target unless that is in doubt.
-func Arrival(s *Snapshot, record *v1alpha1.Rollout) string {
-	if record.Proven && record.Failure == nil && !s.resting() {
-		return record.Revision
-	}
-
-	return cmp.Or(record.Stable, record.Revision)
-}
+// Arrival returns the revision for a host that has not joined.
+func Arrival(s *Snapshot, record *v1alpha1.Rollout) string { return record.ForNewMachines(s.resting()) }

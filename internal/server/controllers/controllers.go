@@ -13,6 +13,8 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"hostler.dev/hostler/internal/assignment"
+	"hostler.dev/hostler/internal/autoscale"
+	"hostler.dev/hostler/internal/autoscale/survey"
 	"hostler.dev/hostler/internal/bootstrap"
 	"hostler.dev/hostler/internal/controlplane"
 	"hostler.dev/hostler/internal/disruption"
@@ -30,6 +32,8 @@ type Options struct {
 	// Epoch is the installation's.
 	Epoch int64
 	Dial  workload.Dialer
+	// Survey is how the autoscaler sees clusters. Unset, it watches them through Dial.
+	Survey autoscale.Surveyor
 }
 
 // NewManager returns a manager that is ready to start.
@@ -56,8 +60,13 @@ func NewManager(ctx context.Context, api *rest.Config, options Options) (manager
 
 // All returns every controller.
 func All(environment reconcile.Environment, options Options) []reconcile.Controller {
+	if options.Survey == nil {
+		options.Survey = &survey.Surveyor{Dial: options.Dial}
+	}
+
 	return slices.Concat(hosts.Controllers(environment, options.Dial), nodeconfig.Controllers(environment, options.Dial), []reconcile.Controller{
 		&assignment.Controller{Environment: environment, Epoch: options.Epoch},
+		&autoscale.Controller{Environment: environment, Dial: options.Dial, Survey: options.Survey},
 		&bootstrap.Controller{Environment: environment, Dial: options.Dial},
 		&controlplane.Controller{Environment: environment, Dial: options.Dial},
 		&disruption.Controller{Environment: environment},

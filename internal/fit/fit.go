@@ -38,6 +38,11 @@ type Need struct {
 	Gateways sets.Set[string]
 }
 
+// Fits is Misfit without the words, which cost more than the check.
+func (n Need) Fits(host *v1alpha1.Host) bool {
+	return n.Selector.Matches(labels.Set(host.Labels)) && n.Misfit(host) == ""
+}
+
 // Misfit returns why the host cannot be claimed, in words that follow its name. It is empty if the host can.
 func (n Need) Misfit(host *v1alpha1.Host) string {
 	switch {

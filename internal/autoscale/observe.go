@@ -1,0 +1,237 @@
+package autoscale
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/autoscale/plan"
+	"hostler.dev/hostler/internal/disruption"
+	"hostler.dev/hostler/internal/fit"
+	"hostler.dev/hostler/internal/nodeshape"
+	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/scaling"
+)
+
+// observePools reads the cluster's pools and machines. That is all that a cluster without autoscaling costs.
+func (p *pass) observePools(ctx context.Context) (err error) {
+	var (
+		deployments clusterv1.MachineDeploymentList
+		machineSets clusterv1.MachineSetList
+	)
+
+	namespace := p.cluster.Namespace
+	err = errors.Join(
+		p.Client.List(ctx, &deployments, client.InNamespace(namespace), client.UnsafeDisableDeepCopy),
+		p.Client.List(ctx, &machineSets, append(reconcile.InCluster(namespace, p.cluster.Name), client.UnsafeDisableDeepCopy)...),
+	)
+	if err != nil {
+		return err
+	}
+
+	p.sets, p.skipped = map[string][]*clusterv1.MachineSet{}, map[*plan.Pool]reconcile.Wait{}
+
+	for i := range machineSets.Items {
+		name := machineSets.Items[i].Labels[clusterv1.MachineDeploymentNameLabel]
+		p.sets[name] = append(p.sets[name], &machineSets.Items[i])
+	}
+
+	pools := map[string]*plan.Pool{}
+
+	for i := range deployments.Items {
+		if deployment := &deployments.Items[i]; deployment.Spec.ClusterName == p.cluster.Name && ours(deployment) {
+			pools[deployment.Name] = p.poolOf(deployment)
+			p.Pools = append(p.Pools, pools[deployment.Name])
+		}
+	}
+
+	slices.SortFunc(p.Pools, func(a, b *plan.Pool) int { return strings.Compare(a.Name, b.Name) })
+
+	p.Budget, err = disruption.Observe(ctx, p.Client, p.cluster)
+
+	for _, machine := range p.Budget.Machines {
+		if pool := pools[machine.Labels[clusterv1.MachineDeploymentNameLabel]]; pool != nil {
+			pool.Machines = append(pool.Machines, &plan.Machine{Machine: machine, Pool: pool})
+		} else {
+			p.others = append(p.others, machine)
+		}
+	}
+
+	return err
+}
+
+func ours(pool *clusterv1.MachineDeployment) bool {
+	return reconcile.RefersTo(pool.Spec.Template.Spec.InfrastructureRef, v1alpha1.HostMachineTemplateKind)
+}
+
+func (p *pass) poolOf(deployment *clusterv1.MachineDeployment) *plan.Pool {
+	record, recordErr := scaling.RecordOf(deployment)
+	pool := &plan.Pool{MachineDeployment: deployment, Record: record, Rolling: rolling(deployment, p.sets[deployment.Name])}
+
+	if !scaling.OptsIn(deployment) || reconcile.Deleting(deployment) || reconcile.Deleting(p.cluster) {
+		return pool
+	}
+
+	policy, policyErr := scaling.PolicyOf(deployment)
+	_, capacityErr := nodeshape.DeclaredCapacity(deployment.Annotations)
+
+	switch fault := cmp.Or(recordErr, policyErr, capacityErr); {
+	case scaling.Off(p.cluster):
+		p.skipped[pool] = reconcile.Waitf("TurnedOff", "The Cluster's annotation %s leaves it to another autoscaler.", v1alpha1.AutoscalerAnnotation)
+	case paused(deployment):
+		p.skipped[pool] = reconcile.Pause
+	case fault != nil:
+		p.skipped[pool] = reconcile.Waitf("InvalidSettings", "The pool is not autoscaled: %v.", fault)
+	default:
+		pool.Policy = &policy
+	}
+
+	return pool
+}
+
+func paused(pool *clusterv1.MachineDeployment) bool {
+	return reconcile.Paused(nil, pool) || ptr.Deref(pool.Spec.Paused, false)
+}
+
+// rolling reports whether a lower count might be taken from another MachineSet than that of the machine which goes.
+func rolling(pool *clusterv1.MachineDeployment, machineSets []*clusterv1.MachineSet) bool {
+	inUse := slices.DeleteFunc(slices.Clone(machineSets), func(set *clusterv1.MachineSet) bool { return ptr.Deref(set.Spec.Replicas, 0) == 0 })
+
+	return len(inUse) > 1 || meta.IsStatusConditionTrue(pool.Status.Conditions, clusterv1.MachineDeploymentRollingOutCondition)
+}
+
+// digested reports whether Cluster API has passed the pool's spec on to its MachineSets.
+func digested(pool *clusterv1.MachineDeployment, machineSets []*clusterv1.MachineSet) bool {
+	var replicas int32
+	for _, set := range machineSets {
+		replicas += ptr.Deref(set.Spec.Replicas, 0)
+	}
+
+	return pool.Status.ObservedGeneration >= pool.Generation && (rolling(pool, machineSets) || replicas == ptr.Deref(pool.Spec.Replicas, 0))
+}
+
+func (p *pass) scalesAnything() bool {
+	return slices.ContainsFunc(p.Pools, func(pool *plan.Pool) bool { return pool.Policy != nil })
+}
+
+// observeSupply finds the hosts that the machines have and could have, and what their Nodes are made from.
+func (p *pass) observeSupply(ctx context.Context) error {
+	var (
+		hosts       v1alpha1.HostList
+		deployments clusterv1.MachineDeploymentList
+	)
+
+	setting, err := fit.Observe(ctx, p.Environment, p.cluster)
+
+	// One list has a host either free or claimed. Two could both miss it.
+	err = errors.Join(err, p.Client.List(ctx, &hosts, client.InNamespace(p.cluster.Namespace), client.UnsafeDisableDeepCopy),
+		p.Client.List(ctx, &deployments, client.InNamespace(p.cluster.Namespace), client.UnsafeDisableDeepCopy))
+	if err != nil {
+		return err
+	}
+
+	promised, claimed := sets.New[string](), map[string]*v1alpha1.Host{}
+
+	for i := range deployments.Items {
+		if other := &deployments.Items[i]; other.Spec.ClusterName != p.cluster.Name {
+			promised.Insert(wantedHosts(other)...)
+		}
+	}
+
+	for _, pool := range p.Pools {
+		promised.Delete(pool.Record.Hosts...)
+	}
+
+	for i := range hosts.Items {
+		switch host, claim := &hosts.Items[i], hosts.Items[i].Spec.Claim; {
+		case claim == nil && !promised.Has(host.Name):
+			p.Free = append(p.Free, host)
+		case claim != nil && claim.ClusterName == p.cluster.Name && !claim.Release && !claim.Quarantine:
+			claimed[claim.MachineName] = host
+		}
+	}
+
+	slices.SortFunc(p.Free, func(a, b *v1alpha1.Host) int { return strings.Compare(a.Name, b.Name) })
+
+	for _, pool := range p.Pools {
+		for _, machine := range pool.Machines {
+			machine.Host = claimed[machine.Name]
+			delete(claimed, machine.Name)
+		}
+	}
+
+	for _, machine := range p.others {
+		delete(claimed, machine.Name)
+	}
+
+	for _, pool := range p.Pools {
+		for _, name := range pool.Record.Hosts {
+			for _, host := range claimed {
+				if host.Name == name {
+					pool.Arriving = append(pool.Arriving, host)
+				}
+			}
+		}
+
+		err = errors.Join(err, p.observeTemplates(ctx, pool, setting))
+	}
+
+	return err
+}
+
+// observeTemplates takes a pool out of autoscaling if no machine can be made for it.
+func (p *pass) observeTemplates(ctx context.Context, pool *plan.Pool, setting fit.Setting) error {
+	spec, namespace := pool.Spec.Template.Spec, pool.Namespace
+	bootstrapName := reconcile.NameIn(spec.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapTemplateKind)
+
+	infrastructure, infrastructureErr := reconcile.Find[v1alpha1.HostMachineTemplate](ctx, p.Client, namespace, spec.InfrastructureRef.Name)
+	bootstrap, bootstrapErr := reconcile.Find[v1alpha1.NodeBootstrapTemplate](ctx, p.Client, namespace, bootstrapName)
+	settings, settingsErr := reconcile.Find[v1alpha1.NodeConfigPool](ctx, p.Client, namespace, pool.Name)
+	config, configErr := reconcile.Find[v1alpha1.NodeConfigRevision](ctx, p.Client, namespace, arrivalRevision(settings))
+
+	if err := errors.Join(infrastructureErr, bootstrapErr, settingsErr, configErr); err != nil {
+		return err
+	}
+
+	if pool.Template.Pool = pool.MachineDeployment; config != nil {
+		pool.Template.Fragments = config.Spec.Fragments
+	}
+
+	fault := fmt.Errorf("its HostMachineTemplate %s or its NodeBootstrapTemplate %s does not exist", spec.InfrastructureRef.Name, bootstrapName)
+
+	if infrastructure != nil && bootstrap != nil {
+		var need fit.Need
+
+		pool.Template.Bootstrap = bootstrap.Spec.Template.Spec
+		hostMachine := &v1alpha1.HostMachine{Spec: v1alpha1.HostMachineSpec{HostMachineSettings: infrastructure.Spec.Template.Spec}}
+
+		if need, fault = setting.NeedOf(hostMachine, &clusterv1.Machine{ObjectMeta: pool.ObjectMeta, Spec: spec}); fault == nil {
+			pool.Need = &need
+		}
+	}
+
+	if fault != nil && pool.Policy != nil {
+		pool.Policy, p.skipped[pool] = nil, reconcile.Waitf("InvalidTemplate", "The pool is not autoscaled: %v.", fault)
+	}
+
+	return nil
+}
+
+// arrivalRevision returns the configuration that a pool's new machines get.
+func arrivalRevision(settings *v1alpha1.NodeConfigPool) string {
+	if settings == nil {
+		return ""
+	}
+
+	return settings.Spec.Rollout.ForNewMachines(settings.Spec.Paused)
+}

@@ -1,0 +1,143 @@
+package packing
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/informers"
+	"k8s.io/klog/v2"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+)
+
+// Board holds nodes and the pods on them, for one decision.
+type Board struct {
+	// ctx is the decision's. The plugins want one, and only log to it.
+	ctx     context.Context
+	cluster *Cluster
+	factory informers.SharedInformerFactory
+	plugins plugins
+
+	nodes   []*Node
+	byName  map[string]*Node
+	classes map[string]*Class
+	daemons []*Class
+
+	// moves is every change since the board was laid, for the classes to catch up with.
+	moves []move
+	// epoch counts the changes after which they have to start over.
+	epoch int
+}
+
+type move struct {
+	pod  *framework.PodInfo
+	node *Node
+}
+
+// Node is one with its pods. It need not be on a board.
+type Node struct {
+	*corev1.Node
+
+	info *framework.NodeInfo
+}
+
+// NewBoard lays out these of a cluster's Nodes, with the pods that are bound or nominated to them.
+func NewBoard(ctx context.Context, cluster *Cluster, nodes []*corev1.Node) (*Board, error) {
+	factory, err := newFactory(cluster)
+	if err != nil {
+		return nil, err
+	}
+
+	b := &Board{ctx: ctx, cluster: cluster, factory: factory, byName: map[string]*Node{}, classes: map[string]*Class{}}
+	if b.plugins, err = newPlugins(ctx, handle{factory: factory, nodes: lister{board: b}}); err != nil {
+		return nil, err
+	}
+
+	for _, node := range nodes {
+		b.Add(newNode(node))
+	}
+
+	for _, pod := range cluster.Pods {
+		name := pod.Spec.NodeName
+		if name == "" {
+			name = pod.Status.NominatedNodeName
+		}
+
+		if node := b.byName[name]; node != nil {
+			node.info.AddPod(pod)
+		}
+	}
+
+	for _, set := range cluster.DaemonSets {
+		if set.DeletionTimestamp.IsZero() {
+			b.daemons = append(b.daemons, b.ClassOf(daemonPod(set)))
+		}
+	}
+
+	return b, nil
+}
+
+func newNode(node *corev1.Node) *Node {
+	info := framework.NewNodeInfo()
+	info.SetNode(node)
+
+	return &Node{Node: node, info: info}
+}
+
+// Node returns the one with a name, or nil.
+func (b *Board) Node(name string) *Node { return b.byName[name] }
+
+// Draft returns a would-be node, with the pods that DaemonSets would put on it. It is not on the board yet.
+func (b *Board) Draft(shape *corev1.Node) *Node {
+	node := newNode(shape)
+
+	for _, daemon := range b.daemons {
+		if daemon.Repels(node) == "" {
+			node.info.AddPodInfo(daemon.info)
+		}
+	}
+
+	return node
+}
+
+// Add puts a node on the board.
+func (b *Board) Add(node *Node) {
+	b.nodes = append(b.nodes, node)
+	b.byName[node.Name] = node
+
+	for _, pod := range node.info.Pods {
+		if info, ok := pod.(*framework.PodInfo); ok {
+			b.moves = append(b.moves, move{info, node})
+		}
+	}
+}
+
+// Lift takes a node off the board, with its pods. Add puts it back.
+func (b *Board) Lift(node *Node) {
+	b.nodes = slices.DeleteFunc(b.nodes, func(other *Node) bool { return other == node })
+	delete(b.byName, node.Name)
+	b.epoch++
+}
+
+// Put places a pod on a node of the board.
+func (b *Board) Put(pod *corev1.Pod, node *Node) {
+	info, _ := framework.NewPodInfo(pod) // As the scheduler does, it places a pod whose terms do not parse.
+	node.info.AddPodInfo(info)
+	b.moves = append(b.moves, move{info, node})
+}
+
+// TakeBack undoes a Put.
+func (b *Board) TakeBack(pod *corev1.Pod, node *Node) {
+	_ = node.info.RemovePod(klog.FromContext(b.ctx), pod) // It fails only for a pod that is not there.
+	b.epoch++
+}
+
+// Pods returns those on the node.
+func (n *Node) Pods() []*corev1.Pod {
+	pods := make([]*corev1.Pod, len(n.info.Pods))
+	for i, pod := range n.info.Pods {
+		pods[i] = pod.GetPod()
+	}
+
+	return pods
+}

@@ -1,0 +1,130 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/autoscale/packing"
+)
+
+// option is one way to grow: a pool, and free hosts that would all become the same node but for its name.
+type option struct {
+	pool    *Pool
+	hosts   []*v1alpha1.Host
+	shunned bool
+
+	// node is the draft of the first of them, and room what it has for pods.
+	node *packing.Node
+	room packing.Amounts
+	// repelled remembers, by the number of a demand, whether such a node would never do for it.
+	repelled map[int]bool
+}
+
+// likeness is all that a would-be node takes from its host.
+type likeness struct {
+	cpus, memory, disk                   int64
+	architecture, region, zone, capacity string
+	container, shunned                   bool
+}
+
+func likenessOf(pool *Pool, host *v1alpha1.Host) likeness {
+	facts := &host.Status.Facts
+
+	return likeness{
+		cpus: facts.CPUs, memory: facts.Memory.Value(), disk: facts.Disk.Value(), architecture: facts.Architecture, container: facts.Container,
+		region: host.Labels[corev1.LabelTopologyRegion], zone: host.Labels[corev1.LabelTopologyZone],
+		capacity: host.Annotations[v1alpha1.CapacityAnnotation], shunned: slices.Contains(pool.Record.BackOff.Hosts, host.Name),
+	}
+}
+
+// limitOf says why an autoscaled pool may not grow by another machine, in words that follow its name. It is empty if it may.
+func (d *decision) limitOf(pool *Pool) string {
+	switch backOff := pool.Record.BackOff; {
+	case pool.Replicas()+d.Growth[pool].Added >= pool.Policy.Max:
+		return fmt.Sprintf("at the maximum of %d", pool.Policy.Max)
+	case backOff.Holds(d.Now):
+		d.wakeAt(backOff.Until.Time)
+
+		return "backing off, since a machine did not register"
+	default:
+		return ""
+	}
+}
+
+// options lists the ways to grow. With each set, every host is one of its own.
+func (d *decision) options(each bool) (all []*option) {
+	for _, pool := range d.Pools {
+		if pool.Policy == nil || d.limitOf(pool) != "" {
+			continue
+		}
+
+		known := map[likeness]*option{}
+
+		for _, host := range d.offers(pool) {
+			like := likenessOf(pool, host)
+			if known[like] == nil || each {
+				known[like] = &option{pool: pool, shunned: like.shunned, repelled: map[int]bool{}}
+				all = append(all, known[like])
+			}
+
+			known[like].hosts = append(known[like].hosts, host)
+		}
+	}
+
+	return all
+}
+
+// open drafts the option's next node, and reports whether it has one.
+func (d *decision) open(o *option) bool {
+	if o.skip(d.taken); len(o.hosts) == 0 || o.pool.Replicas()+d.Growth[o.pool].Added >= o.pool.Policy.Max {
+		return false
+	}
+
+	if o.node == nil {
+		o.node = d.draft(o.pool, o.hosts[0])
+		o.room = o.node.Room()
+	}
+
+	return true
+}
+
+// skip passes over the hosts that have been taken, through this option or another. The draft stays good but for its name.
+func (o *option) skip(taken sets.Set[string]) {
+	for len(o.hosts) > 0 && taken.Has(o.hosts[0].Name) {
+		o.hosts = o.hosts[1:]
+	}
+}
+
+// estimate returns how much of such a node would be left idle, and how many pods it would take, if it were filled from these demands.
+func (o *option) estimate(demands []*demand) (waste float64, pods int64) {
+	room := o.room
+
+	for _, wanted := range demands {
+		count := min(int64(len(wanted.pods)), room.Holds(wanted.Size))
+		if count == 0 || o.repels(wanted) {
+			continue
+		}
+
+		if wanted.solitary {
+			count = 1
+		}
+
+		room, pods = room.Less(wanted.Size, count), pods+count
+	}
+
+	return room.Waste(o.room), pods
+}
+
+func (o *option) repels(wanted *demand) bool {
+	repelled, known := o.repelled[wanted.number]
+	if !known {
+		repelled = wanted.Repels(o.node) != ""
+		o.repelled[wanted.number] = repelled
+	}
+
+	return repelled
+}

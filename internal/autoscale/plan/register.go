@@ -1,0 +1,41 @@
+package plan
+
+import (
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"hostler.dev/hostler/internal/reconcile"
+)
+
+// awaitRegistration has a machine go that has no Node by its deadline, or no host and none in sight.
+func (d *decision) awaitRegistration(machine *Machine, hold reconcile.Wait) {
+	pool := machine.Pool
+	removal := Removal{Machine: machine, Unregistered: true, Failed: machine.Spec.ProviderID != ""}
+
+	var deadline time.Time
+
+	if removal.Failed {
+		deadline = d.registeringSince(machine).Truncate(time.Second).Add(pool.Policy.RegisterWithin)
+		removal.Why = fmt.Sprintf("did not become a Node within %s", pool.Policy.RegisterWithin)
+		d.Standings[machine] = Standing{
+			Status: metav1.ConditionUnknown, Reason: "Registering", Message: "It is removed unless it is a Node by " + deadline.UTC().Format(time.RFC3339) + ".",
+		}
+	} else {
+		// Most machines have a host a moment later, so they are spared the write of a standing.
+		deadline, removal.Why = machine.CreationTimestamp.Add(hostlessGrace), "found no host"
+
+		if machine.Host != nil || pool.size()-d.removing(pool) <= pool.Policy.Min || d.hostsInSight[pool]+int(d.removing(pool)) >= d.hostless(pool) {
+			return
+		}
+	}
+
+	switch {
+	case d.Now.Before(deadline):
+		d.wakeAt(deadline)
+	// A machine that never registers would hold a rollout up for good, so that is no reason to wait.
+	case hold.Done() && len(d.Removals) < maxRemovals:
+		d.Removals = append(d.Removals, removal)
+	}
+}
