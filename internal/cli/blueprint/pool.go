@@ -36,6 +36,8 @@ type Pool struct {
 	// CNI is the cluster's.
 	CNI    v1alpha1.CNI
 	Repair Repair
+	// Autoscaling, unless it is empty, takes the place of Replicas.
+	Autoscaling Autoscaling
 }
 
 // AddFlags adds a flag for each field but the namespace, the names and the CNI.
@@ -48,6 +50,7 @@ func (p *Pool) AddFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&p.Kubelet, "kubelet-arg", nil, "an argument for the kubelet, as NAME=VALUE (repeatable)")
 	flags.StringSliceVar(&p.FeatureGates, "feature-gate", nil, "NAME=true or NAME=false, for the kubelets (repeatable)")
 	p.Repair.addFlags(flags)
+	p.Autoscaling.AddFlags(flags)
 }
 
 // CheckReplicas refuses a size that no pool can have.
@@ -66,12 +69,14 @@ func (p Pool) Objects() ([]client.Object, error) {
 	}
 
 	meta := poolMeta(p.Namespace, p.Cluster, p.Name)
-	check, checkErr := p.Repair.ofWorkers(meta, p.CNI, p.Replicas)
+	deployment := &clusterv1.MachineDeployment{ObjectMeta: *meta.DeepCopy()}
+	smallest, sizeErr := p.size(deployment)
+	check, checkErr := p.Repair.ofWorkers(meta, p.CNI, smallest)
 	selector, selectorErr := ParseSelector(p.Hosts)
 	node, machineLabels, nodeErr := p.node()
 	nameErr := checkName("pool of this cluster", p.Name, validation.LabelValueMaxLength-len(p.Cluster+"-"))
 
-	err := cmp.Or(nameErr, CheckReplicas(int64(p.Replicas)), selectorErr, nodeErr, checkErr)
+	err := cmp.Or(nameErr, sizeErr, selectorErr, nodeErr, checkErr)
 	if err != nil {
 		return nil, err
 	}
@@ -81,9 +86,8 @@ func (p Pool) Objects() ([]client.Object, error) {
 	bootstrap := &v1alpha1.NodeBootstrapTemplate{ObjectMeta: *meta.DeepCopy()}
 	bootstrap.Spec.Template.Spec = node
 
-	deployment := &clusterv1.MachineDeployment{ObjectMeta: *meta.DeepCopy(), Spec: clusterv1.MachineDeploymentSpec{
+	deployment.Spec = clusterv1.MachineDeploymentSpec{
 		ClusterName: p.Cluster,
-		Replicas:    &p.Replicas,
 		Selector:    metav1.LabelSelector{MatchLabels: meta.Labels},
 		Remediation: clusterv1.MachineDeploymentRemediationSpec{MaxInFlight: new(intstr.FromInt32(1))},
 		// There may be no spare host to surge onto.
@@ -103,7 +107,14 @@ func (p Pool) Objects() ([]client.Object, error) {
 				Deletion:          clusterv1.MachineDeletionSpec{NodeVolumeDetachTimeoutSeconds: new(int32(volumeDetachSeconds))},
 			},
 		},
-	}}
+	}
+
+	// Without replicas, applying the YAML again does not undo what the autoscaler did. Cluster API starts the pool at its minimum.
+	if len(p.Autoscaling) > 0 {
+		DescribeNodes(deployment, node)
+	} else {
+		deployment.Spec.Replicas = &p.Replicas
+	}
 
 	// Workers are claimed and installed while the control plane starts. NodeBootstrap holds their joins back.
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, clusterv1.MachineSetSkipPreflightChecksAnnotation,
@@ -115,6 +126,17 @@ func (p Pool) Objects() ([]client.Object, error) {
 	}
 
 	return objects, nil
+}
+
+// size gives the pool its autoscaling, if it has any, and returns the fewest machines that it will have.
+func (p Pool) size(deployment *clusterv1.MachineDeployment) (int32, error) {
+	if len(p.Autoscaling) == 0 {
+		return p.Replicas, CheckReplicas(int64(p.Replicas))
+	}
+
+	policy, err := p.Autoscaling.Apply(deployment)
+
+	return policy.Min, err
 }
 
 // node returns the nodes' settings, and those of their labels that reach them by way of the Machine.

@@ -124,7 +124,7 @@ func healthCheck(pool metav1.ObjectMeta, cni v1alpha1.CNI, seconds int32) *clust
 	}}
 }
 
-// ResizeRepair fits a default limit to a pool's new size. It leaves a limit that the user chose.
+// ResizeRepair fits a default limit to a pool's new size, or its minimum. It leaves a limit that the user chose.
 func ResizeRepair(check *clusterv1.MachineHealthCheck, replicas int32) {
 	limit := check.Spec.Remediation.TriggerIf.UnhealthyLessThanOrEqualTo
 	if limit != nil && limit.String() == check.Annotations[defaultLimitAnnotation] {

@@ -16,6 +16,8 @@ import (
 // Running is the state of a machine whose Node is ready.
 const Running = "Running"
 
+const awaitsNetwork = "waiting for the pod network"
+
 // Machine is a machine as commands show it.
 type Machine struct {
 	Name    string `json:"name"`
@@ -181,7 +183,7 @@ func (p parts) nodeState() (state, detail string) {
 	case p.ownNetwork && strings.Contains(readiness, "NetworkPluginNotReady"):
 		return NeedsNetwork, "the Node is Ready once you install a pod network"
 	case strings.Contains(readiness, "NetworkPluginNotReady"):
-		return NotReady, "waiting for the pod network"
+		return NotReady, awaitsNetwork
 	default:
 		return NotReady, readiness
 	}

@@ -189,7 +189,7 @@ func (o *Objects) controlPlaneWait() reconcile.Wait {
 }
 
 func (o *Objects) state(cluster Cluster) string {
-	settled := len(cluster.Waits) == 0 && !slices.ContainsFunc(cluster.Pools, func(pool Pool) bool { return !pool.Settled })
+	settled := len(cluster.Waits) == 0 && !slices.ContainsFunc(cluster.Pools, func(pool Pool) bool { return !pool.sound() })
 
 	switch {
 	case reconcile.Deleting(o.Cluster):

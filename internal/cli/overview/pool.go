@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -34,6 +35,12 @@ type Pool struct {
 	// Config is why the rollout of its node configuration is halted, blocked or degraded.
 	Config string `json:"config,omitempty"`
 	Repair Repair `json:"repair"`
+	// Autoscaling is nil for a pool of a fixed size.
+	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
+
+	uid     types.UID
+	arrived int32
+	ailing  bool
 }
 
 // PoolName returns the name of the pool that a MachineDeployment is.
@@ -79,6 +86,7 @@ func (o *Objects) workerPool(deployment *clusterv1.MachineDeployment, machines [
 		Name: name, Object: deployment.Name,
 		Version: deployment.Spec.Template.Spec.Version, Desired: ptr.Deref(deployment.Spec.Replicas, 0),
 		Wait: blocked(deployment.Status.Conditions), Repair: o.repair(name, machineLabels), Config: o.configTrouble(deployment.Name),
+		Autoscaling: o.autoscaling(deployment, machines), uid: deployment.UID,
 	}
 	pool.count(machines)
 
@@ -86,7 +94,7 @@ func (o *Objects) workerPool(deployment *clusterv1.MachineDeployment, machines [
 }
 
 func (p *Pool) count(machines []Machine) {
-	var arrived, lingering int32
+	var lingering int32
 
 	for _, machine := range machines {
 		if machine.Pool != p.Name {
@@ -94,6 +102,7 @@ func (p *Pool) count(machines []Machine) {
 		}
 
 		p.Current++
+		p.ailing = p.ailing || machine.ails()
 
 		switch {
 		case machine.Lingers:
@@ -101,13 +110,13 @@ func (p *Pool) count(machines []Machine) {
 		case machine.Pool == v1alpha1.ControlPlanePool && machine.Stage != v1alpha1.MemberVoting:
 		case machine.State == Running:
 			p.Ready++
-			arrived++
+			p.arrived++
 		case machine.State == NeedsNetwork:
-			arrived++
+			p.arrived++
 		}
 	}
 
-	p.Settled = p.Current-lingering == p.Desired && arrived == p.Desired
+	p.Settled = p.Current-lingering == p.Desired && p.arrived == p.Desired
 }
 
 // blocked returns what Cluster API says keeps it from making machines.

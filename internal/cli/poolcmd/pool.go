@@ -3,6 +3,7 @@ package poolcmd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -26,41 +27,6 @@ func New() *cobra.Command {
 		newAdd(), newList(), newScale(), newReboot(), newRemove())
 }
 
-var table = console.List[overview.Pool]{
-	Heading: "POOL DESIRED CURRENT READY VERSION REPAIR",
-	Empty:   "No pools. Add one with `hostler pool add`.",
-	Row: func(pool overview.Pool) []string {
-		return []string{pool.Name, fmt.Sprint(pool.Desired), fmt.Sprint(pool.Current), fmt.Sprint(pool.Ready), pool.Version, pool.Repair.String()}
-	},
-}
-
-func newList() *cobra.Command {
-	var format console.Format
-
-	command := &cobra.Command{
-		Use: "list CLUSTER", Aliases: []string{"get", "describe"}, Short: "List a cluster's pools", Args: console.Exactly(1),
-		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
-			cluster, err := overview.Named(ctx, api, arguments[0])
-			if err != nil {
-				return err
-			}
-
-			err = table.Print(api.Command, format, cluster.Pools)
-
-			for _, pool := range cluster.Pools {
-				if format == "" && pool.Repair.Stopped != "" {
-					api.Command.PrintErrln("\n" + console.Printable(pool.Repair.Stopped))
-				}
-			}
-
-			return err
-		}),
-	}
-	format.AddTo(command)
-
-	return command
-}
-
 func newAdd() *cobra.Command {
 	var (
 		pool    blueprint.Pool
@@ -70,9 +36,14 @@ func newAdd() *cobra.Command {
 
 	command := &cobra.Command{
 		Use: "add CLUSTER POOL", Aliases: []string{"create"}, Short: "Add a pool of workers", Args: console.Exactly(2),
-		Example: "  hostler pool add demo gpu --replicas 2 --hosts gpu=a100 --taint gpu=true:NoSchedule",
+		Example: "  hostler pool add demo gpu --replicas 2 --hosts gpu=a100 --taint gpu=true:NoSchedule\n" +
+			"  hostler pool add demo batch --min 0 --max 10 --scale-down-after 5m",
 		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
 			pool.Namespace, pool.Cluster, pool.Name = api.Namespace, arguments[0], arguments[1]
+
+			if len(pool.Autoscaling) > 0 && api.Command.Flags().Changed("replicas") {
+				return errors.New("--replicas fixes the pool's size, so it does not go with --min, --max or the other flags of autoscaling")
+			}
 
 			cluster, err := overview.Named(ctx, api, pool.Cluster)
 			if err != nil {
@@ -90,7 +61,9 @@ func newAdd() *cobra.Command {
 				return fmt.Errorf("the cluster %s has a pool %s already; change its size with `hostler pool scale`", cluster.Name, pool.Name)
 			}
 
-			if err := checkRoom(ctx, api, pool.Cluster, pool.Replicas); err != nil {
+			largest, goal := outcome(api, pool)
+
+			if err := checkRoom(ctx, api, pool.Cluster, pool.Name, largest); err != nil {
 				return err
 			}
 
@@ -98,7 +71,7 @@ func newAdd() *cobra.Command {
 				return err
 			}
 
-			return api.Await(ctx, waiting, sized(api, pool.Cluster, pool.Name, pool.Replicas))
+			return api.Await(ctx, waiting, goal)
 		}),
 	}
 
@@ -107,6 +80,17 @@ func newAdd() *cobra.Command {
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "check the objects and print them as YAML, for `kubectl apply`")
 
 	return command
+}
+
+// outcome returns how large a new pool that is valid may become, and what to wait for.
+func outcome(api *session.Session, pool blueprint.Pool) (int32, session.Goal) {
+	if len(pool.Autoscaling) == 0 {
+		return pool.Replicas, sized(api, pool.Cluster, pool.Name, pool.Replicas)
+	}
+
+	policy, _ := pool.Autoscaling.Apply(&clusterv1.MachineDeployment{})
+
+	return policy.Max, autoscaled(api, pool.Cluster, pool.Name, policy)
 }
 
 func plan(pool blueprint.Pool, cluster overview.Cluster) (_ []client.Object, err error) {

@@ -12,9 +12,10 @@ import (
 )
 
 // checkRoom refuses more nodes than the pod subnet has ranges for. They would join, and never be Ready.
-func checkRoom(ctx context.Context, api *session.Session, name string, more int32) error {
+// An autoscaled pool counts with its maximum.
+func checkRoom(ctx context.Context, api *session.Session, name, poolName string, size int32) error {
 	cluster, err := session.Named[clusterv1.Cluster](ctx, api, "cluster", name)
-	if err != nil || more <= 0 {
+	if err != nil {
 		return err
 	}
 
@@ -28,14 +29,21 @@ func checkRoom(ctx context.Context, api *session.Session, name string, more int3
 		return err
 	}
 
+	if pool := summary.Pool(poolName); size == 0 || pool != nil && size <= pool.Largest() {
+		return nil
+	}
+
 	ranges, err := subnets.Of(cluster.Spec.ClusterNetwork)
 	if err != nil {
 		return err
 	}
 
-	nodes := more
+	nodes := size
+
 	for _, pool := range summary.Pools {
-		nodes += pool.Desired
+		if pool.Name != poolName {
+			nodes += pool.Largest()
+		}
 	}
 
 	return ranges.CheckNodes(int(nodes), controlPlane.Spec.Kubeadm.ControllerManager.ExtraArgs)

@@ -1,12 +1,13 @@
 package poolcmd
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 
 	"github.com/spf13/cobra"
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -15,41 +16,66 @@ import (
 	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/cli/session"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/scaling"
 )
 
 func newScale() *cobra.Command {
-	var waiting session.Waiting
+	var (
+		waiting     session.Waiting
+		autoscaling blueprint.Autoscaling
+		fixed       bool
+	)
 
 	command := &cobra.Command{
-		Use: "scale CLUSTER POOL N", Short: "Change how many machines a pool has; those that go are drained first", Args: console.Exactly(3),
-		Example: "  hostler pool scale demo workers 5\n  hostler pool scale demo control-plane 3",
-		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
-			cluster, pool := arguments[0], arguments[1]
+		Use: "scale CLUSTER POOL {N | --min N --max N}", Args: console.Between(2, 3),
+		Short: "Change how many machines a pool has, or how it is autoscaled; those that go are drained first",
+		Example: "  hostler pool scale demo workers 5\n  hostler pool scale demo control-plane 3\n" +
+			"  hostler pool scale demo workers --min 1 --max 10\n  hostler pool scale demo workers 3 --fixed",
+		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) (err error) {
+			var goal session.Goal
 
-			size, err := strconv.ParseInt(arguments[2], 10, 32)
-			if err != nil {
-				return fmt.Errorf("%q is not a number of machines", arguments[2])
-			}
-
-			if pool == v1alpha1.ControlPlanePool {
-				err = scaleControlPlane(ctx, api, cluster, int32(size))
-			} else {
-				err = scaleWorkers(ctx, api, cluster, pool, int32(size))
+			switch cluster, pool, counted := arguments[0], arguments[1], len(arguments) == 3; {
+			case len(autoscaling) > 0 && (counted || fixed):
+				return errors.New("a pool has a fixed size or is autoscaled; give a number of machines, or --min and --max, and not both")
+			case len(autoscaling) > 0:
+				goal, err = autoscale(ctx, api, cluster, pool, autoscaling)
+			case counted:
+				goal, err = resize(ctx, api, cluster, pool, arguments[2], fixed)
+			default:
+				return fmt.Errorf("usage: %s", api.Command.UseLine())
 			}
 
 			if err != nil {
 				return err
 			}
 
-			return api.Await(ctx, waiting, sized(api, cluster, pool, int32(size)))
+			return api.Await(ctx, waiting, goal)
 		}),
 	}
+
 	waiting.AddTo(command)
+	autoscaling.AddFlags(command.Flags())
+	command.Flags().BoolVar(&fixed, "fixed", false, "stop autoscaling the pool, and keep it at N machines")
 
 	return command
 }
 
-func scaleWorkers(ctx context.Context, api *session.Session, cluster, pool string, size int32) error {
+func resize(ctx context.Context, api *session.Session, cluster, pool, number string, fixed bool) (session.Goal, error) {
+	size, err := strconv.ParseInt(number, 10, 32)
+
+	switch {
+	case err != nil:
+		err = fmt.Errorf("%q is not a number of machines", number)
+	case pool == v1alpha1.ControlPlanePool:
+		err = scaleControlPlane(ctx, api, cluster, int32(size))
+	default:
+		err = scaleWorkers(ctx, api, cluster, pool, int32(size), fixed)
+	}
+
+	return sized(api, cluster, pool, int32(size)), err
+}
+
+func scaleWorkers(ctx context.Context, api *session.Session, cluster, pool string, size int32, fixed bool) error {
 	if err := blueprint.CheckReplicas(int64(size)); err != nil {
 		return err
 	}
@@ -59,15 +85,32 @@ func scaleWorkers(ctx context.Context, api *session.Session, cluster, pool strin
 		return err
 	}
 
-	if err := checkRoom(ctx, api, cluster, size-ptr.Deref(deployment.Spec.Replicas, 0)); err != nil {
+	if err := checkRoom(ctx, api, cluster, pool, size); err != nil {
 		return err
 	}
 
-	err = session.Update(ctx, api, deployment, func(deployment *clusterv1.MachineDeployment) { deployment.Spec.Replicas = &size })
-	if err != nil {
+	var refusal error
+
+	err = session.Update(ctx, api, deployment, func(deployment *clusterv1.MachineDeployment) {
+		if scaling.OptsIn(deployment) && !fixed {
+			refusal = fmt.Errorf("the pool %[2]s is autoscaled; change its range with `hostler pool scale %[1]s %[2]s --min N --max N`, "+
+				"or stop autoscaling it with `hostler pool scale %[1]s %[2]s %[3]d --fixed`", cluster, pool, size)
+
+			return
+		}
+
+		if deployment.Spec.Replicas = &size; scaling.OptsIn(deployment) {
+			blueprint.StopAutoscaling(deployment)
+		}
+	})
+	if err := cmp.Or(err, refusal); err != nil {
 		return err
 	}
 
+	return resizeRepair(ctx, api, deployment, size)
+}
+
+func resizeRepair(ctx context.Context, api *session.Session, deployment *clusterv1.MachineDeployment, size int32) error {
 	check, err := reconcile.Find[clusterv1.MachineHealthCheck](ctx, api, api.Namespace, deployment.Name)
 	if check == nil {
 		return err
@@ -103,7 +146,7 @@ func scaleControlPlane(ctx context.Context, api *session.Session, name string, s
 		}
 	}
 
-	if err := checkRoom(ctx, api, name, size-ptr.Deref(controlPlane.Spec.Replicas, 1)); err != nil {
+	if err := checkRoom(ctx, api, name, v1alpha1.ControlPlanePool, size); err != nil {
 		return err
 	}
 
