@@ -19,7 +19,9 @@ const (
 	// Renumber gives an order a higher sequence than one that its host has from elsewhere.
 	Renumber Step = "renumber"
 	// CallOff replaces an order for which the agent has changed nothing.
-	CallOff  Step = "call off"
+	CallOff Step = "call off"
+	// Redirect replaces an order that the agent has not taken up, and never may if its revision is gone.
+	Redirect Step = "redirect"
 	Queue    Step = "queue"
 	TakeTurn Step = "take a turn"
 	// Drain gives the permit when no pod is left.
@@ -62,6 +64,8 @@ func Decide(s *Snapshot, record *v1alpha1.Rollout, update v1alpha1.NodeUpdate) D
 	case !member.connected():
 		return stay("WaitingForHost", "%s is being updated, and its agent is not connected. It may be rebooting, and it rolls back by "+
 			"itself if the change cut it off. If it is gone for good, delete its Machine.", update.HostName)
+	case answer.OrderID == "" && !permitted && !aims(update.Order, record) && record.Failure == nil && !s.resting() && !onTrial(record):
+		return Decision{Step: Redirect}
 	case answer.Step == "":
 		return stay("Updating", "%s has yet to answer.", update.HostName)
 	default:

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/disruption"
@@ -105,13 +106,18 @@ func (p *pass) finish(ctx context.Context, update *v1alpha1.NodeUpdate, member M
 	answer := member.answer(update.Order)
 	passed := update.Order.Revision != "" && answer.Failure == ""
 
-	// The cordon of a machine that is being deleted is Cluster API's by now.
-	if update.Stage != v1alpha1.UpdateOrdered && !member.leaving() {
+	// The cordon of a machine that is being deleted is Cluster API's, once the deletion has had its turn.
+	if update.Stage != v1alpha1.UpdateOrdered && (!member.leaving() || metav1.HasAnnotation(member.Machine.ObjectMeta, v1alpha1.TurnHook)) {
 		wait, err = p.onNode(ctx, update, member, func(node *corev1.Node) (reconcile.Wait, error) {
 			// A Node goes on saying that it is ready for a while after its kubelet has stopped.
 			back := workload.Ready(node) && node.Status.NodeInfo.BootID == member.Host.Status.Facts.BootID
 			if !back && passed && !update.WasDown && aims(update.Order, p.record) {
 				return reconcile.Waitf("WaitingForNode", "Its Node is not Ready yet."), nil
+			}
+
+			// Once the turn is returned, a health check counts all the time for which the Machine has said that it is down.
+			if back && member.down() && !update.WasDown && p.now.Sub(update.Since.Time) < noRepairFor {
+				return reconcile.Waitf("WaitingForNode", "Its Machine does not show yet that it is well again."), nil
 			}
 
 			return reconcile.Wait{}, drain.Uncordon(ctx, p.cluster, node, Work)

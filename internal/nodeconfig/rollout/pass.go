@@ -86,6 +86,8 @@ func (p *pass) apply(ctx context.Context, update *v1alpha1.NodeUpdate, decision 
 		if update.Order = p.newOrder(""); update.Stage != v1alpha1.UpdateOrdered {
 			p.enter(update, v1alpha1.UpdateReleased)
 		}
+	case Redirect:
+		wait = p.redirect(update)
 	case Queue:
 		p.enter(update, v1alpha1.UpdateQueued)
 	case TakeTurn:
@@ -99,6 +101,18 @@ func (p *pass) apply(ctx context.Context, update *v1alpha1.NodeUpdate, decision 
 	}
 
 	return false, wait, err
+}
+
+// redirect leaves time for an answer that is on its way, since only that would keep the revision from being pruned.
+func (p *pass) redirect(update *v1alpha1.NodeUpdate) reconcile.Wait {
+	if left := slowAfter - p.now.Sub(update.Since.Time); left > 0 {
+		p.pollAfter(left)
+	} else {
+		update.Order = p.newOrder(p.record.Revision)
+		p.enter(update, update.Stage)
+	}
+
+	return reconcile.Waitf("Updating", "%s has yet to answer.", update.HostName)
 }
 
 func (p *pass) enter(update *v1alpha1.NodeUpdate, stage v1alpha1.UpdateStage) {
