@@ -96,7 +96,7 @@ func TestARevisionThatWasCalledStableWithNoNodeToTryItIsGivenUpWhenOneFails(t *t
 		cluster.Configure(sim.KubeletRestart, fleet.BreaksKubelet, sim.Members)
 		s.pass(30 * time.Second)
 		s.founder().SetCutOff(false)
-		s.pass(20 * time.Minute)
+		s.until("all have joined", 30*time.Minute, func() bool { return len(s.did(fleet.Inits)[0].Cluster.Nodes) == 3 })
 
 		s.rollOut(cluster, sim.KubeletRestart)
 	})

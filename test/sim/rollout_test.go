@@ -10,51 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/wire"
 	"hostler.dev/hostler/test/sim"
 	"hostler.dev/hostler/test/sim/fleet"
 )
-
-var threeWorkers = sim.Plan{ControlPlanes: 1, Workers: 3, Endpoint: sim.Direct, RepairWorkers: true}
-
-// rollOut applies a sound fragment to every pool, and waits until all nodes have it.
-func (s *scene) rollOut(cluster *sim.Cluster, need sim.Need) {
-	s.t.Helper()
-
-	cluster.Configure(need, fleet.Sound)
-	s.reaches(cluster)
-}
-
-// says waits until a pool gives a reason, and returns the message.
-func (s *scene) says(cluster *sim.Cluster, pool, reason string) string {
-	s.t.Helper()
-
-	wait := func() reconcile.Wait {
-		return reconcile.WaitOf(cluster.Pool(pool).Status.Conditions, v1alpha1.ReadyCondition)
-	}
-	s.until("the pool says "+reason, 20*time.Minute, func() bool { return wait().Reason == reason })
-
-	return wait().Message
-}
-
-// first waits for the next act of a kind, and returns its host.
-func (s *scene) first(deed fleet.Deed) *fleet.Host {
-	s.t.Helper()
-
-	before := len(s.did(deed))
-	s.until("a host "+string(deed), 20*time.Minute, func() bool { return len(s.did(deed)) > before })
-
-	return s.did(deed)[before].Host
-}
-
-func reboots(hosts []*fleet.Host) (counts []int) {
-	for _, host := range hosts {
-		counts = append(counts, host.Settings.Reboots)
-	}
-
-	return counts
-}
 
 func TestAtTheDesiredRevisionNothingHappensHoweverOftenAndLateAssignmentsArrive(t *testing.T) {
 	play(t, 4, func(t *testing.T, s *scene) {
@@ -194,40 +153,5 @@ func TestABudgetThatBlocksTheDrainIsNamedWithItsPodAndTheRolloutResumesUnaided(t
 		host.DrainBlocked = false
 
 		s.reaches(cluster)
-	})
-}
-
-func TestAPinnedRevisionIsRolledOutAndHeldUntilThePinGoes(t *testing.T) {
-	play(t, 4, func(t *testing.T, s *scene) {
-		cluster := s.running(threeWorkers)
-		s.rollOut(cluster, sim.UnitRestart)
-
-		earlier := cluster.Pool(sim.Workers).Spec.Rollout.Revision
-		s.rollOut(cluster, sim.UnitRestart)
-
-		cluster.EditPool(sim.Workers, func(spec *v1alpha1.NodeConfigPoolSpec) { spec.PinnedRevision = earlier })
-
-		for range 12 {
-			s.rollOut(cluster, sim.NoRestart)
-		}
-
-		assert.Equal(t, earlier, cluster.Hosts(sim.Workers)[0].Settings.Standing.Current)
-
-		cluster.EditPool(sim.Workers, func(spec *v1alpha1.NodeConfigPoolSpec) { spec.PinnedRevision = "" })
-		s.reaches(cluster)
-	})
-}
-
-func TestAFragmentWaitsForItsSecretAndFollowsIt(t *testing.T) {
-	play(t, 4, func(t *testing.T, s *scene) {
-		cluster := s.running(threeWorkers)
-
-		cluster.Configure(sim.FromSecret, fleet.Sound)
-		assert.Contains(t, s.says(cluster, sim.Workers, "SecretUnusable"), "does not exist")
-
-		for range 2 {
-			cluster.SetSecret()
-			s.reaches(cluster)
-		}
 	})
 }

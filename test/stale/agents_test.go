@@ -68,6 +68,12 @@ func (a *agents) follow(ctx context.Context, host *v1alpha1.Host) error {
 		case status.Work.Phase != v1alpha1.WorkBootstrapped && node.GetBootstrap() != nil:
 			status.Work.Phase = a.kubeadm(node.GetBootstrap())
 		}
+
+		if order := node.GetConfig(); order != nil {
+			status.Config = &v1alpha1.ConfigReport{
+				ClaimID: node.GetClaimId(), OrderID: order.GetId(), State: v1alpha1.ConfigDone, Current: order.GetRevision(), Desired: order.GetRevision(),
+			}
+		}
 	})
 }
 

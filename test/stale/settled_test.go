@@ -24,6 +24,9 @@ import (
 	"hostler.dev/hostler/internal/hosts/claim"
 	"hostler.dev/hostler/internal/hosts/inventory"
 	"hostler.dev/hostler/internal/hosts/site"
+	"hostler.dev/hostler/internal/nodeconfig/mirror"
+	"hostler.dev/hostler/internal/nodeconfig/publish"
+	"hostler.dev/hostler/internal/nodeconfig/rollout"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
@@ -73,6 +76,9 @@ func TestSettledObjectsGetNoWritesHoweverOftenTheyAreReconciled(t *testing.T) {
 	counted, clock := &link{}, clocktesting.NewFakePassiveClock(time.Now())
 	environment := world.environment(counted, clock)
 	passes := map[ctrlreconcile.Reconciler]client.ObjectList{
+		&publish.Controller{Environment: environment}:                  &v1alpha1.NodeConfigPoolList{},
+		&rollout.Controller{Environment: environment, Dial: dial}:      &v1alpha1.NodeConfigPoolList{},
+		&mirror.Controller{Environment: environment, Dial: dial}:       &v1alpha1.HostList{},
 		&claim.Controller{Environment: environment}:                    &v1alpha1.HostMachineList{},
 		&inventory.Controller{Environment: environment}:                &v1alpha1.HostList{},
 		&site.Controller{Environment: environment}:                     &v1alpha1.HostClusterList{},
@@ -114,7 +120,7 @@ func TestOthersLabelsAndAnnotationsSurviveWritesFromAStaleCache(t *testing.T) {
 
 	kinds := []client.ObjectList{
 		&v1alpha1.HostList{}, &v1alpha1.HostMachineList{}, &v1alpha1.HostClusterList{}, &v1alpha1.ControlPlaneList{},
-		&v1alpha1.NodeBootstrapList{}, &v1alpha1.HostMachineTemplateList{}, &clusterv1.MachineList{},
+		&v1alpha1.NodeBootstrapList{}, &v1alpha1.HostMachineTemplateList{}, &clusterv1.MachineList{}, &v1alpha1.NodeConfigPoolList{},
 	}
 	marks := map[types.UID][]string{}
 

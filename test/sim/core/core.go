@@ -84,7 +84,7 @@ func (c *Core) observe(change store.Change) {
 		c.soon(ClusterActor, reconcile.ClusterName(object))
 	case *clusterv1.MachineDeployment, *clusterv1.MachineHealthCheck:
 		c.WakeCluster(reconcile.ClusterName(object))
-	case *v1alpha1.Host:
+	case *v1alpha1.Host, *v1alpha1.NodeConfigRevision:
 	default:
 		if change.After == nil {
 			return

@@ -111,7 +111,8 @@ func onlyNeededReboots() Invariant {
 			}
 		}
 
-		if act.Deed != fleet.Reboots {
+		// A release may arrive while the host is shutting down.
+		if act.Deed != fleet.Reboots || now.ClaimID == "" {
 			return nil
 		}
 

@@ -60,7 +60,7 @@ func All(truth Truth) Set {
 		drainsWithinBudget(history),
 		usersCordonKept(),
 		secretsKept(truth),
-		usedRevisionsKept(truth),
+		usedRevisionsKept(history),
 	}
 }
 

@@ -31,12 +31,21 @@ func noRepairWithoutFault(truth Truth) Invariant {
 		}
 
 		before, machine := sides[clusterv1.Machine](change)
-		if machine == nil || reconcile.Deleting(before) || !reconcile.Deleting(machine) || !machine.Status.NodeRef.IsDefined() {
+		if machine == nil || reconcile.Deleting(before) || !machine.Status.NodeRef.IsDefined() {
 			return nil
 		}
 
 		host := truth.Fleet.Host(machine.Status.NodeRef.Name)
 		if failed(truth, host) {
+			return nil
+		}
+
+		// Whether its owner then acts on that is a matter of luck.
+		if reconcile.Condemned(machine) && host.RebootedAt != 0 {
+			return fmt.Errorf("%s condemns %s, whose host %s has only rebooted", change.Actor, machine.Name, host.Name)
+		}
+
+		if !reconcile.Deleting(machine) {
 			return nil
 		}
 

@@ -57,7 +57,7 @@ func secretsKept(truth Truth) Invariant {
 }
 
 // usedRevisionsKept leaves out a revision that came back into use while its deletion was on its way.
-func usedRevisionsKept(truth Truth) Invariant {
+func usedRevisionsKept(h *history) Invariant {
 	// usedSince is when a revision came back into use.
 	usedSince := map[string]time.Duration{}
 
@@ -79,15 +79,24 @@ func usedRevisionsKept(truth Truth) Invariant {
 			return nil
 		}
 
-		for _, pool := range store.All[v1alpha1.NodeConfigPool](truth.Store) {
+		for _, pool := range store.All[v1alpha1.NodeConfigPool](h.Store) {
 			if slices.Contains(namedBy(pool), gone.GetName()) && !reconcile.Deleting(pool) {
-				return fmt.Errorf("%s is deleted, and %s names it", truth.Store.Name(gone), pool.Name)
+				return fmt.Errorf("%s is deleted, and %s names it", h.Store.Name(gone), pool.Name)
 			}
 		}
 
-		for _, host := range truth.Fleet.Hosts {
-			if standing := host.Settings.Standing; truth.stays(host) && (standing.Current == gone.GetName() || standing.Desired == gone.GetName()) {
-				return fmt.Errorf("%s is deleted, and %s has it or is to", truth.Store.Name(gone), host.Name)
+		for _, host := range h.Fleet.Hosts {
+			standing := host.Settings.Standing
+			if !h.stays(host) {
+				continue
+			}
+
+			// A new machine's order is replaced without waiting for its answer, so the server may never hear that it was begun.
+			record := store.Get[v1alpha1.Host](h.Store, host.Name)
+			unheard := h.orders[standing.OrderID].early && record.ConfigOrder().ID != standing.OrderID && record.ConfigReport().OrderID != standing.OrderID
+
+			if !unheard && (standing.Current == gone.GetName() || standing.Desired == gone.GetName()) {
+				return fmt.Errorf("%s is deleted, and %s has it or is to", h.Store.Name(gone), host.Name)
 			}
 		}
 
