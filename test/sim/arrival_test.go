@@ -89,7 +89,7 @@ func TestANewMachineRebootsToForgetAFileThatABootReadBeforeItsOrderWasReplaced(t
 }
 
 func TestARevisionThatWasCalledStableWithNoNodeToTryItIsGivenUpWhenOneFails(t *testing.T) {
-	play(t, 3, func(t *testing.T, s *scene) {
+	play(t, 3, func(_ *testing.T, s *scene) {
 		cluster := s.CreateCluster(threeMembers)
 		s.first(fleet.Inits).SetCutOff(true)
 

@@ -35,7 +35,7 @@ func TestAPinnedRevisionIsRolledOutAndHeldUntilThePinGoes(t *testing.T) {
 }
 
 func TestAnOrderForARevisionThatIsGoneDoesNotHoldUpTheNextTarget(t *testing.T) {
-	play(t, 4, func(t *testing.T, s *scene) {
+	play(t, 4, func(_ *testing.T, s *scene) {
 		cluster := s.running(threeWorkers)
 		bare := cluster.Pool(sim.Workers).Spec.Rollout.Revision
 		s.rollOut(cluster, sim.NoRestart)

@@ -74,7 +74,8 @@ func Outcome(s *Snapshot, record *v1alpha1.Rollout, progress Progress, waits []r
 		host := progress.Degraded[0].Host
 		report := host.ConfigReport()
 
-		return reconcile.Waitf(v1alpha1.DegradedReason, "%s is degraded: %s", host.Name, cmp.Or(report.Failure, strings.Join(report.Drift, "; "), report.Step))
+		return reconcile.Waitf(v1alpha1.DegradedReason, "%s is degraded: %s", host.Name,
+			cmp.Or(report.Failure, strings.Join(report.Drift, "; "), report.Step))
 	case len(progress.Arriving) > 0:
 		return reconcile.Waitf("WaitingForMachines", "These have yet to join and pass their checks: %s.", reconcile.Names(progress.Arriving))
 	default:
