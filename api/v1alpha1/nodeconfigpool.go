@@ -86,6 +86,13 @@ type NodeConfigPoolSpec struct {
 	// +kubebuilder:validation:Maximum=900
 	CheckTimeoutSeconds int32 `json:"checkTimeoutSeconds,omitempty"`
 
+	// SoakSeconds is how long the first node runs with a change before others follow. Its Node must be Ready then. At
+	// zero, the default, a change that restarts neither the kubelet nor containerd is judged by the agent's checks alone.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1800
+	SoakSeconds int32 `json:"soakSeconds,omitempty"`
+
 	// DrainTimeoutSeconds is how long a drain may take before the pool reports it as blocked. It is
 	// never forced, and goes on when it can. The default is 600.
 	// +optional
@@ -171,6 +178,23 @@ type NodeUpdate struct {
 	// WasDown says that the node was down when it was chosen. It need not come back, and proves nothing.
 	// +optional
 	WasDown bool `json:"wasDown,omitempty"`
+
+	// Previous is the revision that the node had. Undoing says that it is being sent back to that.
+	// +optional
+	Previous string `json:"previous,omitempty"`
+	// +optional
+	Undoing bool `json:"undoing,omitempty"`
+	// Watch is set once the agent is done, while the server waits for the Node.
+	// +optional
+	Watch *NodeWatch `json:"watch,omitempty"`
+}
+
+// NodeWatch is the wait for a Node to show that it has come through a change.
+type NodeWatch struct {
+	Since metav1.Time `json:"since"`
+	// LeaseVersion is that of the Node's Lease at the first look. Another shows that the kubelet reaches the cluster.
+	// +optional
+	LeaseVersion string `json:"leaseVersion,omitempty"`
 }
 
 // NodeConfigPoolStatus is a pool's progress.

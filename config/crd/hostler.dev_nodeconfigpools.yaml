@@ -185,6 +185,10 @@ spec:
                           - id
                           - sequence
                           type: object
+                        previous:
+                          description: Previous is the revision that the node had.
+                            Undoing says that it is being sent back to that.
+                          type: string
                         since:
                           description: Since is when the stage began.
                           format: date-time
@@ -193,10 +197,27 @@ spec:
                           description: UpdateStage is how far the server has come
                             with one node.
                           type: string
+                        undoing:
+                          type: boolean
                         wasDown:
                           description: WasDown says that the node was down when it
                             was chosen. It need not come back, and proves nothing.
                           type: boolean
+                        watch:
+                          description: Watch is set once the agent is done, while
+                            the server waits for the Node.
+                          properties:
+                            leaseVersion:
+                              description: LeaseVersion is that of the Node's Lease
+                                at the first look. Another shows that the kubelet
+                                reaches the cluster.
+                              type: string
+                            since:
+                              format: date-time
+                              type: string
+                          required:
+                          - since
+                          type: object
                       required:
                       - claimID
                       - hostName
@@ -214,6 +235,14 @@ spec:
                 x-kubernetes-validations:
                 - message: is an older copy; leave spec.rollout out of what you apply
                   rule: self.sequence >= oldSelf.sequence
+              soakSeconds:
+                description: |-
+                  SoakSeconds is how long the first node runs with a change before others follow. Its Node must be Ready then. At
+                  zero, the default, a change that restarts neither the kubelet nor containerd is judged by the agent's checks alone.
+                format: int32
+                maximum: 1800
+                minimum: 0
+                type: integer
             type: object
             x-kubernetes-validations:
             - message: spec.rollout is Hostler's record and cannot be removed; use

@@ -62,45 +62,35 @@ func byKey(revision *wire.Revision) map[string]*wire.Item {
 	return items
 }
 
-// Effect is what the item says now, or said last if it goes.
-func (c Change) Effect() *wire.Effect {
-	if c.After != nil {
-		return c.After.GetEffect()
-	}
-
-	return c.Before.GetEffect()
-}
-
-// For returns what the changes need on a running node.
+// For returns what the changes need on a running node. What an item needed to take effect, it needs to lose it too.
 func For(changes []Change) Actions {
 	var all Actions
 
 	for _, change := range changes {
-		effect := change.Effect()
-		reboot := effect.GetReboot() || effect.GetRebootBeforeJoin()
-		actions := Actions{
-			DaemonReload: effect.GetDaemonReload(), Reload: effect.GetReload(), Restart: effect.GetRestart(), TryRestart: effect.GetTryRestart(),
-			ResetKubelet: effect.GetResetKubelet(), Drain: effect.GetDrain() || reboot, Reboot: reboot,
-		}
-
-		// The unit may be going too.
-		if change.After == nil {
-			actions = actions.Lenient()
-		}
-
-		all = all.And(actions)
+		// The units of the old one may be going too.
+		all = all.And(actionsOf(change.After.GetEffect())).And(actionsOf(change.Before.GetEffect()).Lenient())
 	}
 
 	return all
 }
 
+func actionsOf(effect *wire.Effect) Actions {
+	reboot := effect.GetReboot() || effect.GetRebootBeforeJoin()
+
+	return Actions{
+		DaemonReload: effect.GetDaemonReload(), Reload: effect.GetReload(), Restart: effect.GetRestart(), TryRestart: effect.GetTryRestart(),
+		ResetKubelet: effect.GetResetKubelet(), Drain: effect.GetDrain() || reboot, Reboot: reboot,
+	}
+}
+
 // BeforeJoin returns what the changes need on a host that is no node yet.
 func BeforeJoin(changes []Change, loaded func(module string) bool) Actions {
 	actions := For(changes).Gentle()
+	reboots := func(effect *wire.Effect) bool {
+		return effect.GetRebootBeforeJoin() || effect.GetRebootIfLoaded() != "" && loaded(effect.GetRebootIfLoaded())
+	}
 	actions.Reboot = slices.ContainsFunc(changes, func(change Change) bool {
-		module := change.Effect().GetRebootIfLoaded()
-
-		return change.Effect().GetRebootBeforeJoin() || module != "" && loaded(module)
+		return reboots(change.Before.GetEffect()) || reboots(change.After.GetEffect())
 	})
 
 	return actions

@@ -26,7 +26,9 @@ func TestTheLeastActionCoversTheDifference(t *testing.T) {
 			configplan.Actions{Reload: []string{"a.service"}},
 		},
 		"a new onChange alone needs nothing": {[]*wire.Item{file("/a", "1", nil)}, []*wire.Item{file("/a", "1", reboot)}, configplan.Actions{}},
-		"the new onChange counts":            {[]*wire.Item{file("/a", "1", reboot)}, []*wire.Item{file("/a", "2", nil)}, configplan.Actions{}},
+		"the old onChange counts too": {
+			[]*wire.Item{file("/a", "1", reboot)}, []*wire.Item{file("/a", "2", nil)}, configplan.Actions{Drain: true, Reboot: true},
+		},
 		"a restart covers a reload": {
 			nil, []*wire.Item{file("/a", "1", reload), file("/b", "1", restart)}, configplan.Actions{Restart: []string{"a.service"}},
 		},

@@ -46,7 +46,14 @@ func (c claims) taken(kind, name string) bool {
 }
 
 func (c claims) strip(settings *v1alpha1.NodeSettings) error {
+	hadFiles := len(settings.Files) > 0
+
+	// Its onChange was for those files, and must not pass to its other parts.
 	settings.Files = slices.DeleteFunc(settings.Files, func(file v1alpha1.File) bool { return c.taken("file", file.Path) })
+	if hadFiles && len(settings.Files) == 0 {
+		settings.OnChange = v1alpha1.OnChange{}
+	}
+
 	settings.KernelModules = slices.DeleteFunc(settings.KernelModules, func(module v1alpha1.KernelModule) bool {
 		return c.taken("module", ModuleName(module.Name))
 	})

@@ -131,6 +131,12 @@ func TestEachBuiltInPartKnowsWhatItNeeds(t *testing.T) {
 	}
 }
 
+func TestOnChangeGoesWithTheFilesThatAreOverridden(t *testing.T) {
+	result := rendered(t, `{files: [{path: /a, content: a}], sysctls: {a.b: 1}, onChange: {reboot: true}}`, `files: [{path: /a, content: b}]`)
+
+	assert.Equal(t, "no restart", configplan.For(configplan.Changes(nil, result)).String())
+}
+
 func TestRevisionIsNamedByItsContentAlone(t *testing.T) {
 	const a, b = `{files: [{path: /a, content: a}], check: {command: [a]}}`, `sysctls: {a.b: 1, a.c: 2}`
 

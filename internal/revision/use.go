@@ -11,7 +11,7 @@ import (
 // UseOf says why a revision has to be kept, in words that follow its name. It is empty if nothing uses it.
 func UseOf(name string, settings *v1alpha1.NodeConfigPool, hosts []v1alpha1.Host) string {
 	rollout := settings.Spec.Rollout
-	ordered := func(update v1alpha1.NodeUpdate) bool { return update.Order.Revision == name }
+	ordered := func(update v1alpha1.NodeUpdate) bool { return update.Order.Revision == name || update.Previous == name }
 
 	switch {
 	case name == settings.Spec.PinnedRevision:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -126,16 +127,24 @@ func measureIdle(ctx context.Context, hostler driver.Hostler, taken *figures) er
 	return nil
 }
 
-// writes returns the API server's own count of requests to write, from every client, whether they changed anything or not.
+// writes returns the management API server's own count of requests to write, whether they changed anything or not.
 func writes(ctx context.Context, hostler driver.Hostler) (map[string]float64, error) {
-	metrics, err := hostler.Run(ctx, "kubectl", "get", "--raw", "/metrics")
+	counts, err := requests(ctx, hostler, "kubectl")
+
+	maps.DeleteFunc(counts, func(series string, _ float64) bool {
+		return slices.ContainsFunc([]string{"GET", "LIST", "WATCH"}, func(verb string) bool { return strings.Contains(series, `verb="`+verb+`"`) })
+	})
+
+	return counts, err
+}
+
+// requests returns an API server's own count of them, from every client.
+func requests(ctx context.Context, hostler driver.Hostler, kubectl ...string) (map[string]float64, error) {
+	metrics, err := hostler.Run(ctx, append(kubectl, "get", "--raw", "/metrics")...)
 	counts := map[string]float64{}
 
 	for line := range strings.Lines(metrics) {
-		series, value, _ := strings.Cut(strings.TrimSpace(line), "} ")
-		isRead := func(verb string) bool { return strings.Contains(series, `verb="`+verb+`"`) }
-
-		if strings.HasPrefix(series, "apiserver_request_total{") && !slices.ContainsFunc([]string{"GET", "LIST", "WATCH"}, isRead) {
+		if series, value, _ := strings.Cut(strings.TrimSpace(line), "} "); strings.HasPrefix(series, "apiserver_request_total{") {
 			count, parseErr := strconv.ParseFloat(value, 64)
 			counts[series], err = count, errors.Join(err, parseErr)
 		}

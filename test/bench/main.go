@@ -40,17 +40,19 @@ type figures struct {
 	serverReady, serverMemory, serverLoaded, agentSize, agentMemory, create, idleWrites figure
 
 	failover, refusals, changeOnHost, changeOnPool figure
+
+	reaction, decision, lookup, idleRequests figure
 }
 
 func (f *figures) all() []*figure {
 	return []*figure{
 		&f.serverReady, &f.serverMemory, &f.serverLoaded, &f.agentSize, &f.agentMemory, &f.create, &f.idleWrites,
-		&f.failover, &f.refusals, &f.changeOnHost, &f.changeOnPool,
+		&f.failover, &f.refusals, &f.changeOnHost, &f.changeOnPool, &f.reaction, &f.decision, &f.lookup, &f.idleRequests,
 	}
 }
 
 // parts are what the benchmark consists of, in order.
-var parts = []string{"members", "demo", "pool"}
+var parts = []string{"members", "demo", "pool", "reaction", "decision"}
 
 func main() {
 	runs := flag.Int("runs", 5, "how many times to take each figure")
@@ -74,6 +76,10 @@ func measure(ctx context.Context, part string, taken *figures, runs int) (err er
 		return measureMembers(ctx, taken, runs)
 	case "pool":
 		return measurePool(ctx, taken, runs)
+	case "reaction":
+		return measureReaction(ctx, taken)
+	case "decision":
+		return measureDecision(ctx, taken, runs)
 	case "demo":
 		for run := 0; run < runs && err == nil; run++ {
 			err = errors.Join(measureServer(ctx, taken), measureDemo(ctx, taken, run == runs-1))
@@ -102,6 +108,10 @@ func run(runs int, chosen []string) error {
 		refusals:     figure{name: "Connections not made in a planned replacement (worst)", unit: "probes", target: 0, judge: worst},
 		changeOnHost: figure{name: "A change is on a host after kubectl apply (median)", unit: "s", target: 1, judge: median},
 		changeOnPool: figure{name: "A change is on 200 simulated hosts (median)", unit: "s", target: 15, judge: median},
+		reaction:     figure{name: "From a pending pod to a raised count (worst)", unit: "s", target: 1, judge: worst},
+		decision:     figure{name: "One decision over 1,000 nodes (median)", unit: "s", target: 1, judge: median},
+		lookup:       figure{name: "Provider ID lookup, 10,000 machines against 100 (median)", unit: "times", target: 1.5, judge: median},
+		idleRequests: figure{name: "Requests about pools and pods in three settled minutes", unit: "requests", target: 0, judge: worst},
 	}
 
 	for _, part := range chosen {

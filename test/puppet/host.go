@@ -73,12 +73,17 @@ func (h *host) Print(text string) {
 
 // Bootstrap registers a Node that is Ready. Nothing renews that, so the cluster has to be patient.
 func (h *host) Bootstrap(ctx context.Context, order *wire.Bootstrap) error {
+	conditions := []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now()}}
+	for _, pressure := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure} {
+		conditions = append(conditions, corev1.NodeCondition{Type: pressure, Status: corev1.ConditionFalse})
+	}
+
 	_, err := h.troupe.Cluster.CoreV1().Nodes().Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: h.identity.Name},
 		Spec:       corev1.NodeSpec{ProviderID: providerid.ForClaim(h.identity.Namespace, h.identity.Name, order.GetClaimId())},
 		Status: corev1.NodeStatus{
 			NodeInfo:   corev1.NodeSystemInfo{BootID: h.identity.HostID, KubeletVersion: h.journal.Read().Claim.Install.KubernetesVersion},
-			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now()}},
+			Conditions: conditions,
 		},
 	}, metav1.CreateOptions{})
 

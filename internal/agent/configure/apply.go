@@ -72,9 +72,7 @@ func (m *Machine) reboot(ctx context.Context, claim *journal.Claim) (Result, err
 	// The look before the operation began may be minutes old, and a rollback has had none.
 	if claim.ControlPlane && claim.Config.Operation.RebootTries == 0 {
 		if err := m.config.MayStop(ctx, claim); err != nil {
-			m.say(err.Error())
-
-			return m.later(quorumInterval), nil
+			return m.awaitQuorum(ctx, claim, err)
 		}
 	}
 

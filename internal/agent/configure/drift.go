@@ -46,7 +46,7 @@ func (m *Machine) look(ctx context.Context, claim *journal.Claim, order *wire.Co
 		return Result{}, m.report([]string{fmt.Sprintf("the stored copy of %s cannot be read: %v", record.Applied, err)})
 	}
 
-	if len(revision.GetItems()) == 0 {
+	if len(revision.GetItems()) == 0 && record.Repairing == nil {
 		return Result{}, m.report(nil)
 	}
 
@@ -63,7 +63,9 @@ func (m *Machine) look(ctx context.Context, claim *journal.Claim, order *wire.Co
 		m.watch.next = now.Add(confirmDelay)
 
 		return Result{After: confirmDelay}, nil
-	case record.Order.OnlyReportDrift || now.Before(m.watch.repairedAt.Add(m.watch.delay)):
+	case record.Repairing != nil && now.Before(m.watch.repairedAt.Add(m.watch.delay)):
+		// What is reported is why the last repair failed.
+	case record.Repairing == nil && (record.Order.OnlyReportDrift || now.Before(m.watch.repairedAt.Add(m.watch.delay))):
 		err = m.report(describe(drifts))
 	default:
 		return acted, m.repair(ctx, revision, drifts)
@@ -71,7 +73,7 @@ func (m *Machine) look(ctx context.Context, claim *journal.Claim, order *wire.Co
 
 	m.watch.next = now.Add(lookInterval)
 
-	return Result{After: lookInterval, Idle: record.Order.OnlyReportDrift || len(drifts) == 0 && record.Repairing == nil}, err
+	return Result{After: lookInterval, Idle: (record.Order.OnlyReportDrift || len(drifts) == 0) && record.Repairing == nil}, err
 }
 
 func (m *Machine) report(drift []string) error {
@@ -121,7 +123,9 @@ func (m *Machine) repair(ctx context.Context, revision *wire.Revision, drifts []
 	if failure != nil {
 		m.config.Print("the repair failed: " + summary(failure))
 
-		return m.update(func(record *journal.Config) { record.Repaired = nil })
+		return m.update(func(record *journal.Config) {
+			record.Repaired, record.Drift = nil, append(describe(drifts), "the repair failed: "+summary(failure))
+		})
 	}
 
 	m.watch.suspected = false

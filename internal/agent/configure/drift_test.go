@@ -75,3 +75,25 @@ func TestFightWithAnotherProgramSlowsDownAndShows(t *testing.T) {
 	assert.Less(t, h.restarts, 60)
 	assert.Contains(t, h.states, degraded)
 }
+
+func TestRepairThatFailsShows(t *testing.T) {
+	h := settledAt(t, restartUnit)
+	h.files["/file"], h.failsUntil = "mine", h.now.Add(time.Hour)
+	h.pass(10 * time.Second)
+	h.files["/file"] = "a"
+	h.pass(30 * time.Minute)
+
+	h.expect(degraded, "A", "a")
+	assert.Equal(t, []string{"the repair failed: /file: read-only file system"}, h.report().GetDrift())
+}
+
+func TestOrderThatOverwritesDriftMakesItsRestart(t *testing.T) {
+	h := settledAt(t, restartUnit)
+	h.order.OnlyReportDrift, h.files["/file"], h.active["/file"] = true, "mine", "mine"
+	h.pass(time.Minute)
+	h.give("other", "a", restartUnit)
+	h.pass(time.Minute)
+
+	h.expect(done, "other", "a")
+	assert.Equal(t, "a", h.active["/file"])
+}

@@ -116,7 +116,7 @@ func (m *Machine) abandon(rollback *journal.Operation, reason string) (Result, e
 		second, _, _ := strings.Cut(reason, "\n")
 
 		record.Failure = strings.TrimSpace(fmt.Sprintf("%s; the rollback failed too: %s\n%s", first, second, rest))
-		record.Operation, record.Owed = nil, owing(record.Owed, owed)
+		record.Operation, record.Owed, record.Repairing = nil, owing(record.Owed, owed), owing(record.Repairing, owed.Gentle())
 	})
 }
 

@@ -42,6 +42,8 @@ type Machine struct {
 	clock     stageClock
 	watch     watch
 	waiting   note
+	// stuck says that the last step could not write the journal.
+	stuck bool
 }
 
 // Result says when the next Step is due: at once if this one acted, and else after a time. Zero means with the next order.
@@ -58,7 +60,9 @@ var acted = Result{Acted: true}
 type stageClock struct {
 	of stageKey
 
-	began, healthySince time.Time
+	began, healthySince, refusedSince, brokenSince time.Time
+	// broken has the probes that have failed at every try since then.
+	broken []string
 	// next is when a step that has to wait may be taken.
 	next time.Time
 }
@@ -77,11 +81,26 @@ func New(config Config) *Machine {
 // Step takes one step for the journal's claim. The order is the newest that this process received, if any.
 // A failure on the host goes into the journal: the error is the journal's own.
 func (m *Machine) Step(ctx context.Context, order *wire.ConfigOrder) (Result, error) {
+	result, err := m.step(ctx, order)
+
+	// Nothing can be undone without the journal, so the report is the only place for this.
+	if err != nil {
+		m.say(summary(err))
+	} else if m.stuck {
+		m.say("")
+	}
+
+	m.stuck = err != nil
+
+	return result, err
+}
+
+func (m *Machine) step(ctx context.Context, order *wire.ConfigOrder) (Result, error) {
 	claim := m.config.Journal.Read().Claim
 	record := claim.Config
 
 	if isNew(order, record) && mayReplace(record.Operation) {
-		return m.takeUp(claim, order)
+		return m.takeUp(ctx, claim, order)
 	}
 
 	if settings := orderOf(order); settings.ID == record.Order.ID && settings != record.Order {

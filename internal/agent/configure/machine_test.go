@@ -144,7 +144,7 @@ func TestMemberWaitsForEtcdAndThenBrieflyForTheVirtualIP(t *testing.T) {
 	h := newHost(t, journal.Claim{Phase: journal.Bootstrapped, ControlPlane: true})
 	h.quorumAtRisk, h.holdsAddress = true, true
 	h.give("B", "b", reboot)
-	h.pass(time.Hour)
+	h.pass(10 * time.Minute)
 	assert.Zero(t, h.applies)
 	assert.Contains(t, h.report().GetStep(), "another member is down")
 
@@ -155,6 +155,35 @@ func TestMemberWaitsForEtcdAndThenBrieflyForTheVirtualIP(t *testing.T) {
 
 	h.pass(time.Minute)
 	assert.Equal(t, 1, h.boots)
+}
+
+func TestOrderThatEtcdCannotSpareGivesItsTurnUp(t *testing.T) {
+	h := newHost(t, journal.Claim{Phase: journal.Bootstrapped, ControlPlane: true})
+	h.quorumAtRisk = true
+	h.give("B", "b", reboot)
+	h.pass(time.Hour)
+
+	h.expect(degraded, "", "")
+	assert.Equal(t, "another member is down", h.report().GetFailure())
+}
+
+func TestProbeThatFailsForAMomentIsNotWaived(t *testing.T) {
+	h := newNode(t)
+	h.unwellUntil = h.now.Add(10 * time.Second)
+	h.give("B", killsKubelet, restartKubelet)
+	h.pass(time.Hour)
+	h.expect(degraded, "A", "a")
+}
+
+func TestRollbackThatFailsForLongIsStillMadeInTheEnd(t *testing.T) {
+	h := newHost(t, journal.Claim{Phase: journal.Bootstrapped})
+	h.give("B", cutsOff, nil)
+	h.order.OnlyReportDrift = true
+	h.pass(10 * time.Second)
+	h.failsUntil = h.now.Add(20 * time.Minute)
+	h.pass(time.Hour)
+
+	h.expect(degraded, "", "")
 }
 
 func TestWhatWasBrokenBeforeIsNotBlamedOnTheChange(t *testing.T) {

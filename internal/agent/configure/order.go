@@ -11,7 +11,13 @@ import (
 	"hostler.dev/hostler/internal/wire"
 )
 
-const quorumInterval = 2 * time.Second
+const (
+	quorumInterval = 2 * time.Second
+	// quorumPatience ends an order that waits for etcd, since mending etcd may need the turn that the order holds.
+	quorumPatience = 20 * time.Minute
+	// brokenAfter is how long a probe has to fail before it is waived. A slow answer, or a kubelet that is starting, must not turn a check off.
+	brokenAfter = 30 * time.Second
+)
 
 func orderOf(order *wire.ConfigOrder) journal.Order {
 	return journal.Order{
@@ -21,7 +27,7 @@ func orderOf(order *wire.ConfigOrder) journal.Order {
 }
 
 // takeUp makes an order the journal's, with the operation that it needs. It changes nothing on the host.
-func (m *Machine) takeUp(claim *journal.Claim, order *wire.ConfigOrder) (Result, error) {
+func (m *Machine) takeUp(ctx context.Context, claim *journal.Claim, order *wire.ConfigOrder) (Result, error) {
 	next := claim.Config
 	next.Order, next.Operation, next.Failure = orderOf(order), nil, ""
 
@@ -46,7 +52,7 @@ func (m *Machine) takeUp(claim *journal.Claim, order *wire.ConfigOrder) (Result,
 		case slices.ContainsFunc(target.GetItems(), func(item *wire.Item) bool { return configplan.Key(item) == "" }):
 			next.Failure = name + " has a part that this agent does not know: install a newer hostler-agent"
 		default:
-			m.plan(&next, claim, target)
+			m.plan(ctx, &next, claim, target)
 		}
 	}
 
@@ -62,7 +68,7 @@ func (m *Machine) takeUp(claim *journal.Claim, order *wire.ConfigOrder) (Result,
 }
 
 // plan gives next the operation that leads to the target, or makes that current if there is nothing to do or to check.
-func (m *Machine) plan(next *journal.Config, claim *journal.Claim, target *wire.Revision) {
+func (m *Machine) plan(ctx context.Context, next *journal.Config, claim *journal.Claim, target *wire.Revision) {
 	applied, err := m.revision(next.Applied, nil)
 	if err != nil {
 		m.config.Print(fmt.Sprintf("taking everything for new, since %s cannot be read: %v", next.Applied, err))
@@ -82,6 +88,15 @@ func (m *Machine) plan(next *journal.Config, claim *journal.Claim, target *wire.
 
 	if next.Owed != nil {
 		operation.Actions = operation.Actions.And(*next.Owed)
+	}
+
+	// Applying also puts drift right, which needs its restarts like any repair.
+	if next.Repairing != nil {
+		operation.Actions = operation.Actions.And(*next.Repairing)
+	}
+
+	if len(next.Drift) > 0 {
+		operation.Actions = operation.Actions.And(actionsFor(m.config.Host.Inspect(ctx, applied)))
 	}
 
 	sound := err == nil && claim.Config.Failure == "" && next.Owed == nil && next.Current == next.Applied
@@ -111,6 +126,47 @@ func needs(operation *journal.Operation) wire.Permit {
 	return operation.Actions.Permit()
 }
 
+// awaitQuorum waits while etcd cannot spare the member, and fails the order if that lasts.
+func (m *Machine) awaitQuorum(ctx context.Context, claim *journal.Claim, refusal error) (Result, error) {
+	if m.clock.refusedSince.IsZero() {
+		m.clock.refusedSince = m.config.Now()
+	}
+
+	switch {
+	case m.config.Now().Sub(m.clock.refusedSince) < quorumPatience:
+		m.say(refusal.Error())
+
+		return Result{After: quorumInterval}, nil
+	case claim.Config.Operation.Stage == journal.Asking:
+		m.say("")
+
+		return acted, m.update(func(record *journal.Config) { record.Operation, record.Failure = nil, refusal.Error() })
+	default:
+		return m.fail(ctx, claim, refusal)
+	}
+}
+
+// baseline returns the probes that fail before anything is changed, once that is known. They are not the change's fault, and it may be their cure.
+func (m *Machine) baseline(ctx context.Context, claim *journal.Claim) (broken []string, known bool) {
+	if claim.Config.Operation.First {
+		return nil, true
+	}
+
+	first := m.clock.brokenSince.IsZero()
+
+	for _, probe := range m.health(claim) {
+		if (first || slices.Contains(m.clock.broken, probe.name)) && probe.run(ctx) != nil {
+			broken = append(broken, probe.name)
+		}
+	}
+
+	if m.clock.broken = broken; first && len(broken) > 0 {
+		m.clock.brokenSince = m.config.Now()
+	}
+
+	return broken, len(broken) == 0 || m.config.Now().Sub(m.clock.brokenSince) >= brokenAfter
+}
+
 // ask begins the operation once the server allows it. Only an order that this process received counts: a stored one may have been called off.
 func (m *Machine) ask(ctx context.Context, claim *journal.Claim, order *wire.ConfigOrder) (Result, error) {
 	operation := claim.Config.Operation
@@ -121,21 +177,13 @@ func (m *Machine) ask(ctx context.Context, claim *journal.Claim, order *wire.Con
 
 	if claim.ControlPlane && needs(operation) != wire.Permit_PERMIT_UNSPECIFIED {
 		if err := m.config.MayStop(ctx, claim); err != nil {
-			m.say(err.Error())
-
-			return Result{After: quorumInterval}, nil
+			return m.awaitQuorum(ctx, claim, err)
 		}
 	}
 
-	// What is broken already is not the change's fault, and the change may be its cure.
-	var waived []string
-
-	if !operation.First {
-		for _, probe := range m.health(claim) {
-			if probe.run(ctx) != nil {
-				waived = append(waived, probe.name)
-			}
-		}
+	waived, known := m.baseline(ctx, claim)
+	if !known {
+		return Result{After: checkInterval}, nil
 	}
 
 	if ctx.Err() != nil {

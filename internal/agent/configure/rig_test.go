@@ -51,6 +51,7 @@ type host struct {
 	files, active              map[string]string
 	boots, applies, restarts   int
 	rebootDue, rebootsIgnored  bool
+	failsUntil, unwellUntil    time.Time
 	atBoot                     func()
 	quorumAtRisk, holdsAddress bool
 
@@ -227,7 +228,7 @@ func (h *host) Apply(_ context.Context, revision *wire.Revision, actions configp
 		files[item.GetFile().GetPath()] = string(item.GetFile().GetContent())
 	}
 
-	if h.applies++; h.has(files, unwritable) {
+	if h.applies++; h.has(files, unwritable) || h.now.Before(h.failsUntil) {
 		return errors.New("/file: read-only file system")
 	}
 
@@ -265,7 +266,7 @@ func (h *host) Reboot(context.Context) error {
 }
 
 func (h *host) KubeletHealthy(context.Context) error {
-	return failIf(h.has(h.active, killsKubelet), "the kubelet does not answer")
+	return failIf(h.has(h.active, killsKubelet) || h.now.Before(h.unwellUntil), "the kubelet does not answer")
 }
 
 func (h *host) Check(context.Context, []string) error {

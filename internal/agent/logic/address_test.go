@@ -203,6 +203,9 @@ func TestMemberMayStopOnlyWhileAllOthersAreHealthy(t *testing.T) {
 
 	c.pass(10 * time.Second)
 	require.NoError(t, mayStop(c.hosts[2]), "it holds no quorum up")
+
+	c.voters = c.voters[:2]
+	require.ErrorContains(t, mayStop(c.hosts[0]), "two voters")
 }
 
 func TestDeletedLeaseMakesNoSecondHolder(t *testing.T) {

@@ -78,7 +78,7 @@ func (h *Host) UnitLog(ctx context.Context, unit string) string {
 		return ""
 	}
 
-	return strings.TrimSpace(worklog.Tail(worklog.Redact(output), maxLogBytes))
+	return strings.TrimSpace(worklog.Tail(h.Log.Redact(output), maxLogBytes))
 }
 
 // withLogs ends an error with what the units logged.

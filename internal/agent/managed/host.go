@@ -61,6 +61,8 @@ type Host struct {
 	verified map[string]verifiedFile
 	accounts map[string][]string
 	builtIn  []string
+	// hidden is the last revision whose secrets the log was told of.
+	hidden *wire.Revision
 }
 
 // pass is one call of Apply or Undo.
@@ -78,6 +80,7 @@ type pass struct {
 // Apply implements configure.Host.
 func (h *Host) Apply(ctx context.Context, revision *wire.Revision, actions configplan.Actions) error {
 	h.verified, h.accounts = nil, nil
+	h.hideSecrets(revision)
 
 	wanted, err := h.targetOf(ctx, revision)
 	if err != nil {
@@ -85,6 +88,21 @@ func (h *Host) Apply(ctx context.Context, revision *wire.Revision, actions confi
 	}
 
 	return (&pass{Host: h, target: wanted, actions: actions}).run(ctx)
+}
+
+// hideSecrets is for programs that quote the line of a file which they cannot read.
+func (h *Host) hideSecrets(revision *wire.Revision) {
+	if revision == h.hidden {
+		return
+	}
+
+	h.hidden = revision
+
+	for _, item := range revision.GetItems() {
+		if file := item.GetFile(); file.GetSecret() {
+			h.Log.Hide(file.GetContent())
+		}
+	}
 }
 
 // Undo implements configure.Host.

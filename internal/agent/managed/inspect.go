@@ -25,6 +25,8 @@ type verifiedFile struct {
 
 // Inspect implements configure.Host.
 func (h *Host) Inspect(ctx context.Context, revision *wire.Revision) []configure.Drift {
+	h.hideSecrets(revision)
+
 	var names []string
 
 	for _, item := range revision.GetItems() {

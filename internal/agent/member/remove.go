@@ -2,6 +2,7 @@ package member
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"hostler.dev/hostler/internal/agent/journal"
@@ -51,11 +52,17 @@ func (k *Keeper) MayStop(ctx context.Context, claim *journal.Claim) error {
 	}
 
 	self, _ := view.peer(view.Self)
-	if _, unhealthy := otherVoters(view.Peers, self); len(unhealthy) > 0 {
-		return fmt.Errorf("%s is not healthy, so etcd cannot spare this member", unhealthy[0])
-	}
 
-	return nil
+	switch healthy, unhealthy := otherVoters(view.Peers, self); {
+	case len(unhealthy) > 0:
+		return fmt.Errorf("%s is not healthy, so etcd cannot spare this member", unhealthy[0])
+	case len(healthy)+1 < len(view.Peers):
+		return errors.New("a member is joining, so etcd cannot spare this one")
+	case len(healthy) == 1:
+		return errors.New("etcd has two voters, and can spare neither")
+	default:
+		return nil
+	}
 }
 
 // carryOut reports whether the view shows the removal done, and otherwise works towards that.

@@ -27,6 +27,8 @@ type Log struct {
 	mutex   sync.Mutex
 	content []byte
 	step    string
+
+	hidden hidden
 }
 
 // Open loads the log. It repeats each new line to logger, and then calls changed, which must not block.

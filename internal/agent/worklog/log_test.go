@@ -29,6 +29,20 @@ func open(t *testing.T, path string, service io.Writer) *worklog.Log {
 	return log
 }
 
+func TestLinesAndValuesOfASecretFileAreHiddenInWhatAProgramSays(t *testing.T) {
+	log := open(t, t.TempDir(), io.Discard)
+	log.Hide([]byte("phrase = \"open sesame\"\r\ndebug: true\nbare-secret"))
+
+	output := log.Command("check")
+	_, err := io.WriteString(output, "bad value open sesame, not true\nline 3: bare-secret?\n")
+	require.NoError(t, err)
+
+	for _, said := range []string{output.Finish(), log.String()} {
+		require.NotRegexp(t, "sesame|bare", said)
+		require.Contains(t, said, "not true")
+	}
+}
+
 func TestSecretsAreHiddenHoweverTheOutputIsSplit(t *testing.T) {
 	const secret = "0123456789abcdef"
 

@@ -82,7 +82,7 @@ func (o *Output) endLine() {
 	}
 
 	// Cutting first could leave the start of a secret that no pattern matches.
-	line = Redact(line)
+	line = o.log.Redact(line)
 	line = line[:min(len(line), maxLineBytes)]
 
 	o.tail = Tail(o.tail+line+"\n", maxTailBytes)

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/informers"
 	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
 
@@ -24,14 +25,17 @@ type Board struct {
 	daemons []*Class
 
 	// moves is every change since the board was laid, for the classes to catch up with.
-	moves []move
-	// epoch counts the changes after which they have to start over.
-	epoch int
+	moves  []move
+	census census
+	// shown are the nodes that the plugins are counting on at the moment.
+	shown []fwk.NodeInfo
 }
 
+// move is a pod coming onto a node or off it. Without a pod, it is the node that comes off the board.
 type move struct {
-	pod  *framework.PodInfo
+	pod  fwk.PodInfo
 	node *Node
+	off  bool
 }
 
 // Node is one with its pods. It need not be on a board.
@@ -39,6 +43,8 @@ type Node struct {
 	*corev1.Node
 
 	info *framework.NodeInfo
+	// bare is the node without its pods.
+	bare narrowed
 }
 
 // NewBoard lays out these of a cluster's Nodes, with the pods that are bound or nominated to them.
@@ -53,6 +59,8 @@ func NewBoard(ctx context.Context, cluster *Cluster, nodes []*corev1.Node) (*Boa
 		return nil, err
 	}
 
+	b.census.byLabel = map[string]map[string][]move{}
+
 	for _, node := range nodes {
 		b.Add(newNode(node))
 	}
@@ -65,6 +73,7 @@ func NewBoard(ctx context.Context, cluster *Cluster, nodes []*corev1.Node) (*Boa
 
 		if node := b.byName[name]; node != nil {
 			node.info.AddPod(pod)
+			b.census.pods = append(b.census.pods, move{pod: node.info.Pods[len(node.info.Pods)-1], node: node})
 		}
 	}
 
@@ -81,7 +90,7 @@ func newNode(node *corev1.Node) *Node {
 	info := framework.NewNodeInfo()
 	info.SetNode(node)
 
-	return &Node{Node: node, info: info}
+	return &Node{Node: node, info: info, bare: narrowed{NodeInfo: info}}
 }
 
 // Node returns the one with a name, or nil.
@@ -100,15 +109,25 @@ func (b *Board) Draft(shape *corev1.Node) *Node {
 	return node
 }
 
+// Reopened returns a copy of a node without its cordon. It is not on the board.
+func (n *Node) Reopened() *Node {
+	node := *n.Node
+	node.Spec.Unschedulable = false
+	node.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeUnschedulable })
+
+	info := n.info.SnapshotConcrete()
+	info.SetNode(&node)
+
+	return &Node{Node: &node, info: info}
+}
+
 // Add puts a node on the board.
 func (b *Board) Add(node *Node) {
 	b.nodes = append(b.nodes, node)
 	b.byName[node.Name] = node
 
 	for _, pod := range node.info.Pods {
-		if info, ok := pod.(*framework.PodInfo); ok {
-			b.moves = append(b.moves, move{info, node})
-		}
+		b.moves = append(b.moves, move{pod: pod, node: node})
 	}
 }
 
@@ -116,20 +135,25 @@ func (b *Board) Add(node *Node) {
 func (b *Board) Lift(node *Node) {
 	b.nodes = slices.DeleteFunc(b.nodes, func(other *Node) bool { return other == node })
 	delete(b.byName, node.Name)
-	b.epoch++
+	b.moves = append(b.moves, move{node: node, off: true})
+
+	for _, pod := range node.info.Pods {
+		b.moves = append(b.moves, move{pod: pod, node: node, off: true})
+	}
 }
 
 // Put places a pod on a node of the board.
 func (b *Board) Put(pod *corev1.Pod, node *Node) {
 	info, _ := framework.NewPodInfo(pod) // As the scheduler does, it places a pod whose terms do not parse.
 	node.info.AddPodInfo(info)
-	b.moves = append(b.moves, move{info, node})
+	b.moves = append(b.moves, move{pod: info, node: node})
 }
 
 // TakeBack undoes a Put.
 func (b *Board) TakeBack(pod *corev1.Pod, node *Node) {
 	_ = node.info.RemovePod(klog.FromContext(b.ctx), pod) // It fails only for a pod that is not there.
-	b.epoch++
+	info, _ := framework.NewPodInfo(pod)
+	b.moves = append(b.moves, move{pod: info, node: node, off: true})
 }
 
 // Pods returns those on the node.

@@ -27,14 +27,7 @@ type Class struct {
 	names   sets.Set[string]
 	volumes []reach
 
-	others others
-}
-
-// others is what the plugins have counted of the other pods, up to a move.
-type others struct {
-	state        fwk.CycleState
-	active       []fwk.FilterPlugin
-	epoch, moves int
+	near neighbours
 }
 
 // ClassOf returns a pod's class.
@@ -115,11 +108,7 @@ func (c *Class) Misfit(node *Node) string {
 		return reason
 	}
 
-	if c.catchUp(); c.Fault != "" {
-		return c.Fault
-	}
-
-	return c.filter(c.others.state, c.others.active, node)
+	return c.among(node)
 }
 
 // Fits is Misfit without the reason, which spares the plugins most of the nodes of a full cluster.
@@ -133,45 +122,6 @@ func (c *Class) filter(state fwk.CycleState, plugins []fwk.FilterPlugin, node *N
 	}
 
 	return ""
-}
-
-// catchUp brings the counts of other pods up to date. Counting afresh reads every pod, so it replays the moves where it can.
-func (c *Class) catchUp() {
-	board := c.board
-
-	if c.others.state == nil || c.others.epoch != board.epoch || slices.ContainsFunc(board.moves[c.others.moves:], c.isNews) {
-		nodes := make([]fwk.NodeInfo, len(board.nodes))
-		for i, node := range board.nodes {
-			nodes[i] = node.info
-		}
-
-		c.others = others{state: framework.NewCycleState(), epoch: board.epoch, moves: len(board.moves)}
-		c.others.active = c.prepare(c.others.state, board.plugins.ofOthers, nodes)
-	}
-
-	for _, plugin := range c.others.active {
-		counter, _ := plugin.(fwk.PreFilterExtensions)
-
-		for _, move := range board.moves[c.others.moves:] {
-			counter.AddPod(board.ctx, c.others.state, c.info.Pod, move.pod, move.node.info)
-		}
-	}
-
-	c.others.moves = len(board.moves)
-}
-
-// isNews reports whether a placed pod may repel this class, while the plugin for that is not counting.
-func (c *Class) isNews(placed move) bool {
-	if len(placed.pod.RequiredAntiAffinityTerms) == 0 || slices.Contains(c.others.active, c.board.plugins.affinity()) {
-		return false
-	}
-
-	var namespaceLabels map[string]string
-	if namespace, err := c.board.factory.Core().V1().Namespaces().Lister().Get(c.info.Pod.Namespace); err == nil {
-		namespaceLabels = namespace.Labels
-	}
-
-	return slices.ContainsFunc(placed.pod.RequiredAntiAffinityTerms, func(term fwk.AffinityTerm) bool { return term.Matches(c.info.Pod, namespaceLabels) })
 }
 
 // Solitary reports whether a node can take only one such pod, however large it is. It is a hint for estimates.

@@ -46,11 +46,9 @@ var features = feature.Features{
 
 // plugins are sorted by what their answer depends on.
 type plugins struct {
-	// ofNode look at the Node alone, ofLoad also at its pods, and ofOthers at the pods of all nodes.
-	ofNode, ofLoad, ofOthers []fwk.FilterPlugin
+	// ofNode look at the Node alone, ofLoad also at its pods, and the others at the pods of all nodes.
+	ofNode, ofLoad, spread, affinity []fwk.FilterPlugin
 }
-
-func (p plugins) affinity() fwk.FilterPlugin { return p.ofOthers[len(p.ofOthers)-1] }
 
 // handle is the little of a scheduler that the plugins' filters use.
 type handle struct {
@@ -83,14 +81,8 @@ type lister struct {
 
 func (l lister) NodeInfos() fwk.NodeInfoLister { return l }
 
-func (l lister) HavePodsWithRequiredAntiAffinityList() (nodes []fwk.NodeInfo, _ error) {
-	for _, node := range l.board.nodes {
-		if len(node.info.PodsWithRequiredAntiAffinity) > 0 {
-			nodes = append(nodes, node.info)
-		}
-	}
-
-	return nodes, nil
+func (l lister) HavePodsWithRequiredAntiAffinityList() ([]fwk.NodeInfo, error) {
+	return l.board.shown, nil
 }
 
 // newFactory returns informers that never run. Their stores are filled by hand.
@@ -124,6 +116,7 @@ func newPlugins(ctx context.Context, scheduler handle) (plugins, error) {
 		return made
 	}
 	fit := &config.NodeResourcesFitArgs{ScoringStrategy: &config.ScoringStrategy{Type: config.LeastAllocated}}
+	spread := &config.PodTopologySpreadArgs{DefaultingType: config.ListDefaulting}
 
 	all := plugins{
 		ofNode: []fwk.FilterPlugin{
@@ -136,10 +129,8 @@ func newPlugins(ctx context.Context, scheduler handle) (plugins, error) {
 			filter(noderesources.NewFit(ctx, fit, scheduler, features)),
 			filter(nodeports.New(ctx, nil, scheduler, features)),
 		},
-		ofOthers: []fwk.FilterPlugin{
-			filter(podtopologyspread.New(ctx, &config.PodTopologySpreadArgs{DefaultingType: config.ListDefaulting}, scheduler, features)),
-			filter(interpodaffinity.New(ctx, &config.InterPodAffinityArgs{}, scheduler, features)),
-		},
+		spread:   []fwk.FilterPlugin{filter(podtopologyspread.New(ctx, spread, scheduler, features))},
+		affinity: []fwk.FilterPlugin{filter(interpodaffinity.New(ctx, &config.InterPodAffinityArgs{}, scheduler, features))},
 	}
 
 	return all, errors.Join(faults...)

@@ -28,6 +28,8 @@ type decision struct {
 	// serving are the Nodes that can take pods now, and coming those that will.
 	serving, coming []*packing.Node
 	unready         int
+	// short has the classes of the waiting pods for which those were not enough.
+	short []*packing.Class
 
 	// taken names the free hosts that are spoken for.
 	taken     sets.Set[string]

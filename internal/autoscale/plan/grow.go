@@ -42,6 +42,8 @@ func (d *decision) grow() {
 			continue
 		}
 
+		d.short = append(d.short, wanted.Class)
+
 		options := &alike
 		if wanted.Pinned() {
 			options = &each

@@ -36,8 +36,13 @@ func (d *decision) newMover() *mover {
 // empty moves a node's pods to others and takes it off the board. If that is optional and cannot be done, it says why and changes nothing.
 func (m *mover) empty(node *packing.Node, optional bool) reconcile.Wait {
 	pods := slices.DeleteFunc(node.Pods(), func(pod *corev1.Pod) bool { return !packing.Movable(pod) || packing.Expendable(pod) })
-	slices.SortFunc(pods, byName)
-	slices.SortStableFunc(pods, func(a, b *corev1.Pod) int { return largerFirst(m.board.ClassOf(a).Size, m.board.ClassOf(b).Size) })
+	classes := make(map[*corev1.Pod]*packing.Class, len(pods))
+
+	for _, pod := range pods {
+		classes[pod] = m.board.ClassOf(pod)
+	}
+
+	slices.SortFunc(pods, func(a, b *corev1.Pod) int { return cmp.Or(largerFirst(classes[a].Size, classes[b].Size), byName(a, b)) })
 
 	cost, wait := m.cost(pods)
 	if optional && !wait.Done() {
@@ -53,7 +58,7 @@ func (m *mover) empty(node *packing.Node, optional bool) reconcile.Wait {
 	placed := map[*corev1.Pod]*packing.Node{}
 
 	for _, pod := range pods {
-		target := m.targetFor(pod, node)
+		target := m.targetFor(classes[pod], node)
 		if target != nil {
 			m.board.Put(pod, target)
 			placed[pod] = target
@@ -82,7 +87,7 @@ func (m *mover) empty(node *packing.Node, optional bool) reconcile.Wait {
 }
 
 // targetFor prefers the busiest nodes, which leaves the idle ones free to go too.
-func (m *mover) targetFor(pod *corev1.Pod, from *packing.Node) *packing.Node {
+func (m *mover) targetFor(class *packing.Class, from *packing.Node) *packing.Node {
 	if !m.sorted {
 		loads := map[*packing.Node]float64{}
 		for _, node := range m.targets {
@@ -95,7 +100,6 @@ func (m *mover) targetFor(pod *corev1.Pod, from *packing.Node) *packing.Node {
 		m.sorted = true
 	}
 
-	class := m.board.ClassOf(pod)
 	if index := slices.IndexFunc(m.targets, func(node *packing.Node) bool { return node != from && class.Fits(node) }); index >= 0 {
 		return m.targets[index]
 	}

@@ -105,7 +105,10 @@ func (d *decision) reconsider(machine *Machine, mover *mover, hold reconcile.Wai
 		return
 	}
 
-	d.Upheld[machine] = d.keeps(machine, node).Done() && d.Growth[pool].added() == 0 && mover.empty(node, true).Done()
+	reopened := node.Reopened()
+	wanted := slices.ContainsFunc(d.short, func(class *packing.Class) bool { return class.Fits(reopened) })
+
+	d.Upheld[machine] = !wanted && d.keeps(machine, node).Done() && mover.empty(node, true).Done()
 }
 
 // assess gives a machine its standing, unless that is as a candidate.

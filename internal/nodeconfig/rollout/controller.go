@@ -55,7 +55,7 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 		return reconcile.Finish(0, err)
 	}
 
-	p := &pass{Controller: c, Snapshot: snapshot, record: settings.Spec.Rollout.DeepCopy(), now: c.Clock.Now()}
+	p := &pass{Controller: c, Snapshot: snapshot, record: settings.Spec.Rollout.DeepCopy()}
 
 	// A step that fails holds up neither the other nodes nor a halt.
 	stepErr := p.advance(ctx)

@@ -55,7 +55,7 @@ func Decide(s *Snapshot, record *v1alpha1.Rollout, update v1alpha1.NodeUpdate) D
 	case update.Order.Revision == "" || ended(answer):
 		return Decision{Step: Finish}
 	case member.leaving() && !permitted,
-		asking && (!aims(update.Order, record) || record.Failure != nil || s.resting() || !member.connected()),
+		asking && (!member.connected() || !update.Undoing && (!aims(update.Order, record) || record.Failure != nil || s.resting())),
 		// The way from two voters down to one needs the turn.
 		asking && update.Stage != v1alpha1.UpdateOrdered && s.costsQuorum(member, answer):
 		return Decision{Step: CallOff}

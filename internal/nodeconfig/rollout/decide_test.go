@@ -3,6 +3,7 @@ package rollout_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,8 +28,10 @@ func newScene() scene {
 	settings.Spec.MaxUnavailable, settings.Status.LatestRevision = new(intstr.FromString("30%")), "B"
 
 	s := scene{
-		Snapshot: &rollout.Snapshot{Settings: settings, Pool: &revision.Pool{Cluster: fixture.Cluster(), Deployment: &clusterv1.MachineDeployment{}}},
-		record:   &v1alpha1.Rollout{Sequence: 2, Revision: "B", Stable: fixture.Revision},
+		Snapshot: &rollout.Snapshot{
+			Now: fixture.Now, Settings: settings, Pool: &revision.Pool{Cluster: fixture.Cluster(), Deployment: &clusterv1.MachineDeployment{}},
+		},
+		record: &v1alpha1.Rollout{Sequence: 2, Revision: "B", Stable: fixture.Revision},
 	}
 
 	for i := range 8 {
@@ -51,7 +54,7 @@ func (s scene) order(i int) {
 	host := s.Members[i].Host
 	host.Spec.Claim.Config.Order = v1alpha1.ConfigOrder{ID: fmt.Sprint("order-", i), Sequence: 2, Revision: s.record.Revision}
 	s.record.Updates = append(s.record.Updates, v1alpha1.NodeUpdate{
-		HostName: host.Name, ClaimID: host.Spec.Claim.ID, Order: host.ConfigOrder(), Stage: v1alpha1.UpdateOrdered,
+		HostName: host.Name, ClaimID: host.Spec.Claim.ID, Order: host.ConfigOrder(), Stage: v1alpha1.UpdateOrdered, Since: metav1.NewTime(s.Now),
 	})
 }
 
@@ -92,6 +95,15 @@ func TestWhoIsChosen(t *testing.T) {
 			s.answer(5, v1alpha1.ConfigReport{State: v1alpha1.ConfigDegraded, Failure: "bad"})
 			s.record.Proven, s.record.Failure, s.Settings.Status.LatestRevision = true, &v1alpha1.RolloutFailure{}, "C"
 		}, "5"},
+		"a host that does not come back halts it when it is replaced": {func(s scene) {
+			s.order(0)
+			s.record.Proven, s.record.Updates[0].Order.Permit, s.Members[0].Host.Status.Connection = true, v1alpha1.PermitReboot, nil
+			fixture.Delete(s.Members[0].Machine)
+		}, ""},
+		"or after a long time": {func(s scene) {
+			s.order(0)
+			s.record.Proven, s.record.Updates[0].Order.Permit, s.Now = true, v1alpha1.PermitReboot, s.Now.Add(time.Hour)
+		}, ""},
 		"paused":                  {func(s scene) { s.Settings.Spec.Paused = true }, ""},
 		"pinned to what they run": {func(s scene) { s.Settings.Spec.PinnedRevision = fixture.Revision }, ""},
 		"a reboot is a new target": {func(s scene) {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/disruption"
@@ -48,10 +47,9 @@ func (p *pass) hold(ctx context.Context, member Member) (reconcile.Wait, error) 
 	wait, err := disruption.Take(ctx, p.Environment, p.turnFor(member))
 	if !wait.Done() {
 		p.pollAfter(pollInterval)
-	} else if err == nil && p.Budget.TurnOf(member.Machine) == nil {
+	} else if err == nil {
 		// The rest of the pass then asks the API server only for the turns that are likely to be left.
-		p.Budget.Ledger.Spec.Turns = append(p.Budget.Ledger.Spec.Turns,
-			v1alpha1.Turn{MachineName: member.Machine.Name, ProviderID: member.Machine.Spec.ProviderID, Work: Work})
+		p.Budget = p.Budget.Assume(member.Machine, Work)
 	}
 
 	if err == nil && wait.Done() && disruption.Repairable(member.Machine) {
@@ -85,7 +83,7 @@ func (p *pass) drain(ctx context.Context, update *v1alpha1.NodeUpdate, member Me
 	wait, err := p.onNode(ctx, update, member, func(node *corev1.Node) (reconcile.Wait, error) { return drain.Step(ctx, p.cluster, node, Work) })
 
 	timeout := cmp.Or(time.Duration(p.Settings.Spec.DrainTimeoutSeconds)*time.Second, defaultDrainTimeout)
-	if wait.Reason == drain.Reason && p.now.Sub(update.Since.Time) > timeout {
+	if wait.Reason == drain.Reason && p.Now.Sub(update.Since.Time) > timeout {
 		wait = reconcile.Waitf(v1alpha1.DrainBlockedReason, "%s That has lasted for more than %s. The rollout goes on once they can go.",
 			wait.Message, timeout)
 	}
@@ -100,43 +98,6 @@ func (p *pass) drain(ctx context.Context, update *v1alpha1.NodeUpdate, member Me
 	}
 
 	return about(update, "is being drained", wait), err
-}
-
-func (p *pass) finish(ctx context.Context, update *v1alpha1.NodeUpdate, member Member) (over bool, wait reconcile.Wait, err error) {
-	answer := member.answer(update.Order)
-	passed := update.Order.Revision != "" && answer.Failure == ""
-
-	// The cordon of a machine that is being deleted is Cluster API's, once the deletion has had its turn.
-	if update.Stage != v1alpha1.UpdateOrdered && (!member.leaving() || metav1.HasAnnotation(member.Machine.ObjectMeta, v1alpha1.TurnHook)) {
-		wait, err = p.onNode(ctx, update, member, func(node *corev1.Node) (reconcile.Wait, error) {
-			// A Node goes on saying that it is ready for a while after its kubelet has stopped.
-			back := workload.Ready(node) && node.Status.NodeInfo.BootID == member.Host.Status.Facts.BootID
-			if !back && passed && !update.WasDown && aims(update.Order, p.record) {
-				return reconcile.Waitf("WaitingForNode", "Its Node is not Ready yet."), nil
-			}
-
-			// Once the turn is returned, a health check counts all the time for which the Machine has said that it is down.
-			if back && member.down() && !update.WasDown && p.now.Sub(update.Since.Time) < noRepairFor {
-				return reconcile.Waitf("WaitingForNode", "Its Machine does not show yet that it is well again."), nil
-			}
-
-			return reconcile.Wait{}, drain.Uncordon(ctx, p.cluster, node, Work)
-		})
-	}
-
-	switch {
-	case err != nil:
-		return false, wait, err
-	case wait.Done():
-		p.record.Proven = p.record.Proven || passed && aims(update.Order, p.record) && !member.leaving() && !update.WasDown
-
-		return true, wait, nil
-	// The cluster may be out of reach through this very node's failure, which the new target is to mend.
-	case answer.Failure != "" && !aims(update.Order, p.record) && len(p.record.Updates) == 1 && p.record.Failure == nil && !p.resting():
-		update.Order = p.newOrder(p.record.Revision)
-	}
-
-	return false, about(update, "has ended its update", wait), nil
 }
 
 // onNode acts on a member's Node. With no Node there is nothing to do. A cluster that fails to answer is asked only once in a pass.
@@ -165,7 +126,7 @@ func (p *pass) onNode(
 		wait, err = p.unreachable, nil
 	}
 
-	if !wait.Done() && p.now.Sub(update.Since.Time) < slowAfter {
+	if !wait.Done() && p.Now.Sub(update.Since.Time) < slowAfter {
 		p.pollAfter(pollInterval)
 	} else if !wait.Done() {
 		p.pollAfter(slowPollInterval)

@@ -25,7 +25,6 @@ type pass struct {
 
 	// record is what the stored one is to become.
 	record *v1alpha1.Rollout
-	now    time.Time
 
 	// waits are those of the updates, and again is when the first of them has to be looked at without an event.
 	waits []reconcile.Wait
@@ -64,7 +63,7 @@ func (p *pass) advance(ctx context.Context) error {
 		}
 
 		if faults = append(faults, err); err == nil {
-			p.record.Updates = append(p.record.Updates, begin(member, p.newOrder(p.record.Revision), p.now))
+			p.record.Updates = append(p.record.Updates, begin(member, p.newOrder(p.record.Revision), p.Now))
 		}
 	}
 
@@ -79,7 +78,11 @@ func (p *pass) apply(ctx context.Context, update *v1alpha1.NodeUpdate, decision 
 
 	switch decision.Step {
 	case Drop:
-		return true, wait, p.confirmGone(ctx, *update)
+		if err = p.confirmGone(ctx, *update); err == nil && update.Order.Permit == v1alpha1.PermitReboot && update.Watch == nil && atStake(p.record, *update) {
+			halt(p.record, *update, notBack)
+		}
+
+		return true, wait, err
 	case Renumber:
 		update.Order.Sequence = p.sequence()
 	case CallOff:
@@ -97,7 +100,9 @@ func (p *pass) apply(ctx context.Context, update *v1alpha1.NodeUpdate, decision 
 	case Finish:
 		return p.finish(ctx, update, member)
 	case Stay:
-		wait = decision.Wait
+		if wait = decision.Wait; atStake(p.record, *update) && p.Now.Before(update.Since.Add(longestUpdate)) {
+			p.pollAfter(update.Since.Add(longestUpdate).Sub(p.Now))
+		}
 	}
 
 	return false, wait, err
@@ -105,10 +110,10 @@ func (p *pass) apply(ctx context.Context, update *v1alpha1.NodeUpdate, decision 
 
 // redirect leaves time for an answer that is on its way, since only that would keep the revision from being pruned.
 func (p *pass) redirect(update *v1alpha1.NodeUpdate) reconcile.Wait {
-	if left := slowAfter - p.now.Sub(update.Since.Time); left > 0 {
+	if left := slowAfter - p.Now.Sub(update.Since.Time); left > 0 {
 		p.pollAfter(left)
 	} else {
-		update.Order = p.newOrder(p.record.Revision)
+		update.Order, update.Undoing = p.newOrder(p.record.Revision), false
 		p.enter(update, update.Stage)
 	}
 
@@ -116,7 +121,7 @@ func (p *pass) redirect(update *v1alpha1.NodeUpdate) reconcile.Wait {
 }
 
 func (p *pass) enter(update *v1alpha1.NodeUpdate, stage v1alpha1.UpdateStage) {
-	update.Stage, update.Since = stage, metav1.NewTime(p.now).Rfc3339Copy()
+	update.Stage, update.Since = stage, metav1.NewTime(p.Now).Rfc3339Copy()
 }
 
 func (p *pass) newOrder(target string) v1alpha1.ConfigOrder {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
@@ -19,6 +20,7 @@ import (
 
 // Snapshot is what one pass knows. But for the settings, its objects are shared with the cache and must not be changed.
 type Snapshot struct {
+	Now      time.Time
 	Settings *v1alpha1.NodeConfigPool
 	Pool     *revision.Pool
 	// PinMissing says that the pinned revision is none of the pool's.
@@ -37,7 +39,7 @@ type Member struct {
 }
 
 func (c *Controller) observe(ctx context.Context, settings *v1alpha1.NodeConfigPool, pool *revision.Pool) (s *Snapshot, err error) {
-	s = &Snapshot{Settings: settings, Pool: pool}
+	s = &Snapshot{Now: c.Clock.Now(), Settings: settings, Pool: pool}
 
 	if pinned := settings.Spec.PinnedRevision; pinned != "" {
 		stored, err := reconcile.Confirm[v1alpha1.NodeConfigRevision](ctx, c.Client, c.Live, settings.Namespace, pinned)

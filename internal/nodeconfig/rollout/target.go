@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -9,6 +10,11 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 )
+
+// longestUpdate covers a slow boot and the checks, and both again for a rollback.
+const longestUpdate = 45 * time.Minute
+
+const notBack = "the host did not come back from the change"
 
 // Aim points the record at what the settings ask for, and halts it if a node has failed to get there.
 func Aim(s *Snapshot, record *v1alpha1.Rollout) {
@@ -25,14 +31,37 @@ func Aim(s *Snapshot, record *v1alpha1.Rollout) {
 			continue
 		}
 
-		if answer := member.answer(update.Order); answer.Failure != "" {
-			record.Failure = &v1alpha1.RolloutFailure{HostName: update.HostName, Message: answer.Failure}
+		answer := member.answer(update.Order)
+		begun := update.Order.Permit != v1alpha1.PermitNothing || answer.OrderID != "" && answer.Needs == v1alpha1.PermitNothing
 
-			// A pool that had no node yet has called the revision stable untried.
-			if !record.Proven && record.Stable == record.Revision {
-				record.Stable = answer.Current
-			}
+		switch {
+		case answer.Failure != "":
+			halt(record, update, answer.Failure)
+		case !begun || ended(answer) || update.WasDown:
+		// A change after which a host does not boot would otherwise take one after another, as each is replaced.
+		case !member.connected() && (member.leaving() || !s.Now.Before(update.Since.Add(longestUpdate))):
+			halt(record, update, notBack)
+		case !s.Now.Before(update.Since.Add(longestUpdate)):
+			halt(record, update, fmt.Sprintf("it has not ended its update within %s, and is %s", longestUpdate, answer.Step))
 		}
+	}
+}
+
+// atStake reports whether a failure of the update would halt the rollout.
+func atStake(record *v1alpha1.Rollout, update v1alpha1.NodeUpdate) bool {
+	return record.Failure == nil && aims(update.Order, record) && !update.WasDown
+}
+
+func halt(record *v1alpha1.Rollout, update v1alpha1.NodeUpdate, reason string) {
+	if record.Failure != nil {
+		return
+	}
+
+	record.Failure = &v1alpha1.RolloutFailure{HostName: update.HostName, Message: reason}
+
+	// A pool that had no node yet has called the revision stable untried.
+	if !record.Proven && record.Stable == record.Revision {
+		record.Stable = update.Previous
 	}
 }
 
@@ -96,6 +125,7 @@ func begin(member Member, order v1alpha1.ConfigOrder, now time.Time) v1alpha1.No
 	return v1alpha1.NodeUpdate{
 		HostName: member.Host.Name, ClaimID: member.Host.Spec.Claim.ID, MachineName: member.Machine.Name,
 		Order: order, Stage: v1alpha1.UpdateOrdered, Since: metav1.NewTime(now).Rfc3339Copy(), WasDown: member.down(),
+		Previous: member.Host.ConfigReport().Current,
 	}
 }
 
