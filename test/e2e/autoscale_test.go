@@ -35,7 +35,7 @@ spec:
 
 func TestAPoolGrowsFromZeroAndReturnsToIt(t *testing.T) {
 	lab := startLab(t, 4)
-	before := map[string][]string{"host-3": lab.fingerprint("host-3"), "host-4": lab.fingerprint("host-4")}
+	before := fingerprints{"host-3": lab.fingerprint("host-3"), "host-4": lab.fingerprint("host-4")}
 
 	lab.must("host", "label", "host-1", "role=control")
 	lab.must("host", "label", "host-2", corev1.LabelTopologyZone+"=one")
@@ -48,21 +48,11 @@ func TestAPoolGrowsFromZeroAndReturnsToIt(t *testing.T) {
 	lab.step("it grows on the hosts that fit, and the pods run", growFromZero)
 	lab.step("a pod that fits nowhere is told why", explainRefusal)
 	lab.step("the idle node goes and the other stays", removeOne)
-	lab.step("it returns to zero and its hosts are free", func(t *testing.T, lab lab) {
-		lab.kubectl("demo", "delete", "deployment", "burst")
-		lab.until("[0]", "kubectl", "get", "machinedeployment", "demo-burst", "-o", "jsonpath=[{.spec.replicas}]")
-
-		for host, was := range before {
-			lab.until("Free", "host", "list", host)
-			lab.assertAsBefore(host, was)
-		}
-
-		assert.Empty(t, lab.hostsOf("demo", "burst"))
-		assert.NotContains(t, lab.must("host", "logs", "host-2"), "installing")
-		assert.Equal(t, 2, strings.Count(lab.must("kubectl", "get", "events", "--field-selector", "reason=SuccessfulCreate"), "Created Machine "),
-			"no machine was made that had to be removed again")
-	})
+	lab.step("it returns to zero and its hosts are free", before.returnToZero)
 }
+
+// fingerprints are by host.
+type fingerprints map[string][]string
 
 func growFromZero(t *testing.T, lab lab) {
 	_, err := lab.Feed(t.Context(), burst, "cluster", "kubectl", "demo", "apply", "-f", "-")
@@ -102,4 +92,19 @@ func removeOne(t *testing.T, lab lab) {
 	require.Len(t, pods, 1)
 	assert.Equal(t, []string{pods[0].Spec.NodeName}, lab.hostsOf("demo", "burst"))
 	assert.Equal(t, corev1.PodRunning, pods[0].Status.Phase)
+}
+
+func (f fingerprints) returnToZero(t *testing.T, lab lab) {
+	lab.kubectl("demo", "delete", "deployment", "burst")
+	lab.until("[0]", "kubectl", "get", "machinedeployment", "demo-burst", "-o", "jsonpath=[{.spec.replicas}]")
+
+	for host, was := range f {
+		lab.until("Free", "host", "list", host)
+		lab.assertAsBefore(host, was)
+	}
+
+	assert.Empty(t, lab.hostsOf("demo", "burst"))
+	assert.NotContains(t, lab.must("host", "logs", "host-2"), "installing")
+	assert.Equal(t, 2, strings.Count(lab.must("kubectl", "get", "events", "--field-selector", "reason=SuccessfulCreate"), "Created Machine "),
+		"no machine was made that had to be removed again")
 }
