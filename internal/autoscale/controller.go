@@ -37,7 +37,7 @@ type Controller struct {
 	Survey Surveyor
 
 	prompt reconcile.Prompt
-	// told holds, by cluster, the notices that its pods have had.
+	// told holds a telling for each cluster.
 	told sync.Map
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -59,27 +60,42 @@ func (p *pass) tellPools(ctx context.Context, all []news) {
 	}
 }
 
+// telling is what the server remembers of one cluster's notices.
+type telling struct {
+	// told names the events of those that still hold.
+	told sets.Set[string]
+	// owed are those of a growth that have yet to be told. Only the decision that grows makes them.
+	owed []plan.Notice
+}
+
 // tellPods tells each pod each thing once. An event is named by what it says, so a server that has forgotten makes no second one.
 func (p *pass) tellPods(ctx context.Context) error {
+	key := client.ObjectKeyFromObject(p.cluster)
+	remembered, _ := p.told.Load(key)
+	before, _ := remembered.(telling)
+	notices, told := slices.Concat(before.owed, p.decided.Notices), before.told
+
+	defer func() {
+		settled := func(notice plan.Notice) bool { return !notice.Helped || told.Has(nameOf(notice)) }
+		p.told.Store(key, telling{told: told, owed: slices.DeleteFunc(notices, settled)})
+	}()
+
 	if p.Cluster == nil || p.Doubt == unreachable {
 		return nil
 	}
 
-	key := client.ObjectKeyFromObject(p.cluster)
-	remembered, _ := p.told.Load(key)
-	before, _ := remembered.(sets.Set[string])
-	told := sets.New[string]()
-
 	var writes []func() error
 
-	for _, notice := range p.decided.Notices {
+	told = sets.New[string]()
+
+	for _, notice := range notices {
 		pod, eventType, reason := notice.Pod, corev1.EventTypeWarning, "NotTriggerScaleUp"
 		if notice.Helped {
 			eventType, reason = corev1.EventTypeNormal, "TriggeredScaleUp"
 		}
 
-		name := fmt.Sprintf("%.8x", sha256.Sum256([]byte(string(pod.UID)+notice.Message)))
-		if before.Has(name) {
+		name := nameOf(notice)
+		if before.told.Has(name) {
 			told.Insert(name)
 
 			continue
@@ -105,7 +121,9 @@ func (p *pass) tellPods(ctx context.Context) error {
 		})
 	}
 
-	defer p.told.Store(key, told)
-
 	return p.writeSome(writes)
+}
+
+func nameOf(notice plan.Notice) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(string(notice.Pod.UID)+notice.Message)))
 }

@@ -47,8 +47,7 @@ func (p *pass) isolate(ctx context.Context, next *change, removal *scaling.Remov
 	}
 
 	if !upheld {
-		removal.Stage = scaling.Spared
-		next.tell(corev1.EventTypeNormal, "ScaleDownCalledOff", "%s stays after all.", describe(machine))
+		next.spare(removal)
 
 		return nil
 	}
@@ -143,8 +142,10 @@ func (p *pass) confirmUnregistered(ctx context.Context, machine *plan.Machine) e
 		return err
 	}
 
+	its := func(node corev1.Node) bool { return providerid.Equal(node.Spec.ProviderID, machine.Spec.ProviderID) }
+
 	nodes, err := api.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
-	if err == nil && slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool { return providerid.Equal(node.Spec.ProviderID, machine.Spec.ProviderID) }) {
+	if err == nil && slices.ContainsFunc(nodes.Items, its) {
 		return reconcile.ErrStale
 	}
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -25,27 +24,14 @@ import (
 
 // observePools reads the cluster's pools and machines. That is all that a cluster without autoscaling costs.
 func (p *pass) observePools(ctx context.Context) (err error) {
-	var (
-		deployments clusterv1.MachineDeploymentList
-		machineSets clusterv1.MachineSetList
-	)
+	var deployments clusterv1.MachineDeploymentList
 
-	namespace := p.cluster.Namespace
-	err = errors.Join(
-		p.Client.List(ctx, &deployments, client.InNamespace(namespace), client.UnsafeDisableDeepCopy),
-		p.Client.List(ctx, &machineSets, append(reconcile.InCluster(namespace, p.cluster.Name), client.UnsafeDisableDeepCopy)...),
-	)
+	err = errors.Join(p.Client.List(ctx, &deployments, client.InNamespace(p.cluster.Namespace), client.UnsafeDisableDeepCopy), p.readSets(ctx, p.Client))
 	if err != nil {
 		return err
 	}
 
-	p.sets, p.skipped = map[string][]*clusterv1.MachineSet{}, map[*plan.Pool]reconcile.Wait{}
-
-	for i := range machineSets.Items {
-		name := machineSets.Items[i].Labels[clusterv1.MachineDeploymentNameLabel]
-		p.sets[name] = append(p.sets[name], &machineSets.Items[i])
-	}
-
+	p.skipped = map[*plan.Pool]reconcile.Wait{}
 	pools := map[string]*plan.Pool{}
 
 	for i := range deployments.Items {
@@ -101,23 +87,6 @@ func (p *pass) poolOf(deployment *clusterv1.MachineDeployment) *plan.Pool {
 
 func paused(pool *clusterv1.MachineDeployment) bool {
 	return reconcile.Paused(nil, pool) || ptr.Deref(pool.Spec.Paused, false)
-}
-
-// rolling reports whether a lower count might be taken from another MachineSet than that of the machine which goes.
-func rolling(pool *clusterv1.MachineDeployment, machineSets []*clusterv1.MachineSet) bool {
-	inUse := slices.DeleteFunc(slices.Clone(machineSets), func(set *clusterv1.MachineSet) bool { return ptr.Deref(set.Spec.Replicas, 0) == 0 })
-
-	return len(inUse) > 1 || meta.IsStatusConditionTrue(pool.Status.Conditions, clusterv1.MachineDeploymentRollingOutCondition)
-}
-
-// digested reports whether Cluster API has passed the pool's spec on to its MachineSets.
-func digested(pool *clusterv1.MachineDeployment, machineSets []*clusterv1.MachineSet) bool {
-	var replicas int32
-	for _, set := range machineSets {
-		replicas += ptr.Deref(set.Spec.Replicas, 0)
-	}
-
-	return pool.Status.ObservedGeneration >= pool.Generation && (rolling(pool, machineSets) || replicas == ptr.Deref(pool.Spec.Replicas, 0))
 }
 
 func (p *pass) scalesAnything() bool {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,6 +23,11 @@ func (p *pass) advanceRemovals(ctx context.Context, next *change) error {
 	}
 
 	if err := p.confirm(ctx); err != nil {
+		return err
+	}
+
+	// Cached ones could show a count that has since been raised, or hide a rollout.
+	if err := p.readSets(ctx, p.Live); err != nil {
 		return err
 	}
 
@@ -61,6 +65,10 @@ func (p *pass) advance(ctx context.Context, next *change, removal *scaling.Remov
 		return false, p.isolate(ctx, next, removal)
 	case removal.Stage == scaling.Spared:
 		return true, p.uncordon(ctx, machine)
+	case removal.Stage == scaling.Doomed && !reconcile.Deleting(machine) && overtaken(next.Pool, *removal, machine):
+		next.spare(removal)
+
+		return false, nil
 	case removal.Stage == scaling.Doomed && !reconcile.Deleting(machine):
 		return false, p.delete(ctx, machine, *removal)
 	case removal.Stage == scaling.Doomed:
@@ -70,6 +78,23 @@ func (p *pass) advance(ctx context.Context, next *change, removal *scaling.Remov
 	default:
 		return false, nil
 	}
+}
+
+// overtaken reports whether the grounds for a removal have gone since it was decided, which a restart can make long ago.
+func overtaken(pool *plan.Pool, removal scaling.Removal, machine *clusterv1.Machine) bool {
+	switch {
+	case pool.Policy == nil:
+		return true
+	case removal.Unregistered:
+		return machine.Status.NodeRef.IsDefined()
+	default:
+		return pool.Replicas()-pool.Record.Uncounted() < pool.Policy.Min
+	}
+}
+
+func (c *change) spare(removal *scaling.Removal) {
+	removal.Stage = scaling.Spared
+	c.tell(corev1.EventTypeNormal, "ScaleDownCalledOff", "%s stays after all.", removal.MachineName)
 }
 
 // delete hooks the Machine first. Without that it could be gone, and replaced, before the count is lower.
@@ -86,11 +111,6 @@ func (p *pass) delete(ctx context.Context, machine *clusterv1.Machine, removal s
 	}
 
 	return reconcile.Delete(ctx, p.Client, machine)
-}
-
-// seenDeleting reports whether Cluster API knows of a deletion. From then on a MachineSet that has to shrink takes this machine first.
-func seenDeleting(machine *clusterv1.Machine) bool {
-	return meta.IsStatusConditionTrue(machine.Status.Conditions, clusterv1.MachineDeletingCondition)
 }
 
 // count takes a deleted machine off the replicas, unless another could go for it. Then it is only replaced.
@@ -118,7 +138,11 @@ func (p *pass) count(ctx context.Context, next *change, removal *scaling.Removal
 }
 
 func (p *pass) unhook(ctx context.Context, machine *clusterv1.Machine) error {
-	return client.IgnoreNotFound(reconcile.Patch(ctx, p.Client, machine, func(machine *clusterv1.Machine) { delete(machine.Annotations, v1alpha1.RemovalHook) }))
+	return client.IgnoreNotFound(reconcile.Patch(ctx, p.Client, machine, func(machine *clusterv1.Machine) {
+		if delete(machine.Annotations, v1alpha1.RemovalHook); !reconcile.Deleting(machine) {
+			delete(machine.Annotations, v1alpha1.UnregisteredAnnotation)
+		}
+	}))
 }
 
 // sweep takes back the hooks and turns that no stored removal accounts for. That also covers requests that landed late.

@@ -107,6 +107,7 @@ func (p *pass) set(conditions *[]metav1.Condition, conditionType string, standin
 	}
 
 	meta.SetStatusCondition(conditions, metav1.Condition{
-		Type: conditionType, Status: standing.Status, Reason: standing.Reason, Message: standing.Message, LastTransitionTime: metav1.NewTime(p.Now).Rfc3339Copy(),
+		Type: conditionType, Status: standing.Status, Reason: standing.Reason, Message: standing.Message,
+		LastTransitionTime: metav1.NewTime(p.Now).Rfc3339Copy(),
 	})
 }

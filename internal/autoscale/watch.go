@@ -30,7 +30,7 @@ func (c *Controller) Watches() []reconcile.Watch {
 			// The hosts that one cluster no longer counts on are free for the others.
 			return c.scaledNear(ctx, pool)
 		}, reconcile.ChangesOf(wantedHosts)),
-		reconcile.OnAny(&clusterv1.MachineSet{}, inItsCluster, reconcile.SpecChanges()),
+		reconcile.OnAny(&clusterv1.MachineSet{}, inItsCluster, reconcile.ChangesOf(bearingOfSet)),
 		reconcile.OnAny(&clusterv1.Machine{}, inItsCluster, reconcile.ChangesOf(bearingOfMachine)),
 		reconcile.On(func(ctx context.Context, secret *corev1.Secret) reconcile.Requests {
 			if secret.Labels[v1alpha1.PurposeLabel] != v1alpha1.PurposeKubeconfig {
@@ -84,19 +84,29 @@ func bearingOfCluster(cluster *clusterv1.Cluster) clusterBearing {
 }
 
 type poolBearing struct {
-	Generation, Observed int64
-	Annotations          map[string]string
-	RollingOut           bool
-	Autoscaling          *metav1.Condition
+	Generation       int64
+	Annotations      map[string]string
+	Seen, RollingOut bool
+	Autoscaling      *metav1.Condition
 }
 
 func bearingOfPool(pool *clusterv1.MachineDeployment) poolBearing {
 	conditions := pool.Status.Conditions
 
 	return poolBearing{
-		pool.Generation, pool.Status.ObservedGeneration, pool.Annotations,
-		meta.IsStatusConditionTrue(conditions, clusterv1.MachineDeploymentRollingOutCondition), meta.FindStatusCondition(conditions, v1alpha1.AutoscalingCondition),
+		pool.Generation, pool.Annotations, seenSpec(pool),
+		meta.IsStatusConditionTrue(conditions, clusterv1.MachineDeploymentRollingOutCondition),
+		meta.FindStatusCondition(conditions, v1alpha1.AutoscalingCondition),
 	}
+}
+
+type setBearing struct {
+	Generation int64
+	Behind     bool
+}
+
+func bearingOfSet(set *clusterv1.MachineSet) setBearing {
+	return setBearing{set.Generation, behind(set)}
 }
 
 func wantedHosts(pool *clusterv1.MachineDeployment) []string {
