@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,6 +37,10 @@ type Autoscaling struct {
 	// LastEvent is nil unless ReadEvents has found one.
 	LastEvent *Event     `json:"lastEvent,omitempty"`
 	Machines  []Standing `json:"machines"`
+
+	uid     types.UID
+	arrived int32
+	ailing  bool
 }
 
 // Event is something that the autoscaler did to a pool.
@@ -62,7 +67,7 @@ func (o *Objects) autoscaling(deployment *clusterv1.MachineDeployment, machines 
 		return nil
 	}
 
-	summary := &Autoscaling{Capacity: deployment.Annotations[v1alpha1.CapacityAnnotation], Machines: []Standing{}}
+	summary := &Autoscaling{Capacity: deployment.Annotations[v1alpha1.CapacityAnnotation], Machines: []Standing{}, uid: deployment.UID}
 
 	if policy, err := scaling.PolicyOf(deployment); err != nil {
 		summary.Invalid, summary.Reason, summary.Message = true, "InvalidSettings", fmt.Sprintf("The pool is not autoscaled: %v.", err)
@@ -135,7 +140,8 @@ func (c *Cluster) ReadEvents(ctx context.Context, reader client.Reader, namespac
 	})
 
 	for _, event := range events.Items {
-		if pool := c.Pool(PoolName(c.Name, event.InvolvedObject.Name)); pool != nil && pool.Autoscaling != nil && pool.uid == event.InvolvedObject.UID {
+		pool := c.Pool(PoolName(c.Name, event.InvolvedObject.Name))
+		if pool != nil && pool.Autoscaling != nil && pool.Autoscaling.uid == event.InvolvedObject.UID {
 			pool.Autoscaling.LastEvent = &Event{Time: event.LastTimestamp.Time, Reason: event.Reason, Message: event.Message}
 		}
 	}
@@ -156,10 +162,12 @@ func (p Pool) Largest() int32 {
 }
 
 // HasMinimum reports whether an autoscaled pool has its least number of machines, each as far as it can come.
-func (p Pool) HasMinimum() bool { return p.Autoscaled() && p.arrived >= p.Autoscaling.Min }
+func (p Pool) HasMinimum() bool { return p.Autoscaled() && p.Autoscaling.arrived >= p.Autoscaling.Min }
 
 // sound reports whether nothing is amiss with the pool. Machines come and go in an autoscaled one all day.
-func (p Pool) sound() bool { return p.Settled || p.HasMinimum() && !p.ailing && p.Wait == "" }
+func (p Pool) sound() bool {
+	return p.Settled || p.HasMinimum() && !p.Autoscaling.ailing && p.Wait == ""
+}
 
 // ails reports whether a machine is neither in order nor on its way in or out.
 func (m Machine) ails() bool {

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -37,10 +36,6 @@ type Pool struct {
 	Repair Repair `json:"repair"`
 	// Autoscaling is nil for a pool of a fixed size.
 	Autoscaling *Autoscaling `json:"autoscaling,omitempty"`
-
-	uid     types.UID
-	arrived int32
-	ailing  bool
 }
 
 // PoolName returns the name of the pool that a MachineDeployment is.
@@ -86,7 +81,7 @@ func (o *Objects) workerPool(deployment *clusterv1.MachineDeployment, machines [
 		Name: name, Object: deployment.Name,
 		Version: deployment.Spec.Template.Spec.Version, Desired: ptr.Deref(deployment.Spec.Replicas, 0),
 		Wait: blocked(deployment.Status.Conditions), Repair: o.repair(name, machineLabels), Config: o.configTrouble(deployment.Name),
-		Autoscaling: o.autoscaling(deployment, machines), uid: deployment.UID,
+		Autoscaling: o.autoscaling(deployment, machines),
 	}
 	pool.count(machines)
 
@@ -94,7 +89,10 @@ func (o *Objects) workerPool(deployment *clusterv1.MachineDeployment, machines [
 }
 
 func (p *Pool) count(machines []Machine) {
-	var lingering int32
+	var (
+		arrived, lingering int32
+		ailing             bool
+	)
 
 	for _, machine := range machines {
 		if machine.Pool != p.Name {
@@ -102,7 +100,7 @@ func (p *Pool) count(machines []Machine) {
 		}
 
 		p.Current++
-		p.ailing = p.ailing || machine.ails()
+		ailing = ailing || machine.ails()
 
 		switch {
 		case machine.Lingers:
@@ -110,13 +108,17 @@ func (p *Pool) count(machines []Machine) {
 		case machine.Pool == v1alpha1.ControlPlanePool && machine.Stage != v1alpha1.MemberVoting:
 		case machine.State == Running:
 			p.Ready++
-			p.arrived++
+			arrived++
 		case machine.State == NeedsNetwork:
-			p.arrived++
+			arrived++
 		}
 	}
 
-	p.Settled = p.Current-lingering == p.Desired && p.arrived == p.Desired
+	p.Settled = p.Current-lingering == p.Desired && arrived == p.Desired
+
+	if p.Autoscaling != nil {
+		p.Autoscaling.arrived, p.Autoscaling.ailing = arrived, ailing
+	}
 }
 
 // blocked returns what Cluster API says keeps it from making machines.
