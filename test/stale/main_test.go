@@ -5,6 +5,7 @@ package stale_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"testing"
@@ -52,6 +53,11 @@ func TestMain(m *testing.M) {
 }
 
 func run(m *testing.M) (int, error) {
+	// Those that run side by side mostly wait for Cluster API, which takes one step a second.
+	if err := flag.Set("test.parallel", "10"); err != nil {
+		return 1, err
+	}
+
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 
