@@ -70,6 +70,9 @@ type ConfigReport struct {
 	Needs Permit `json:"needs,omitempty"`
 	// +optional
 	Step string `json:"step,omitempty"`
+	// Rebooting says that the agent is about to reboot the host, or is away for that.
+	// +optional
+	Rebooting bool `json:"rebooting,omitempty"`
 	// Failure is why the order failed, with the end of the log. It is set from the start of the rollback.
 	// +optional
 	Failure string `json:"failure,omitempty"`

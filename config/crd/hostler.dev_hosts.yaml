@@ -308,6 +308,10 @@ spec:
                   rebooted:
                     description: Rebooted is the last reboot request that was fulfilled.
                     type: string
+                  rebooting:
+                    description: Rebooting says that the agent is about to reboot
+                      the host, or is away for that.
+                    type: boolean
                   repaired:
                     description: Repaired is the last drift that was put right under
                       this revision.

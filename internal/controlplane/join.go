@@ -17,7 +17,9 @@ const waitingForAPI = "WaitingForAPI"
 const (
 	// patience is how long an agent may be away, or busy with settings that have changed, before the work goes on without it.
 	patience = 2 * time.Minute
-	// joinDeadline is counted from the moment that a member is let join.
+	// bootPatience is added for a new host that has said that it reboots. Each successor would have to reboot too.
+	bootPatience = 20 * time.Minute
+	// joinDeadline is counted from the moment that a member is let join, or is back from a reboot.
 	joinDeadline = 10 * time.Minute
 
 	firstJoinBackOff, maxJoinBackOff = 15 * time.Second, 30 * time.Minute
@@ -127,7 +129,7 @@ func (s *Snapshot) awaitJoin(member *Member) Decision {
 	switch {
 	case s.outdated(member) && (work.Phase == v1alpha1.WorkInstalled || work.Failure != "" || s.Now.Sub(member.Since.Time) >= patience):
 		return deletion(member, "the settings changed before it had joined")
-	case member.lostFor(s.Now) >= patience:
+	case member.lost(s.Now):
 		return deletion(member, "its host was lost while it joined")
 	case s.joinFailure(member) != "":
 		return deletion(member, "its join failed")
@@ -140,11 +142,11 @@ func (s *Snapshot) awaitJoin(member *Member) Decision {
 // host that is lost, which says nothing against the settings.
 func (s *Snapshot) joinFailure(member *Member) string {
 	switch work := member.work(); {
-	case member.Host == nil || member.lostFor(s.Now) >= patience:
+	case member.Host == nil || member.lost(s.Now):
 		return ""
-	case work.Phase == v1alpha1.WorkBootstrapped && s.Now.Sub(member.Since.Time) >= joinDeadline:
+	case work.Phase == v1alpha1.WorkBootstrapped && member.overdue(s.Now):
 		return "kubeadm succeeded on " + member.Host.Name + ", but its etcd, its API server or its Node did not become ready."
-	case work.Stuck || s.Now.Sub(member.Since.Time) >= joinDeadline:
+	case work.Stuck || member.overdue(s.Now):
 		return strings.TrimSpace(fmt.Sprintf("%[1]s did not join. See `hostler host logs %[1]s`.\n%s", member.Host.Name, work.Failure))
 	default:
 		return ""

@@ -103,6 +103,29 @@ func (m *Member) stopped() bool {
 // connected reports whether the member has a host whose agent takes its orders.
 func (m *Member) connected() bool { return !m.stopped() && m.Host.Status.Connection != nil }
 
+// lost reports whether a member that has yet to join has been away for too long.
+func (m *Member) lost(now time.Time) bool {
+	if m.Host != nil && m.Host.ConfigReport().Rebooting {
+		return m.lostFor(now) >= patience+bootPatience
+	}
+
+	return m.lostFor(now) >= patience
+}
+
+// overdue reports whether a join has taken too long. A member may be let join before its host has rebooted for its configuration.
+func (m *Member) overdue(now time.Time) bool {
+	var booting time.Duration
+
+	switch connected := meta.FindStatusCondition(m.Host.Status.Conditions, v1alpha1.ConnectedCondition); {
+	case m.Host.ConfigReport().Rebooting:
+		booting = bootPatience
+	case connected != nil && m.connected():
+		booting = min(max(connected.LastTransitionTime.Sub(m.Since.Time), 0), bootPatience)
+	}
+
+	return now.Sub(m.Since.Time) >= joinDeadline+booting
+}
+
 // lostFor returns how long the agent of the member's host has been away.
 func (m *Member) lostFor(now time.Time) time.Duration {
 	if m.Host == nil || m.Host.Status.Connection != nil {

@@ -69,7 +69,7 @@ func discard(snapshot *Snapshot) Decision {
 		case waiting && snapshot.failing(member) && len(snapshot.Members.staying()) > 1:
 			// Its successor chooses while this host is still taken, and so gets another if there is one.
 			return deletion(member, "its host could not be installed")
-		case waiting && othersConnected && member.lostFor(snapshot.Now) >= patience:
+		case waiting && othersConnected && member.lost(snapshot.Now):
 			return deletion(member, "its host was lost before it had joined")
 		}
 	}

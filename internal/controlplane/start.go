@@ -58,9 +58,9 @@ func followInit(snapshot *Snapshot) Decision {
 		return Decision{Action: Unchoose, Member: chosen}
 	case others && chosen.connected() && snapshot.failing(chosen):
 		return Decision{Action: Unchoose, Member: chosen}
-	case others && chosen.lostFor(snapshot.Now) >= patience && snapshot.balanced():
+	case others && chosen.lost(snapshot.Now) && snapshot.balanced():
 		return awaitSilent(chosen)
-	case others && chosen.lostFor(snapshot.Now) >= patience:
+	case others && chosen.lost(snapshot.Now):
 		return Decision{Action: Unchoose, Member: chosen}
 	case chosen.work().Phase == v1alpha1.WorkBootstrapped && chosen.connected():
 		return Decision{Action: Commit, Member: chosen}

@@ -50,6 +50,7 @@ func configOf(config *wire.ConfigReport) *v1alpha1.ConfigReport {
 		ClaimID: config.GetClaimId(), OrderID: config.GetOrderId(), State: cmp.Or(configStates[config.GetState()], v1alpha1.ConfigWorking),
 		Current: config.GetCurrent(), Desired: config.GetDesired(), Rebooted: config.GetRebooted(), Needs: permits[config.GetNeeds()],
 		Step: config.GetStep(), Failure: config.GetFailure(), Drift: slices.Clone(config.GetDrift()), Repaired: slices.Clone(config.GetRepaired()),
+		Rebooting: config.GetRebooting(),
 	}
 }
 

@@ -629,7 +629,9 @@ type ConfigReport struct {
 	// What differs from the current revision now.
 	Drift []string `protobuf:"bytes,10,rep,name=drift,proto3" json:"drift,omitempty"`
 	// The last drift that was put right under this revision.
-	Repaired      []string `protobuf:"bytes,11,rep,name=repaired,proto3" json:"repaired,omitempty"`
+	Repaired []string `protobuf:"bytes,11,rep,name=repaired,proto3" json:"repaired,omitempty"`
+	// The agent is about to reboot the host, and so to be away.
+	Rebooting     bool `protobuf:"varint,12,opt,name=rebooting,proto3" json:"rebooting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -739,6 +741,13 @@ func (x *ConfigReport) GetRepaired() []string {
 		return x.Repaired
 	}
 	return nil
+}
+
+func (x *ConfigReport) GetRebooting() bool {
+	if x != nil {
+		return x.Rebooting
+	}
+	return false
 }
 
 type MemberReport struct {
@@ -2812,7 +2821,7 @@ const file_agent_proto_rawDesc = "" +
 	"\x06member\x18\n" +
 	" \x01(\v2\x1e.hostler.agent.v1.MemberReportR\x06member\x126\n" +
 	"\x06config\x18\v \x01(\v2\x1e.hostler.agent.v1.ConfigReportR\x06configB\x06\n" +
-	"\x04_log\"\xb7\x03\n" +
+	"\x04_log\"\xd5\x03\n" +
 	"\fConfigReport\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12\x19\n" +
 	"\border_id\x18\x02 \x01(\tR\aorderId\x12:\n" +
@@ -2825,7 +2834,8 @@ const file_agent_proto_rawDesc = "" +
 	"\afailure\x18\t \x01(\tR\afailure\x12\x14\n" +
 	"\x05drift\x18\n" +
 	" \x03(\tR\x05drift\x12\x1a\n" +
-	"\brepaired\x18\v \x03(\tR\brepaired\"U\n" +
+	"\brepaired\x18\v \x03(\tR\brepaired\x12\x1c\n" +
+	"\trebooting\x18\f \x01(\bR\trebooting\"U\n" +
 	"\x05State\x12\x15\n" +
 	"\x11STATE_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +

@@ -101,3 +101,20 @@ func TestARevisionThatWasCalledStableWithNoNodeToTryItIsGivenUpWhenOneFails(t *t
 		s.rollOut(cluster, sim.KubeletRestart)
 	})
 }
+
+func TestANewMemberWhoseRebootBeforeItsJoinIsSlowIsNotTakenForLost(t *testing.T) {
+	play(t, 5, func(t *testing.T, s *scene) {
+		for index, host := range s.Fleet.Hosts {
+			host.BootTime = time.Duration(15-2*index) * time.Minute
+		}
+
+		cluster := s.CreateCluster(threeMembers)
+		cluster.Configure(sim.EarlyReboot, fleet.Sound)
+		s.pass(time.Minute)
+		before := s.machines()
+
+		s.reaches(cluster)
+		assert.Equal(t, before, s.machines())
+		assert.Len(t, s.did(fleet.Reboots), 3)
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/revision"
@@ -54,6 +55,24 @@ func (c *Cluster) retry() {
 // unlucky takes in the other hosts for a member, whose API server needs a quorum.
 func (w *World) unlucky(host *fleet.Host, member bool) bool {
 	return host.Unlucky || slices.ContainsFunc(w.Fleet.Hosts, func(other *fleet.Host) bool { return other.TroubledAt != 0 && (member || other == host) })
+}
+
+// noteLeaving counts it as bad luck for a host to be taken away, since a rollout cannot tell that from a change that has killed it.
+func (w *World) noteLeaving(change store.Change) {
+	switch object := change.Object().(type) {
+	case *v1alpha1.Host:
+		if change.After == nil {
+			w.Fleet.Host(object.Name).Unlucky = true
+		}
+	case *clusterv1.Machine:
+		if !deleting(object) || deleting(change.Before.(*clusterv1.Machine)) {
+			return
+		}
+
+		if host := w.HostOf(object); host != nil {
+			host.Unlucky = true
+		}
+	}
 }
 
 // revision returns the files of a stored revision, or nil.

@@ -71,6 +71,7 @@ func NewWorld(seed uint64, trace io.Writer) *World {
 
 	w.Store.Observe(func(change store.Change) {
 		w.markClusters(change)
+		w.noteLeaving(change)
 		w.Fail(rules.CheckWrite(change))
 		w.countWrite(change)
 		w.countConfigWrite(change)

@@ -94,7 +94,8 @@ func urgent(last, next *wire.Report) bool {
 func configNews(before, after *wire.ConfigReport) bool {
 	working := after.GetState() == wire.ConfigReport_STATE_WORKING && after.GetNeeds() == wire.Permit_PERMIT_UNSPECIFIED && after.GetFailure() == ""
 
-	return !working && (before.GetOrderId() != after.GetOrderId() || before.GetState() != after.GetState() || before.GetFailure() != after.GetFailure())
+	return before.GetRebooting() != after.GetRebooting() ||
+		!working && (before.GetOrderId() != after.GetOrderId() || before.GetState() != after.GetState() || before.GetFailure() != after.GetFailure())
 }
 
 // message stamps a report, and leaves out a log that the gateway already has.

@@ -22,6 +22,8 @@ const (
 	// handOverLimit bounds the wait for another member to take the virtual IP. There may be none.
 	handOverLimit    = 5 * time.Second
 	handOverInterval = 250 * time.Millisecond
+	// noticeTime lets a new machine's report of its reboot leave. Nothing else tells the server that the host is not lost.
+	noticeTime = time.Second
 )
 
 func (m *Machine) apply(ctx context.Context, claim *journal.Claim, order *wire.ConfigOrder) (Result, error) {
@@ -67,6 +69,10 @@ func (m *Machine) reboot(ctx context.Context, claim *journal.Claim) (Result, err
 
 	if claim.ControlPlane && m.config.HoldsAddress(claim) && now.Sub(m.clock.began) < handOverLimit {
 		return Result{After: handOverInterval}, nil
+	}
+
+	if left := noticeTime - now.Sub(m.clock.began); claim.Config.Operation.First && left > 0 {
+		return Result{After: left}, nil
 	}
 
 	// The look before the operation began may be minutes old, and a rollback has had none.

@@ -43,6 +43,7 @@ func (m *Machine) Status(claim *journal.Claim) *wire.ConfigReport {
 		ClaimId: claim.ID, OrderId: record.Order.ID, State: stateOf(record), Step: stepOf(record),
 		Current: record.Current, Desired: record.Order.Revision, Rebooted: record.Rebooted, Needs: needs(record.Operation),
 		Failure: record.Failure, Drift: slices.Clone(record.Drift), Repaired: slices.Clone(record.Repaired),
+		Rebooting: record.Operation != nil && record.Operation.Stage == journal.Rebooting,
 	}
 
 	if waiting := m.waiting.get(); waiting != "" && report.GetStep() != "" {

@@ -100,7 +100,7 @@ func (d *decision) starting(machine *Machine) bool {
 	switch {
 	case node != nil:
 		since = node.CreationTimestamp.Time
-	case machine.Host.Status.Connection == nil:
+	case machine.Host.Status.Connection == nil && !machine.Host.ConfigReport().Rebooting:
 		return false
 	}
 

@@ -78,9 +78,7 @@ func (p *pass) apply(ctx context.Context, update *v1alpha1.NodeUpdate, decision 
 
 	switch decision.Step {
 	case Drop:
-		if err = p.confirmGone(ctx, *update); err == nil && update.Order.Permit == v1alpha1.PermitReboot && update.Watch == nil && atStake(p.record, *update) {
-			halt(p.record, *update, notBack)
-		}
+		err = p.drop(ctx, *update)
 
 		return true, wait, err
 	case Renumber:
@@ -157,8 +155,8 @@ func (p *pass) confirm(ctx context.Context) error {
 	return err
 }
 
-// confirmGone asks the API server, since the cache may only lack the Host or the Machine.
-func (p *pass) confirmGone(ctx context.Context, update v1alpha1.NodeUpdate) error {
+// drop asks the API server, since the cache may only lack the Host or the Machine. A node that may have gone for the change halts the rollout.
+func (p *pass) drop(ctx context.Context, update v1alpha1.NodeUpdate) error {
 	host, hostErr := reconcile.Find[v1alpha1.Host](ctx, p.Live, p.Settings.Namespace, update.HostName)
 	machine, machineErr := reconcile.Find[clusterv1.Machine](ctx, p.Live, p.Settings.Namespace, update.MachineName)
 
@@ -166,7 +164,16 @@ func (p *pass) confirmGone(ctx context.Context, update v1alpha1.NodeUpdate) erro
 		return reconcile.ErrStale
 	}
 
-	return errors.Join(hostErr, machineErr)
+	switch err := errors.Join(hostErr, machineErr); {
+	case err != nil || !atStake(p.record, update):
+		return err
+	case update.Watch == nil && update.Order.Permit == v1alpha1.PermitReboot:
+		halt(p.record, update, notBack)
+	case update.Watch != nil && !p.record.Proven && host != nil && host.Spec.Claim != nil && host.Spec.Claim.Quarantine:
+		halt(p.record, update, notWell)
+	}
+
+	return nil
 }
 
 // store writes the record. A finalizer holds the settings for as long as they are all that knows of a cordon or a turn.

@@ -14,7 +14,10 @@ import (
 // longestUpdate covers a slow boot and the checks, and both again for a rollback.
 const longestUpdate = 45 * time.Minute
 
-const notBack = "the host did not come back from the change"
+const (
+	notBack = "the host did not come back from the change"
+	notWell = "its Node was down after the change, and its Machine was replaced"
+)
 
 // Aim points the record at what the settings ask for, and halts it if a node has failed to get there.
 func Aim(s *Snapshot, record *v1alpha1.Rollout) {
@@ -37,7 +40,11 @@ func Aim(s *Snapshot, record *v1alpha1.Rollout) {
 		switch {
 		case answer.Failure != "":
 			halt(record, update, answer.Failure)
-		case !begun || ended(answer) || update.WasDown:
+		case !begun || update.WasDown:
+		// A change that takes no turn suspends no repair, which may so come before the node has been judged.
+		case ended(answer) && !record.Proven && member.leaving() && member.down():
+			halt(record, update, notWell)
+		case ended(answer):
 		// A change after which a host does not boot would otherwise take one after another, as each is replaced.
 		case !member.connected() && (member.leaving() || !s.Now.Before(update.Since.Add(longestUpdate))):
 			halt(record, update, notBack)

@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	appsv1client "k8s.io/client-go/kubernetes/typed/apps/v1"
+	coordinationv1client "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	policyv1client "k8s.io/client-go/kubernetes/typed/policy/v1"
 	rbacv1client "k8s.io/client-go/kubernetes/typed/rbac/v1"
@@ -56,6 +57,10 @@ func (c clientset) Discovery() discovery.DiscoveryInterface { return probe{route
 func (c clientset) CoreV1() corev1client.CoreV1Interface    { return coreGroup{route: c.route} }
 func (clientset) AppsV1() appsv1client.AppsV1Interface      { return appsGroup{} }
 func (clientset) RbacV1() rbacv1client.RbacV1Interface      { return rbacGroup{} }
+
+func (c clientset) CoordinationV1() coordinationv1client.CoordinationV1Interface {
+	return coordinationGroup{route: c.route}
+}
 
 func (c clientset) PolicyV1() policyv1client.PolicyV1Interface { return policyGroup{route: c.route} }
 

@@ -32,6 +32,8 @@ type Node struct {
 	version, boot int
 	evictedAt     *metav1.Time
 	silentSince   time.Time
+	// renewals is the version of its Lease, as far as anybody has asked.
+	renewals int
 }
 
 // Node returns the Node of a name, or nil.
@@ -81,7 +83,7 @@ func (c *Cluster) keepNodes() {
 // hears reports whether the host's kubelet reaches an API server. That of a control plane uses its own.
 func (c *Cluster) hears(host *Host) bool {
 	switch {
-	case !host.runs(c) || !host.Install.kubelet || host.Settings.kubeletBroken:
+	case !host.runs(c) || !host.Install.kubelet || host.Settings.kubeletBroken || host.Settings.kubeletHidden:
 		return false
 	case host.Install.apiServer:
 		return host.serves()

@@ -9,9 +9,6 @@ import (
 // shutdownTime is how long a host runs on after it was asked to reboot.
 const shutdownTime = 2 * time.Second
 
-// earlyBootLimit is for a host that has not joined. A ControlPlane gives up a machine that is away for two minutes, even for a reboot.
-const earlyBootLimit = 90 * time.Second
-
 // SetPower cuts the power, or boots the host. One that is rebooting has power, and comes up by itself.
 func (h *Host) SetPower(on bool) {
 	if on != (h.up || h.rebooting) {
@@ -37,13 +34,15 @@ func (h *Host) reboot() {
 		h.fleet.perform(act, func() { h.setUp(false) })
 	}
 
-	boot, downFor := h.Boot, h.BootTime
-	if act.Cluster == nil {
-		downFor = min(downFor, earlyBootLimit)
-	}
+	boot := h.Boot
 
-	h.fleet.process.After(downFor, func() {
-		if h.rebooting && h.Boot == boot {
+	h.fleet.process.After(h.BootTime, func() {
+		switch {
+		case !h.rebooting || h.Boot != boot:
+		case h.Settings.Disk.Has(NeverBoots):
+			h.fleet.loop.Logf(h.Name, "does not boot")
+			h.SetPower(false)
+		default:
 			h.fleet.loop.Logf(h.Name, "is up again")
 			h.rebooting = false
 			h.setUp(true)

@@ -20,7 +20,13 @@ const (
 	CutsOff       Flaw = "cuts the host off"
 )
 
-// Flaws returns all that do harm.
+// The flaws that no agent can find, so that only the server can stop them.
+const (
+	HidesKubelet Flaw = "keeps the kubelet from the cluster"
+	NeverBoots   Flaw = "keeps the host from booting"
+)
+
+// Flaws returns all that an agent rolls back by itself.
 func Flaws() []Flaw { return []Flaw{Unwritable, BreaksKubelet, FailsCheck, CutsOff} }
 
 // File is a managed file. Other kinds of item differ only on a real host.
@@ -54,7 +60,9 @@ func (f Files) Has(flaw Flaw) bool {
 }
 
 // Flawed reports whether any file does harm.
-func (f Files) Flawed() bool { return slices.ContainsFunc(Flaws(), f.Has) }
+func (f Files) Flawed() bool {
+	return slices.ContainsFunc(append(Flaws(), HidesKubelet, NeverBoots), f.Has)
+}
 
 // Differences returns the paths that are not the same in both, in order.
 func (f Files) Differences(other Files) (paths []string) {
@@ -99,7 +107,7 @@ type Settings struct {
 	Standing                   Standing
 	Applies, Restarts, Reboots int
 
-	kubeletBroken, cutOff bool
+	kubeletBroken, kubeletHidden, cutOff bool
 	// podsDown says that no kubelet has run since the boot, and so no etcd.
 	podsDown bool
 }
@@ -138,6 +146,12 @@ func (h *Host) activate(matches func(*wire.Effect) bool) {
 		if matches(settings.effectAt(path)) {
 			settings.Active.set(path, settings.Disk)
 		}
+	}
+
+	if hidden := settings.Active.Has(HidesKubelet); hidden != settings.kubeletHidden {
+		h.fleet.loop.Logf(h.Name, "has a kubelet that cannot reach the cluster: %t", hidden)
+		settings.kubeletHidden, h.TroubledAt = hidden, h.fleet.loop.Elapsed()
+		h.Touch()
 	}
 
 	broken, cutOff := settings.Active.Has(BreaksKubelet), settings.Active.Has(CutsOff)
