@@ -58,7 +58,7 @@ linters:
         autoscale:
           files: ["**/internal/autoscale/**"]
           list-mode: lax
-          allow: [hostler.dev/hostler/internal/autoscale]
+          allow: [hostler.dev/hostler/internal/autoscale/]
           deny: *features
         agent:
           files: ["**/internal/agent/**", "**/internal/configplan/**", "**/internal/wire/**", "**/internal/version/**", "**/cmd/hostler-agent/**"]

@@ -49,7 +49,7 @@ mutants: ## Take guards out of the product, one at a time, and see the simulator
 	go run ./test/sim/mutate
 
 e2e: lab-packages native ## Run the tests on real hosts in the lab (as root)
-	go test -ldflags '-s -w' -tags e2e -p 1 -count 1 -timeout 30m -v ./test/lab ./test/e2e
+	go test -ldflags '-s -w' -tags e2e -p 1 -count 1 -timeout 40m -v ./test/lab ./test/e2e
 
 bench: lab-packages native ## Measure against the targets in docs/performance.md (as root)
 	go run ./test/bench

@@ -37,7 +37,7 @@ func (p *pass) apply(ctx context.Context) error {
 	grew := true
 
 	for _, pool := range p.Pools {
-		if paused(pool.MachineDeployment) {
+		if pool.Paused() {
 			continue
 		}
 

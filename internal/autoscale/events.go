@@ -111,7 +111,7 @@ func (p *pass) tellPods(ctx context.Context) error {
 			_, err = api.CoreV1().Events(pod.Namespace).Create(ctx, p.event(about, name, eventType, reason, notice.Message), metav1.CreateOptions{})
 
 			// A refusal would be the same the next time.
-			if err != nil && apierrors.ReasonForError(err) == metav1.StatusReasonUnknown {
+			if err != nil && !apierrors.IsAlreadyExists(err) && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) && !apierrors.IsInvalid(err) {
 				return err
 			}
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -74,7 +73,7 @@ func (p *pass) poolOf(deployment *clusterv1.MachineDeployment) *plan.Pool {
 	switch fault := cmp.Or(recordErr, policyErr, capacityErr); {
 	case scaling.Off(p.cluster):
 		p.skipped[pool] = reconcile.Waitf("TurnedOff", "The Cluster's annotation %s leaves it to another autoscaler.", v1alpha1.AutoscalerAnnotation)
-	case paused(deployment):
+	case pool.Paused():
 		p.skipped[pool] = reconcile.Pause
 	case fault != nil:
 		p.skipped[pool] = reconcile.Waitf("InvalidSettings", "The pool is not autoscaled: %v.", fault)
@@ -83,10 +82,6 @@ func (p *pass) poolOf(deployment *clusterv1.MachineDeployment) *plan.Pool {
 	}
 
 	return pool
-}
-
-func paused(pool *clusterv1.MachineDeployment) bool {
-	return reconcile.Paused(nil, pool) || ptr.Deref(pool.Spec.Paused, false)
 }
 
 func (p *pass) scalesAnything() bool {

@@ -69,6 +69,8 @@ func (p *pass) advance(ctx context.Context, next *change, removal *scaling.Remov
 		next.spare(removal)
 
 		return false, nil
+	case removal.Stage == scaling.Doomed && !reconcile.Deleting(machine) && (p.Cluster == nil || !p.Doubt.Done()):
+		return false, nil
 	case removal.Stage == scaling.Doomed && !reconcile.Deleting(machine):
 		return false, p.delete(ctx, machine, *removal)
 	case removal.Stage == scaling.Doomed:
@@ -174,7 +176,13 @@ func (p *pass) sweep(ctx context.Context) error {
 		faults = append(faults, p.unhook(ctx, machine.DeepCopy()))
 
 		if holdsTurn {
-			faults = append(faults, p.returnTurn(ctx, machine))
+			// The turn is all that is left to find a cordon by.
+			err := p.uncordon(ctx, machine)
+			if err == nil {
+				err = p.returnTurn(ctx, machine)
+			}
+
+			faults = append(faults, err)
 		}
 	}
 

@@ -40,7 +40,7 @@ func (p *pass) report(ctx context.Context) error {
 
 		for _, machine := range pool.Machines {
 			standing, decided := p.decided.Standings[machine]
-			if !decided && pool.Policy != nil || paused(pool.MachineDeployment) || holds(machine.Status.Conditions, v1alpha1.NeededCondition, standing) {
+			if !decided && pool.Policy != nil || pool.Paused() || holds(machine.Status.Conditions, v1alpha1.NeededCondition, standing) {
 				continue
 			}
 
@@ -78,6 +78,8 @@ func (p *pass) standingOf(pool *plan.Pool) plan.Standing {
 	case !wait.Done():
 	case p.Cluster == nil || p.Doubt == unreachable:
 		wait = reconcile.Waitf(unreachable.Reason, "The cluster's API does not answer the server. Nothing is removed until it does.")
+	case p.decided.Stalled[pool]:
+		wait = reconcile.Waitf("Stalled", "Cluster API does not make the pool's machines, so other pools grow instead. Its condition ScalingUp says why.")
 	case backOff.Holds(p.Now):
 		p.wakeAt(backOff.Until.Time)
 		wait = reconcile.Waitf("BackingOff", "A machine did not register, so the pool does not grow until %s.", backOff.Until.UTC().Format(time.RFC3339))

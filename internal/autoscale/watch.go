@@ -88,6 +88,7 @@ type poolBearing struct {
 	Annotations      map[string]string
 	Seen, RollingOut bool
 	Autoscaling      *metav1.Condition
+	ScalingUp        bool
 }
 
 func bearingOfPool(pool *clusterv1.MachineDeployment) poolBearing {
@@ -97,6 +98,7 @@ func bearingOfPool(pool *clusterv1.MachineDeployment) poolBearing {
 		pool.Generation, pool.Annotations, seenSpec(pool),
 		meta.IsStatusConditionTrue(conditions, clusterv1.MachineDeploymentRollingOutCondition),
 		meta.FindStatusCondition(conditions, v1alpha1.AutoscalingCondition),
+		meta.IsStatusConditionTrue(conditions, clusterv1.MachineDeploymentScalingUpCondition),
 	}
 }
 

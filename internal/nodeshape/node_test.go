@@ -23,7 +23,8 @@ func TestWhatIsLeftForPodsFollowsTheKubeletsSettings(t *testing.T) {
 		`kubeletConfiguration: {maxPods: 50, podsPerCore: 10, kubeReserved: {cpu: 100m}, systemReserved: {cpu: 200m, memory: 1Gi}}`: {
 			1700, 924 * mebibyte, 900 * mebibyte, 20,
 		},
-		`kubeletConfiguration: {evictionHard: {memory.available: 25%}}`: {2000, 1536 * mebibyte, 1000 * mebibyte, 110},
+		`kubeletConfiguration: {reservedSystemCPUs: "1", kubeReserved: {cpu: 100m}}`: {1000, 1948 * mebibyte, 900 * mebibyte, 110},
+		`kubeletConfiguration: {evictionHard: {memory.available: 25%}}`:              {2000, 1536 * mebibyte, 1000 * mebibyte, 110},
 		`{kubeletConfiguration: {maxPods: 50}, kubeletExtraArgs: [{name: max-pods, value: "7"}, {name: kube-reserved, value: "cpu=9,memory=48Mi"}]}`: {
 			0, 1900 * mebibyte, 900 * mebibyte, 7,
 		},

@@ -9,7 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/cpuset"
 	"sigs.k8s.io/yaml"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -30,7 +32,9 @@ type reservations struct {
 	PodsPerCore    int64             `json:"podsPerCore"`
 	KubeReserved   map[string]string `json:"kubeReserved"`
 	SystemReserved map[string]string `json:"systemReserved"`
-	EvictionHard   map[string]string `json:"evictionHard"`
+	// ReservedCPUs takes the place of the processors in both of those.
+	ReservedCPUs string            `json:"reservedSystemCPUs"`
+	EvictionHard map[string]string `json:"evictionHard"`
 }
 
 // Capacity returns what a host has, as its Node would say. What its annotation adds is left out if that cannot be read.
@@ -157,9 +161,16 @@ func (t Template) reservations(container bool) (kept reservations) {
 			kept.KubeReserved = pairs(argument.Value, "=")
 		case "system-reserved":
 			kept.SystemReserved = pairs(argument.Value, "=")
+		case "reserved-cpus":
+			kept.ReservedCPUs = argument.Value
 		case "eviction-hard":
 			kept.EvictionHard = pairs(argument.Value, "<")
 		}
+	}
+
+	if cpus, err := cpuset.Parse(kept.ReservedCPUs); err == nil && !cpus.IsEmpty() {
+		delete(kept.KubeReserved, "cpu")
+		kept.SystemReserved = labels.Merge(kept.SystemReserved, labels.Set{"cpu": strconv.Itoa(cpus.Size())})
 	}
 
 	if kept.EvictionHard == nil {

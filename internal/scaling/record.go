@@ -63,7 +63,7 @@ type Removal struct {
 type BackOff struct {
 	Until    metav1.Time `json:"until"`
 	Failures int         `json:"failures"`
-	// Hosts are the last that failed. They are taken only when there is no other.
+	// Hosts are the last that failed.
 	Hosts []string `json:"hosts,omitempty"`
 }
 
@@ -139,6 +139,15 @@ func (b *BackOff) Fail(host string, now time.Time) {
 	if host != "" && !slices.Contains(b.Hosts, host) {
 		b.Hosts = append(b.Hosts[max(0, len(b.Hosts)+1-shunnedHosts):], host)
 	}
+}
+
+// Shunned returns the hosts that are taken only when there is no other.
+func (b BackOff) Shunned(now time.Time) []string {
+	if now.Sub(b.Until.Time) > forgiveAfter {
+		return nil
+	}
+
+	return b.Hosts
 }
 
 // Holds reports whether the pool may not grow now.

@@ -9,10 +9,14 @@ import (
 	"runtime"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"hostler.dev/hostler/internal/autoscale/plan"
+	"hostler.dev/hostler/test/fixture"
 	"hostler.dev/hostler/test/scene"
 )
 
@@ -23,13 +27,15 @@ func largeCluster() scene.Scene {
 	s, dice := scene.New(), rand.New(rand.NewPCG(1, 1))
 	zoneOf := func(number int) string { return fmt.Sprint("zone-", number%3) }
 
-	// Of every ten Deployments, one keeps its pods apart, two spread them over zones, and one selects a pool.
+	// Of every ten Deployments, one keeps its pods apart, two spread them over zones, one selects a pool, and one gives each a volume in a zone.
 	constraints := func(app string, number int) []func(*corev1.Pod) {
 		selects := func(pod *corev1.Pod) {
 			pod.Spec.NodeSelector = map[string]string{"pool": s.Pools[number%len(s.Pools)].Name}
 		}
 
-		return map[int][]func(*corev1.Pod){0: {scene.Shunning(app)}, 1: {scene.Spread}, 2: {scene.Spread}, 3: {selects}}[number%10]
+		mounts := func(pod *corev1.Pod) { s.Mounts(pod.Name, corev1.LabelTopologyZone, zoneOf(len(s.Cluster.Pods)))(pod) }
+
+		return map[int][]func(*corev1.Pod){0: {scene.Shunning(app)}, 1: {scene.Spread}, 2: {scene.Spread}, 3: {selects}, 4: {mounts}}[number%10]
 	}
 
 	for number := range 100 {
@@ -39,7 +45,10 @@ func largeCluster() scene.Scene {
 	for number := range 1000 {
 		member := s.Running(s.Pools[number/10], fmt.Sprintf("node-%04d", number), 8)
 		member.Node.Labels[corev1.LabelTopologyZone] = zoneOf(number)
-		s.Host(fmt.Sprintf("free-%04d", number), 4<<(number%4)).Labels[corev1.LabelTopologyZone] = zoneOf(number)
+
+		free := s.Host(fmt.Sprintf("free-%04d", number), 4<<(number%4))
+		free.Labels[corev1.LabelTopologyZone] = zoneOf(number)
+		free.Status.Facts.Memory.Sub(*resource.NewQuantity(int64(number+1)<<12, resource.BinarySI))
 
 		// One node in fifty is due to go, and its pods are too small for it to be of use to those that wait.
 		size := int64(270)
@@ -57,6 +66,13 @@ func largeCluster() scene.Scene {
 	for number := range 100 {
 		app := fmt.Sprint("waiting-", number)
 		s.Pods(app, 10, 200+dice.Int64N(2800), "", constraints(app, number)...)
+		s.Cluster.Budgets = append(s.Cluster.Budgets, &policyv1.PodDisruptionBudget{
+			ObjectMeta: metav1.ObjectMeta{Namespace: fixture.Namespace, Name: app}, Spec: policyv1.PodDisruptionBudgetSpec{Selector: scene.Selector(app)},
+		})
+	}
+
+	for range 5 {
+		s.Cluster.DaemonSets = append(s.Cluster.DaemonSets, &appsv1.DaemonSet{})
 	}
 
 	return s
@@ -82,8 +98,8 @@ func measureDecision(ctx context.Context, taken *figures, runs int) error {
 			nodes, pods = nodes+int(growth.Added), pods+growth.Pods
 		}
 
-		if log.Printf("It adds %d nodes for %d pods, and removes %d", nodes, pods, len(decided.Removals)); pods != 1000 {
-			return fmt.Errorf("the decision places %d of the 1000 pods", pods)
+		if log.Printf("It adds %d nodes for %d pods, and removes %d", nodes, pods, len(decided.Removals)); pods != 1000 || len(decided.Removals) == 0 {
+			return fmt.Errorf("the decision places %d of the 1000 pods, and removes %d nodes", pods, len(decided.Removals))
 		}
 
 		small, smallErr := timeLookup(100)

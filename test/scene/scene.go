@@ -113,8 +113,9 @@ func (s Scene) Pods(app string, count int, millicores int64, node string, change
 		name := fmt.Sprintf("%s-%d", app, len(s.Cluster.Pods))
 		pod := &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{
-				Namespace: fixture.Namespace, Name: name, UID: types.UID(name), Labels: map[string]string{"app": app},
-				OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Name: app, Controller: new(true)}},
+				Namespace: fixture.Namespace, Name: name, UID: types.UID(name), Labels: map[string]string{"app": app, "index": name},
+				CreationTimestamp: metav1.NewTime(s.Now),
+				OwnerReferences:   []metav1.OwnerReference{{Kind: "ReplicaSet", Name: app, Controller: new(true)}},
 			},
 			Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
 				corev1.ResourceCPU:    *resource.NewMilliQuantity(millicores, resource.DecimalSI),
@@ -156,4 +157,22 @@ func Spread(pod *corev1.Pod) {
 	pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
 		MaxSkew: 1, TopologyKey: corev1.LabelTopologyZone, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: Selector(pod.Labels["app"]),
 	}}
+}
+
+// Mounts gives a pod a claim, whose volume is on the nodes with a label.
+func (s Scene) Mounts(name, key, value string) func(*corev1.Pod) {
+	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}}},
+	}}}}
+	s.Cluster.Volumes = append(s.Cluster.Volumes, volume)
+	s.Cluster.Claims = append(s.Cluster.Claims, &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Namespace: fixture.Namespace, Name: name}, Spec: corev1.PersistentVolumeClaimSpec{VolumeName: name},
+	})
+
+	return func(pod *corev1.Pod) {
+		pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name},
+		}}}
+	}
 }

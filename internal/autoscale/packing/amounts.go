@@ -40,12 +40,12 @@ func (n *Node) hasRoom(size Amounts) bool {
 		(size.MilliCPU == 0 || size.MilliCPU <= whole.MilliCPU-used.MilliCPU) && (size.Memory == 0 || size.Memory <= whole.Memory-used.Memory)
 }
 
-// Load returns the share of the node's scarcest resource that its pods ask for, leaving out those that every node has.
+// Load returns the share of the node's scarcest resource that its pods ask for, leaving out those that every node has and those that are expendable.
 func (n *Node) Load() float64 {
 	var left Amounts
 
 	for _, pod := range n.info.Pods {
-		if info, ok := pod.(*framework.PodInfo); ok && Movable(info.Pod) {
+		if info, ok := pod.(*framework.PodInfo); ok && Movable(info.Pod) && !Expendable(info.Pod) {
 			left = left.Less(sizeOf(info), 1)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -23,6 +24,8 @@ type Board struct {
 	byName  map[string]*Node
 	classes map[string]*Class
 	daemons []*Class
+	// selected are the label keys that pods select each other by.
+	selected sets.Set[string]
 
 	// moves is every change since the board was laid, for the classes to catch up with.
 	moves  []move
@@ -77,10 +80,18 @@ func NewBoard(ctx context.Context, cluster *Cluster, nodes []*corev1.Node) (*Boa
 		}
 	}
 
+	var daemons []*corev1.Pod
+
 	for _, set := range cluster.DaemonSets {
 		if set.DeletionTimestamp.IsZero() {
-			b.daemons = append(b.daemons, b.ClassOf(daemonPod(set)))
+			daemons = append(daemons, daemonPod(set))
 		}
+	}
+
+	b.selected = selectedKeys(cluster.Pods).Union(selectedKeys(daemons))
+
+	for _, pod := range daemons {
+		b.daemons = append(b.daemons, b.ClassOf(pod))
 	}
 
 	return b, nil
@@ -109,16 +120,17 @@ func (b *Board) Draft(shape *corev1.Node) *Node {
 	return node
 }
 
-// Reopened returns a copy of a node without its cordon. It is not on the board.
-func (n *Node) Reopened() *Node {
-	node := *n.Node
-	node.Spec.Unschedulable = false
-	node.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool { return taint.Key == corev1.TaintNodeUnschedulable })
+// Try is Misfit for a draft. It puts that on the board for the moment, if the class has a mind of its DaemonSets' pods.
+func (b *Board) Try(class *Class, draft *Node) string {
+	reason := class.Misfit(draft)
+	if class.near.nodes == nil || !slices.ContainsFunc(draft.info.Pods, class.minds) {
+		return reason
+	}
 
-	info := n.info.SnapshotConcrete()
-	info.SetNode(&node)
+	b.Add(draft)
+	defer b.Lift(draft)
 
-	return &Node{Node: &node, info: info}
+	return class.Misfit(draft)
 }
 
 // Add puts a node on the board.
@@ -149,7 +161,7 @@ func (b *Board) Put(pod *corev1.Pod, node *Node) {
 	b.moves = append(b.moves, move{pod: info, node: node})
 }
 
-// TakeBack undoes a Put.
+// TakeBack takes a pod off a node of the board.
 func (b *Board) TakeBack(pod *corev1.Pod, node *Node) {
 	_ = node.info.RemovePod(klog.FromContext(b.ctx), pod) // It fails only for a pod that is not there.
 	info, _ := framework.NewPodInfo(pod)

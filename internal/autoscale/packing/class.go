@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -25,6 +24,7 @@ type Class struct {
 	ofNode, ofLoad []fwk.FilterPlugin
 	// names, unless nil, has the only nodes that the pod allows.
 	names   sets.Set[string]
+	named   []string
 	volumes []reach
 
 	near neighbours
@@ -32,13 +32,7 @@ type Class struct {
 
 // ClassOf returns a pod's class.
 func (b *Board) ClassOf(pod *corev1.Pod) *Class {
-	likeness := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Labels: pod.Labels}, Spec: pod.Spec}
-	likeness.Spec.NodeName = ""
-
-	// The claim of an ephemeral volume has the pod's name.
-	if slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Ephemeral != nil }) {
-		likeness.Name = pod.Name
-	}
+	likeness := b.likenessOf(pod)
 
 	key, _ := likeness.Marshal() // It came from the same encoding.
 	if known := b.classes[string(key)]; known != nil {
@@ -46,10 +40,11 @@ func (b *Board) ClassOf(pod *corev1.Pod) *Class {
 	}
 
 	class := &Class{board: b, state: framework.NewCycleState()}
-	class.info, _ = framework.NewPodInfo(&likeness)
+	class.info, _ = framework.NewPodInfo(likeness)
 	class.Size = sizeOf(class.info)
 	class.ofNode, class.ofLoad = class.prepare(class.state, b.plugins.ofNode, nil), class.prepare(class.state, b.plugins.ofLoad, nil)
 	class.volumes = class.findVolumes()
+	class.named = class.findNames()
 
 	if len(pod.Spec.ResourceClaims) > 0 {
 		class.Fault = "the pod has resource claims, which the autoscaler cannot judge"
@@ -98,13 +93,18 @@ func (c *Class) Repels(node *Node) string {
 	}
 }
 
-// Misfit returns why a node cannot take one more of these pods, or nothing.
-func (c *Class) Misfit(node *Node) string {
+// MisfitAlone returns why a node cannot take one more of these pods, whatever is on the others, or nothing.
+func (c *Class) MisfitAlone(node *Node) string {
 	if reason := c.Repels(node); reason != "" {
 		return reason
 	}
 
-	if reason := c.filter(c.state, c.ofLoad, node); reason != "" {
+	return c.filter(c.state, c.ofLoad, node)
+}
+
+// Misfit returns why a node cannot take one more of these pods, or nothing.
+func (c *Class) Misfit(node *Node) string {
+	if reason := c.MisfitAlone(node); reason != "" {
 		return reason
 	}
 
@@ -131,13 +131,4 @@ func (c *Class) Solitary() bool {
 	hasHostPort := func(container corev1.Container) bool { return len(container.Ports) > 0 }
 
 	return slices.ContainsFunc(c.info.RequiredAntiAffinityTerms, repelsItself) || slices.ContainsFunc(pod.Spec.Containers, hasHostPort)
-}
-
-// Pinned reports whether the pod or its volumes name nodes, so that two hosts which are otherwise alike may not both do.
-func (c *Class) Pinned() bool {
-	spec := c.info.Pod.Spec
-	_, selected := spec.NodeSelector[corev1.LabelHostname]
-
-	return selected || c.names != nil || spec.Affinity != nil && strings.Contains(spec.Affinity.NodeAffinity.String(), corev1.LabelHostname) ||
-		slices.ContainsFunc(c.volumes, func(volume reach) bool { return volume.pinned })
 }

@@ -2,7 +2,6 @@ package packing
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/storage/ephemeral"
@@ -12,8 +11,9 @@ import (
 
 // reach says from which nodes one of a pod's volumes can be had. The scheduler's plugin for this also binds them, and needs a live cluster.
 type reach struct {
-	from   func(*corev1.Node) bool
-	pinned bool
+	from func(*corev1.Node) bool
+	// named are the nodes that they ask for by name.
+	named []string
 }
 
 func (c *Class) findVolumes() (reaches []reach) {
@@ -48,17 +48,20 @@ func (c *Class) findVolumes() (reaches []reach) {
 	return reaches
 }
 
-func reachOfAny(volumes ...*corev1.PersistentVolume) reach {
-	return reach{
-		from: func(node *corev1.Node) bool {
-			return slices.ContainsFunc(volumes, func(volume *corev1.PersistentVolume) bool {
-				return storagevolume.CheckNodeAffinity(volume, node.Labels) == nil
-			})
-		},
-		pinned: slices.ContainsFunc(volumes, func(volume *corev1.PersistentVolume) bool {
-			return strings.Contains(volume.Spec.NodeAffinity.String(), corev1.LabelHostname)
-		}),
+func reachOfAny(volumes ...*corev1.PersistentVolume) (found reach) {
+	found.from = func(node *corev1.Node) bool {
+		return slices.ContainsFunc(volumes, func(volume *corev1.PersistentVolume) bool {
+			return storagevolume.CheckNodeAffinity(volume, node.Labels) == nil
+		})
 	}
+
+	for _, volume := range volumes {
+		if affinity := volume.Spec.NodeAffinity; affinity != nil {
+			found.named = append(found.named, hostnamesIn(affinity.Required)...)
+		}
+	}
+
+	return found
 }
 
 // reachOfUnbound is where a volume can be made for a claim, or else where one is waiting.

@@ -28,23 +28,29 @@ type decision struct {
 	// serving are the Nodes that can take pods now, and coming those that will.
 	serving, coming []*packing.Node
 	unready         int
-	// short has the classes of the waiting pods for which those were not enough.
-	short []*packing.Class
+	// chosen are those that are to go unless they are needed, and loaded has the nodes on which a waiting pod was placed.
+	chosen []*packing.Node
+	loaded map[*packing.Node]bool
+	// warming names the Nodes for which a would-be node stands.
+	warming map[string]bool
 
 	// taken names the free hosts that are spoken for.
 	taken     sets.Set[string]
 	templates map[*Pool]nodeshape.Template
-	// addedFor has the nodes that this decision adds, and hostsInSight counts the hosts for each pool's machines that lack one.
-	addedFor     map[*packing.Node]*Pool
-	hostsInSight map[*Pool]int
+	// addedFor has the nodes that this decision adds, and unplaced counts each pool's machines for which no host is picked.
+	addedFor map[*packing.Node]*Pool
+	unplaced map[*Pool]int
+	// witnesses show that their like would not help a waiting pod.
+	witnesses map[*Machine]bool
 }
 
 // Decide makes the plan.
 func Decide(ctx context.Context, snapshot *Snapshot) (*Plan, error) {
 	d := &decision{
-		Snapshot: snapshot, index: NewIndex(snapshot.Pools, snapshot.Cluster.Nodes), taken: sets.New[string](), templates: map[*Pool]nodeshape.Template{},
-		addedFor: map[*packing.Node]*Pool{}, hostsInSight: map[*Pool]int{},
-		Plan: &Plan{Growth: map[*Pool]*Growth{}, Standings: map[*Machine]Standing{}, Upheld: map[*Machine]bool{}},
+		Snapshot: snapshot, index: NewIndex(snapshot.Pools, snapshot.Cluster.Nodes),
+		loaded: map[*packing.Node]bool{}, warming: map[string]bool{}, taken: sets.New[string](), templates: map[*Pool]nodeshape.Template{},
+		addedFor: map[*packing.Node]*Pool{}, unplaced: map[*Pool]int{}, witnesses: map[*Machine]bool{},
+		Plan: &Plan{Growth: map[*Pool]*Growth{}, Standings: map[*Machine]Standing{}, Upheld: map[*Machine]bool{}, Stalled: map[*Pool]bool{}},
 	}
 
 	if err := d.layOut(ctx); err != nil {
@@ -60,11 +66,18 @@ func Decide(ctx context.Context, snapshot *Snapshot) (*Plan, error) {
 
 // layOut puts the Nodes on the board. One that is still starting is left off, since its machine's would-be node stands for it.
 func (d *decision) layOut(ctx context.Context) (err error) {
-	nodes := slices.DeleteFunc(slices.Clone(d.Cluster.Nodes), func(node *corev1.Node) bool {
-		machine := d.index.Find(node.Spec.ProviderID).Machine
+	var nodes []*corev1.Node
 
-		return machine != nil && d.starting(machine)
-	})
+	for _, node := range d.Cluster.Nodes {
+		switch machine := d.index.Find(node.Spec.ProviderID).Machine; {
+		case machine != nil && d.starting(machine):
+			d.warming[node.Name] = true
+		case machine != nil && node.Annotations[v1alpha1.CordonAnnotation] == Work && (!leaving(machine) || chosen(machine)):
+			nodes = append(nodes, reopened(node))
+		default:
+			nodes = append(nodes, node)
+		}
+	}
 
 	if d.board, err = packing.NewBoard(ctx, d.Cluster, nodes); err != nil {
 		return err
@@ -72,6 +85,8 @@ func (d *decision) layOut(ctx context.Context) (err error) {
 
 	for _, node := range nodes {
 		switch machine := d.index.Find(node.Spec.ProviderID).Machine; {
+		case machine != nil && chosen(machine):
+			d.chosen = append(d.chosen, d.board.Node(node.Name))
 		case machine != nil && leaving(machine):
 		case workload.Ready(node):
 			d.serving = append(d.serving, d.board.Node(node.Name))
@@ -81,6 +96,23 @@ func (d *decision) layOut(ctx context.Context) (err error) {
 	}
 
 	return nil
+}
+
+// reopened returns a Node as it would be without its cordon.
+func reopened(cordoned *corev1.Node) *corev1.Node {
+	node := *cordoned
+	node.Spec.Unschedulable = false
+	node.Spec.Taints = slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool {
+		return taint.Key == corev1.TaintNodeUnschedulable
+	})
+
+	return &node
+}
+
+func chosen(machine *Machine) bool {
+	removal := machine.Pool.Record.RemovalOf(machine.Name)
+
+	return removal != nil && removal.Stage == scaling.Chosen && !reconcile.Deleting(machine)
 }
 
 func leaving(machine *Machine) bool {

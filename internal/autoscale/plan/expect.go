@@ -5,13 +5,22 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/autoscale/packing"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
-// stuckAfter is when a deletion is no longer expected to make way. Cluster API makes no machine in the place of one that is still there.
-const stuckAfter = 5 * time.Minute
+const (
+	// stuckAfter is when a deletion is no longer expected to make way. Cluster API makes no machine in the place of one that is still there.
+	stuckAfter = 5 * time.Minute
+	// stalledAfter is when machines that Cluster API has not made are no longer expected.
+	stalledAfter = time.Minute
+)
 
 // expect puts on the board the nodes that are on their way: those with a host, and those for which there is one.
 func (d *decision) expect() {
@@ -23,78 +32,130 @@ func (d *decision) expect() {
 			return host == nil && !slices.ContainsFunc(pool.Arriving, func(host *v1alpha1.Host) bool { return host.Name == name }) ||
 				host != nil && (!pool.suits(host) || d.taken.Has(name))
 		})
-		hosts = hosts[:min(len(hosts), d.hostless(pool))]
-
-		d.taken.Insert(hosts...)
-		d.Growth[pool] = &Growth{Hosts: hosts}
-	}
-
-	for _, pool := range d.Pools {
-		growth := d.Growth[pool]
+		hostless := d.hostless(pool)
+		growth := &Growth{Hosts: hosts[:min(len(hosts), hostless)]}
 
 		if pool.Policy != nil {
 			growth.Added = max(0, pool.Policy.Min-pool.Replicas())
 		}
 
-		if missing := d.hostless(pool) + int(growth.Added) - len(growth.Hosts); missing > 0 {
-			offers := d.offers(pool)
-			for _, host := range offers[:min(missing, len(offers))] {
-				growth.Hosts = append(growth.Hosts, host.Name)
-			}
+		d.taken.Insert(growth.Hosts...)
+		d.Growth[pool], d.unplaced[pool] = growth, hostless+int(growth.Added)-len(growth.Hosts)
+	}
 
-			d.taken.Insert(growth.Hosts...)
+	for _, pool := range d.Pools {
+		for _, host := range pool.Arriving {
+			d.await(d.draft(pool, host))
 		}
 
-		hosts := slices.Clone(pool.Arriving)
-		d.hostsInSight[pool] = len(growth.Hosts)
-
-		for _, name := range growth.Hosts {
+		for _, name := range d.Growth[pool].Hosts {
 			if host := d.freeHost(name); host != nil {
-				hosts = append(hosts, host)
+				d.await(d.draft(pool, host))
 			}
 		}
 
 		for _, machine := range pool.Machines {
 			if d.starting(machine) {
-				hosts = append(hosts, machine.Host)
+				d.await(d.draft(pool, machine.Host))
 			}
 		}
 
-		for _, host := range hosts {
-			node := d.draft(pool, host)
-			d.board.Add(node)
-			d.coming = append(d.coming, node)
+		// The machines of an autoscaled pool are steered to hosts that suit the pods. Those of another take any.
+		if pool.Policy == nil && d.unplaced[pool] > 0 {
+			offers := d.offers(pool)
+
+			for _, host := range offers[:min(d.unplaced[pool], len(offers))] {
+				d.taken.Insert(host.Name)
+				d.await(d.draft(pool, host))
+			}
+		}
+	}
+
+	// A Node that is still warming up may be full already.
+	for _, pod := range d.Cluster.Pods {
+		if d.warming[pod.Spec.NodeName] && packing.Movable(pod) {
+			if node := d.board.Node(pod.Spec.NodeName); node != nil {
+				d.board.Put(pod, node)
+			}
 		}
 	}
 }
 
+func (d *decision) await(node *packing.Node) {
+	d.board.Add(node)
+	d.coming = append(d.coming, node)
+}
+
 func (d *decision) draft(pool *Pool, host *v1alpha1.Host) *packing.Node {
-	return d.board.Draft(d.templateOf(pool).Node(host))
+	rounded := *host
+	rounded.Status.Facts.Memory = *resource.NewQuantity(memoryOf(host), resource.BinarySI)
+
+	return d.board.Draft(d.templateOf(pool).Node(&rounded))
 }
 
 // hostless counts the machines that the pool has or is about to have, and that have no host yet.
 func (d *decision) hostless(pool *Pool) int {
-	count := int(pool.size())
+	unmade, waiting := int(pool.size()), 0
 
 	for _, machine := range pool.Machines {
-		if !leaving(machine) && (machine.Host != nil || machine.Spec.ProviderID != "") {
-			count--
+		if leaving(machine) {
+			continue
+		}
+
+		if unmade--; machine.Host == nil && machine.Spec.ProviderID == "" {
+			waiting++
 		}
 	}
 
+	var progress time.Time
+
 	for _, machine := range pool.Machines {
-		if !reconcile.Deleting(machine) || count <= 0 {
+		progress = later(progress, machine.CreationTimestamp.Time)
+
+		if !reconcile.Deleting(machine) || unmade <= 0 {
 			continue
 		}
 
 		if stuck := machine.DeletionTimestamp.Add(stuckAfter); d.Now.Before(stuck) {
 			d.wakeAt(stuck)
+			progress = d.Now
 		} else {
-			count--
+			unmade--
 		}
 	}
 
-	return max(count, 0)
+	if unmade > 0 && d.stalled(pool, progress) {
+		d.Stalled[pool], unmade = true, 0
+	}
+
+	return max(unmade+waiting, 0)
+}
+
+// stalled reports whether Cluster API has been failing to make the pool's machines, as it does when one of its own checks forbids them.
+func (d *decision) stalled(pool *Pool, progress time.Time) bool {
+	scaling := meta.FindStatusCondition(pool.Status.Conditions, clusterv1.MachineDeploymentScalingUpCondition)
+
+	switch {
+	case pool.Paused():
+		return true
+	case scaling == nil || scaling.Status != metav1.ConditionTrue:
+		return false
+	}
+
+	deadline := later(progress, scaling.LastTransitionTime.Time).Add(stalledAfter)
+	if d.Now.Before(deadline) {
+		d.wakeAt(deadline)
+	}
+
+	return !d.Now.Before(deadline)
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+
+	return a
 }
 
 func (d *decision) freeHost(name string) *v1alpha1.Host {
@@ -108,19 +169,7 @@ func (d *decision) freeHost(name string) *v1alpha1.Host {
 
 func (p *Pool) suits(host *v1alpha1.Host) bool { return p.Need != nil && p.Need.Fits(host) }
 
-// offers returns the hosts that the pool could still claim. Those that have failed it come last.
+// offers returns the hosts that the pool could still claim.
 func (d *decision) offers(pool *Pool) []*v1alpha1.Host {
-	var sound, shunned []*v1alpha1.Host
-
-	for _, host := range d.Free {
-		switch {
-		case d.taken.Has(host.Name) || !pool.suits(host):
-		case slices.Contains(pool.Record.BackOff.Hosts, host.Name):
-			shunned = append(shunned, host)
-		default:
-			sound = append(sound, host)
-		}
-	}
-
-	return append(sound, shunned...)
+	return slices.DeleteFunc(slices.Clone(d.Free), func(host *v1alpha1.Host) bool { return d.taken.Has(host.Name) || !pool.suits(host) })
 }

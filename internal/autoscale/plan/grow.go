@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -24,6 +26,9 @@ type demand struct {
 	number   int
 	pods     []*corev1.Pod
 	solitary bool
+	// since is when the first of them was made.
+	since   time.Time
+	options []*option
 }
 
 // grow places the waiting pods on the nodes that there are or will be, and adds nodes for the rest, one at a time.
@@ -33,28 +38,22 @@ func (d *decision) grow() {
 
 	for _, wanted := range demands {
 		d.place(wanted, nodes)
+		d.place(wanted, d.chosen)
 	}
 
-	var alike, each []*option
+	alike := sync.OnceValue(func() []*option { return d.options(nil) })
 
 	for i, wanted := range demands {
-		if len(wanted.pods) == 0 {
+		// A new node can make room on others, for pods that have to spread or to be near each other.
+		if d.place(wanted, d.coming); len(wanted.pods) == 0 {
 			continue
 		}
 
-		d.short = append(d.short, wanted.Class)
-
-		options := &alike
-		if wanted.Pinned() {
-			options = &each
+		if wanted.options = alike(); len(wanted.Named()) > 0 {
+			wanted.options = slices.Concat(d.options(wanted.Named()), wanted.options)
 		}
 
-		if *options == nil {
-			*options = d.options(wanted.Pinned())
-		}
-
-		// A new node can make room on others, for pods that have to spread or to be near each other.
-		for d.place(wanted, d.coming); len(wanted.pods) > 0 && d.addNode(demands[i:], *options); {
+		for len(wanted.pods) > 0 && d.addNode(demands[i:], wanted.options) {
 			d.place(wanted, d.coming)
 		}
 	}
@@ -64,12 +63,7 @@ func (d *decision) grow() {
 			continue
 		}
 
-		options := alike
-		if wanted.Pinned() {
-			options = each
-		}
-
-		message := d.explain(wanted, options)
+		message := d.explain(wanted)
 		for _, pod := range wanted.pods {
 			d.Notices = append(d.Notices, Notice{Pod: pod, Message: message})
 		}
@@ -92,11 +86,13 @@ func (d *decision) demands() []*demand {
 	for _, pod := range waiting {
 		class := d.board.ClassOf(pod)
 		if known[class] == nil {
-			known[class] = &demand{Class: class, number: len(demands), solitary: class.Solitary()}
+			known[class] = &demand{Class: class, number: len(demands), solitary: class.Solitary(), since: d.Now}
 			demands = append(demands, known[class])
 		}
 
-		known[class].pods = append(known[class].pods, pod)
+		if known[class].pods = append(known[class].pods, pod); pod.CreationTimestamp.Time.Before(known[class].since) {
+			known[class].since = pod.CreationTimestamp.Time
+		}
 	}
 
 	slices.SortStableFunc(demands, func(a, b *demand) int {
@@ -129,82 +125,14 @@ func (d *decision) place(wanted *demand, nodes []*packing.Node) {
 				}
 
 				d.board.Put(wanted.pods[0], node)
-				wanted.pods = wanted.pods[1:]
+				wanted.pods, d.loaded[node] = wanted.pods[1:], true
 			}
 		}
 	}
 }
 
-// addNode adds the best node for the first demand, fills it from all of them, and reports whether there was one.
-func (d *decision) addNode(demands []*demand, options []*option) bool {
-	best := d.choose(demands, options)
-	if best == nil {
-		return false
-	}
-
-	host, growth := best.hosts[0], d.Growth[best.pool]
-	growth.Added, growth.Hosts = growth.Added+1, append(growth.Hosts, host.Name)
-
-	node := d.draft(best.pool, host)
-	d.taken.Insert(host.Name)
-	d.board.Add(node)
-	d.coming, d.addedFor[node] = append(d.coming, node), best.pool
-
-	for _, wanted := range demands {
-		d.place(wanted, []*packing.Node{node})
-	}
-
-	return true
-}
-
-// choose goes by the pools' priority, and then by least waste.
-func (d *decision) choose(demands []*demand, options []*option) (best *option) {
-	var (
-		leastWaste float64
-		mostPods   int64
-	)
-
-	for _, candidate := range options {
-		rank := 1
-		if best != nil {
-			rank = cmp.Or(compareFlags(best.shunned, candidate.shunned), cmp.Compare(candidate.pool.Policy.Priority, best.pool.Policy.Priority))
-		}
-
-		if rank < 0 || !d.open(candidate) || candidate.room.Holds(demands[0].Size) == 0 || candidate.repels(demands[0]) {
-			continue
-		}
-
-		waste, pods := candidate.estimate(demands)
-		if cmp.Or(rank, cmp.Compare(leastWaste, waste), cmp.Compare(pods, mostPods)) > 0 && demands[0].Fits(d.current(candidate)) {
-			best, leastWaste, mostPods = candidate, waste, pods
-		}
-	}
-
-	return best
-}
-
-// current returns the option's draft under the name of its next host. Under that of one that was taken, it would be repelled by that node's pods.
-func (d *decision) current(o *option) *packing.Node {
-	if o.node.Name != o.hosts[0].Name {
-		o.node = d.draft(o.pool, o.hosts[0])
-	}
-
-	return o.node
-}
-
-func compareFlags(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	default:
-		return -1
-	}
-}
-
 // explain says why no pool grows for a demand.
-func (d *decision) explain(wanted *demand, options []*option) string {
+func (d *decision) explain(wanted *demand) string {
 	if wanted.Fault != "" {
 		return "No node would help: " + wanted.Fault + "."
 	}
@@ -212,7 +140,7 @@ func (d *decision) explain(wanted *demand, options []*option) string {
 	// Of a pool's hosts, the largest says best what is lacking.
 	largest := map[*Pool]*option{}
 
-	for _, candidate := range options {
+	for _, candidate := range wanted.options {
 		if other := largest[candidate.pool]; d.open(candidate) && (other == nil || largerFirst(candidate.room, other.room) < 0) {
 			largest[candidate.pool] = candidate
 		}
@@ -227,7 +155,7 @@ func (d *decision) explain(wanted *demand, options []*option) string {
 
 		reason := d.limitOf(pool)
 		if reason == "" && largest[pool] != nil {
-			reason = wanted.Misfit(d.current(largest[pool]))
+			reason = d.misfit(wanted, largest[pool])
 		}
 
 		reason = cmp.Or(reason, "no free host")

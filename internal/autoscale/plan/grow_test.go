@@ -50,23 +50,6 @@ func wantsGPU(pod *corev1.Pod) {
 	pod.Spec.Containers[0].Resources.Requests[gpu] = resource.MustParse("1")
 }
 
-func mounts(s scene.Scene, key, value string) func(*corev1.Pod) {
-	volume := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "disk"}}
-	volume.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}}},
-	}}}}
-	s.Cluster.Volumes = append(s.Cluster.Volumes, volume)
-	s.Cluster.Claims = append(s.Cluster.Claims, &corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Namespace: fixture.Namespace, Name: "data"}, Spec: corev1.PersistentVolumeClaimSpec{VolumeName: "disk"},
-	})
-
-	return func(pod *corev1.Pod) {
-		pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"},
-		}}}
-	}
-}
-
 // stage has the pools a and b, at zero, and the free hosts big (8 processors), small1 and small2 (2 each).
 type stage struct {
 	scene.Scene
@@ -79,6 +62,20 @@ func newStage() stage {
 	s := scene.New()
 
 	return stage{s, s.Pool("a", 5), s.Pool("b", 5), s.Host("big", 8), s.Host("small1", 2), s.Host("small2", 2)}
+}
+
+func (s stage) daemon(app string) *appsv1.DaemonSet {
+	set := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: fixture.Namespace}}
+	set.Spec.Template.Labels = labels.Set{"app": app}
+	s.Cluster.DaemonSets = append(s.Cluster.DaemonSets, set)
+
+	return set
+}
+
+func beside(app string) func(*corev1.Pod) {
+	return func(pod *corev1.Pod) {
+		pod.Spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: scene.Terms(app)}}
+	}
 }
 
 func TestWhichHostsAreAddedForWaitingPods(t *testing.T) {
@@ -114,7 +111,24 @@ func TestWhichHostsAreAddedForWaitingPods(t *testing.T) {
 			s.a.Policy.Max = 1
 			s.Pods("web", 9, 1500, "", scene.Shunning("web"))
 		}, "a:small1 b:small2,big"},
-		"up to the minimum": {func(s stage) { s.b.Policy.Min = 2 }, "b:big,small1"},
+		"up to the minimum": {func(s stage) { s.b.Policy.Min = 2 }, "b:"},
+		"on a host that suits the pod": {func(s stage) {
+			s.a.Policy.Priority, s.b.Policy.Min, s.b.Policy.Max = 1, 1, 1
+			s.Pods("web", 1, 500, "")
+		}, "b:small1"},
+		"a pool whose machines are not made is passed over": {func(s stage) {
+			*s.a.Spec.Replicas, s.a.Record.Hosts = 1, []string{"small1"}
+			s.a.Status.Conditions = []metav1.Condition{{Type: "ScalingUp", Status: "True", LastTransitionTime: metav1.NewTime(s.Now.Add(-time.Minute))}}
+			s.Pods("web", 1, 500, "")
+		}, "b:small1"},
+		"none for a pod that a DaemonSet repels": {func(s stage) { s.daemon("log"); s.Pods("web", 1, 1, "", scene.Shunning("log")) }, ""},
+		"one for a pod that needs a DaemonSet":   {func(s stage) { s.daemon("log"); s.Pods("web", 1, 1, "", beside("log")) }, "a:small1"},
+		"one beside a node that is full while it warms up": {func(s stage) {
+			s.Running(s.b, "new", 2).Node.CreationTimestamp = metav1.NewTime(s.Now)
+			s.b.Annotations = labels.Set{v1alpha1.CapacityAnnotation: gpu + "=1"}
+			s.Pods("load", 1, 1900, "new-host")
+			s.Pods("web", 1, 1000, "")
+		}, "a:small1"},
 		"by selector": {func(s stage) {
 			s.Pods("web", 1, 1, "", func(p *corev1.Pod) { p.Spec.NodeSelector = labels.Set{"pool": "b"} })
 		}, "b:small1"},
@@ -131,9 +145,7 @@ func TestWhichHostsAreAddedForWaitingPods(t *testing.T) {
 		}, "a:small1,small2"},
 		"beside a pod that is placed later": {func(s stage) {
 			s.Pods("cache", 1, 100, "")
-			s.Pods("web", 1, 500, "", func(pod *corev1.Pod) {
-				pod.Spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: scene.Terms("cache")}}
-			})
+			s.Pods("web", 1, 500, "", beside("cache"))
 		}, "a:small1"},
 		"by spread over zones": {func(s stage) {
 			s.small1.Labels[corev1.LabelTopologyZone], s.small2.Labels[corev1.LabelTopologyZone] = "one", "two"
@@ -143,9 +155,9 @@ func TestWhichHostsAreAddedForWaitingPods(t *testing.T) {
 		}, "a:small1,small2"},
 		"by a volume's zone": {func(s stage) {
 			s.big.Labels[corev1.LabelTopologyZone] = "two"
-			s.Pods("db", 1, 1, "", mounts(s.Scene, corev1.LabelTopologyZone, "two"))
+			s.Pods("db", 1, 1, "", s.Mounts("data", corev1.LabelTopologyZone, "two"))
 		}, "a:big"},
-		"by a local volume": {func(s stage) { s.Pods("db", 1, 1, "", mounts(s.Scene, corev1.LabelHostname, "small2")) }, "a:small2"},
+		"by a local volume": {func(s stage) { s.Pods("db", 1, 1, "", s.Mounts("data", corev1.LabelHostname, "small2")) }, "a:small2"},
 		"by a host's GPUs": {func(s stage) {
 			s.big.Annotations = labels.Set{v1alpha1.CapacityAnnotation: gpu + "=2"}
 			s.Pods("ai", 2, 1, "", wantsGPU)
@@ -160,11 +172,9 @@ func TestWhichHostsAreAddedForWaitingPods(t *testing.T) {
 		}, "b:small1"},
 		"none for an expendable pod": {func(s stage) { s.Pods("web", 1, 1, "", func(p *corev1.Pod) { p.Spec.Priority = new(int32(-11)) }) }, ""},
 		"with what DaemonSets take by their limits": {func(s stage) {
-			set := &appsv1.DaemonSet{}
-			set.Spec.Template.Spec.Containers = []corev1.Container{{Resources: corev1.ResourceRequirements{
+			s.daemon("log").Spec.Template.Spec.Containers = []corev1.Container{{Resources: corev1.ResourceRequirements{
 				Limits: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("600m")},
 			}}}
-			s.Cluster.DaemonSets = append(s.Cluster.DaemonSets, set)
 			s.Pods("web", 1, 1500, "")
 		}, "a:big"},
 		"with what a NodeConfig reserves": {func(s stage) {
@@ -231,6 +241,25 @@ func TestPodsThatSpreadOverThreeZonesGetANodeInEach(t *testing.T) {
 	}
 }
 
+func TestNodeThatIsNotAsExpectedEndsTheGrowthAndStaysAsTheRecordOfThat(t *testing.T) {
+	s := scene.New()
+	pool := s.Pool("a", 9)
+	s.Host("free", 4)
+	s.Running(pool, "old", 4).Node.Labels["disk"] = "ssd"
+	s.Pods("load", 1, 3500, "old-host")
+	s.Pods("db", 1, 1000, "", func(pod *corev1.Pod) { pod.Spec.NodeSelector = labels.Set{"disk": "ssd"} })
+	require.Equal(t, "a:free", grown(decide(t, s)))
+
+	added := s.Running(pool, "new", 4)
+	added.Node.CreationTimestamp = metav1.NewTime(s.Now.Add(time.Minute))
+	s.Now = s.Now.Add(5 * time.Minute)
+
+	decided := decide(t, s)
+	assert.Empty(t, grown(decided))
+	assert.Contains(t, decided.Notices[0].Message, "its new node new-host is not as expected")
+	assert.Equal(t, "NotAsExpected", decided.Standings[added.Machine].Reason)
+}
+
 func TestYoungNodeIsGivenTimeToShowItsGPUs(t *testing.T) {
 	s := newStage()
 	member := s.Running(s.a, "new", 8)
@@ -248,7 +277,7 @@ func TestPodThatFitsNowhereIsToldWhyForEachPool(t *testing.T) {
 	s.b.Policy.Max = 0
 	s.Pool("c", 1).Need.Selector = labels.Nothing()
 	s.Pods("huge", 1, 9000, "")
-	s.Pods("lost", 1, 1, "", mounts(scene.New(), "", ""))
+	s.Pods("lost", 1, 1, "", scene.New().Mounts("data", "", ""))
 
 	told := map[string]bool{}
 	for _, notice := range decide(t, s.Scene).Notices {

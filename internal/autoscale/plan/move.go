@@ -33,9 +33,10 @@ func (d *decision) newMover() *mover {
 	return &mover{decision: d, targets: slices.Clone(d.serving), received: map[*packing.Node]bool{}, spent: map[*policyv1.PodDisruptionBudget]int32{}}
 }
 
-// empty moves a node's pods to others and takes it off the board. If that is optional and cannot be done, it says why and changes nothing.
+// empty moves a node's pods to others. If that is optional and cannot be done, it says why and changes nothing.
+// The node stays on the board, as it does in a drain: pods that spread still count it.
 func (m *mover) empty(node *packing.Node, optional bool) reconcile.Wait {
-	pods := slices.DeleteFunc(node.Pods(), func(pod *corev1.Pod) bool { return !packing.Movable(pod) || packing.Expendable(pod) })
+	pods := slices.DeleteFunc(node.Pods(), func(pod *corev1.Pod) bool { return !packing.Movable(pod) })
 	classes := make(map[*corev1.Pod]*packing.Class, len(pods))
 
 	for _, pod := range pods {
@@ -53,21 +54,18 @@ func (m *mover) empty(node *packing.Node, optional bool) reconcile.Wait {
 		m.trials++
 	}
 
-	m.board.Lift(node)
+	for _, pod := range pods {
+		m.board.TakeBack(pod, node)
+	}
 
 	placed := map[*corev1.Pod]*packing.Node{}
 
-	for _, pod := range pods {
-		target := m.targetFor(classes[pod], node)
-		if target != nil {
+	for _, pod := range slices.DeleteFunc(slices.Clone(pods), packing.Expendable) {
+		if target := m.targetFor(classes[pod], node); target != nil {
 			m.board.Put(pod, target)
 			placed[pod] = target
 		} else if optional {
-			for pod, target := range placed {
-				m.board.TakeBack(pod, target)
-			}
-
-			m.board.Add(node)
+			m.restore(node, pods, placed)
 
 			return reconcile.Waitf(noRoomReason, "It is under-used, and its pod %s/%s fits on no other node.", pod.Namespace, pod.Name)
 		}
@@ -84,6 +82,16 @@ func (m *mover) empty(node *packing.Node, optional bool) reconcile.Wait {
 	m.targets = slices.DeleteFunc(m.targets, func(target *packing.Node) bool { return target == node })
 
 	return reconcile.Wait{}
+}
+
+func (m *mover) restore(node *packing.Node, pods []*corev1.Pod, placed map[*corev1.Pod]*packing.Node) {
+	for _, pod := range pods {
+		if target := placed[pod]; target != nil {
+			m.board.TakeBack(pod, target)
+		}
+
+		m.board.Put(pod, node)
+	}
 }
 
 // targetFor prefers the busiest nodes, which leaves the idle ones free to go too.
@@ -112,8 +120,11 @@ func (m *mover) cost(pods []*corev1.Pod) (cost map[*policyv1.PodDisruptionBudget
 	cost = map[*policyv1.PodDisruptionBudget]int32{}
 
 	for _, pod := range pods {
-		for _, budget := range budgetsOf(pod, m.Cluster.Budgets) {
-			if cost[budget]++; budget.Status.DisruptionsAllowed <= m.spent[budget] {
+		budgets := budgetsOf(pod, m.Cluster.Budgets)
+
+		for _, budget := range budgets {
+			// Kubernetes never evicts a pod that has two.
+			if cost[budget]++; budget.Status.DisruptionsAllowed <= m.spent[budget] || len(budgets) > 1 {
 				wait = cmp.Or(wait, guarded(pod, budget))
 			}
 		}

@@ -1,8 +1,8 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -31,21 +31,28 @@ type likeness struct {
 	container, shunned                   bool
 }
 
-func likenessOf(pool *Pool, host *v1alpha1.Host) likeness {
+// memoryOf rounds down, since hosts of one model differ by a few pages.
+func memoryOf(host *v1alpha1.Host) int64 { return host.Status.Facts.Memory.Value() &^ (64<<20 - 1) }
+
+func (d *decision) likenessOf(pool *Pool, host *v1alpha1.Host) likeness {
 	facts := &host.Status.Facts
 
 	return likeness{
-		cpus: facts.CPUs, memory: facts.Memory.Value(), disk: facts.Disk.Value(), architecture: facts.Architecture, container: facts.Container,
+		cpus: facts.CPUs, memory: memoryOf(host), disk: facts.Disk.Value(), architecture: facts.Architecture, container: facts.Container,
 		region: host.Labels[corev1.LabelTopologyRegion], zone: host.Labels[corev1.LabelTopologyZone],
-		capacity: host.Annotations[v1alpha1.CapacityAnnotation], shunned: slices.Contains(pool.Record.BackOff.Hosts, host.Name),
+		capacity: host.Annotations[v1alpha1.CapacityAnnotation], shunned: slices.Contains(pool.Record.BackOff.Shunned(d.Now), host.Name),
 	}
 }
 
 // limitOf says why an autoscaled pool may not grow by another machine, in words that follow its name. It is empty if it may.
 func (d *decision) limitOf(pool *Pool) string {
 	switch backOff := pool.Record.BackOff; {
+	case d.unplaced[pool] > 0:
+		return ""
+	case d.Stalled[pool]:
+		return "Cluster API does not make its machines"
 	case pool.Replicas()+d.Growth[pool].Added >= pool.Policy.Max:
-		return fmt.Sprintf("at the maximum of %d", pool.Policy.Max)
+		return "at the maximum of " + strconv.Itoa(int(pool.Policy.Max))
 	case backOff.Holds(d.Now):
 		d.wakeAt(backOff.Until.Time)
 
@@ -55,8 +62,13 @@ func (d *decision) limitOf(pool *Pool) string {
 	}
 }
 
-// options lists the ways to grow. With each set, every host is one of its own.
-func (d *decision) options(each bool) (all []*option) {
+// options lists the ways to grow. If hosts are named, it has only those, each as one of its own.
+func (d *decision) options(named []string) (all []*option) {
+	hosts := d.Free
+	if len(named) > 0 {
+		hosts = slices.DeleteFunc(slices.Clone(hosts), func(host *v1alpha1.Host) bool { return !slices.Contains(named, host.Name) })
+	}
+
 	for _, pool := range d.Pools {
 		if pool.Policy == nil || d.limitOf(pool) != "" {
 			continue
@@ -64,9 +76,13 @@ func (d *decision) options(each bool) (all []*option) {
 
 		known := map[likeness]*option{}
 
-		for _, host := range d.offers(pool) {
-			like := likenessOf(pool, host)
-			if known[like] == nil || each {
+		for _, host := range hosts {
+			if d.taken.Has(host.Name) || !pool.suits(host) {
+				continue
+			}
+
+			like := d.likenessOf(pool, host)
+			if known[like] == nil || len(named) > 0 {
 				known[like] = &option{pool: pool, shunned: like.shunned, repelled: map[int]bool{}}
 				all = append(all, known[like])
 			}
@@ -80,7 +96,7 @@ func (d *decision) options(each bool) (all []*option) {
 
 // open drafts the option's next node, and reports whether it has one.
 func (d *decision) open(o *option) bool {
-	if o.skip(d.taken); len(o.hosts) == 0 || o.pool.Replicas()+d.Growth[o.pool].Added >= o.pool.Policy.Max {
+	if o.skip(d.taken); len(o.hosts) == 0 || d.limitOf(o.pool) != "" {
 		return false
 	}
 

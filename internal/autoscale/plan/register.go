@@ -26,7 +26,7 @@ func (d *decision) awaitRegistration(machine *Machine, hold reconcile.Wait) {
 		// Most machines have a host a moment later, so they are spared the write of a standing.
 		deadline, removal.Why = machine.CreationTimestamp.Add(hostlessGrace), "found no host"
 
-		if machine.Host != nil || pool.size()-d.removing(pool) <= pool.Policy.Min || d.hostsInSight[pool]+int(d.removing(pool)) >= d.hostless(pool) {
+		if machine.Host != nil || pool.size()-d.removing(pool) <= pool.Policy.Min || !d.lacksHosts(pool) {
 			return
 		}
 	}
@@ -38,4 +38,11 @@ func (d *decision) awaitRegistration(machine *Machine, hold reconcile.Wait) {
 	case hold.Done() && len(d.Removals) < maxRemovals:
 		d.Removals = append(d.Removals, removal)
 	}
+}
+
+// lacksHosts reports whether more of the pool's machines have no host picked than there are hosts, and removals.
+func (d *decision) lacksHosts(pool *Pool) bool {
+	lacking := d.unplaced[pool] - int(d.removing(pool))
+
+	return lacking > 0 && lacking > len(d.offers(pool))
 }

@@ -12,7 +12,6 @@ import (
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/autoscale/packing"
 	"hostler.dev/hostler/internal/reconcile"
-	"hostler.dev/hostler/internal/scaling"
 	"hostler.dev/hostler/internal/workload"
 )
 
@@ -42,24 +41,35 @@ func (d *decision) shrink() {
 	mover := d.newMover()
 	hold := cmp.Or(d.Doubt, d.checkReadiness())
 
-	var candidates []candidate
+	var (
+		candidates []candidate
+		staying    []*Machine
+	)
 
+	// The pods of the nodes that are past recall need their room first.
 	for _, pool := range d.Pools {
 		for _, machine := range pool.Machines {
-			removal := pool.Record.RemovalOf(machine.Name)
-			node := d.nodeOf(machine)
-
-			switch {
-			case removal != nil && removal.Stage == scaling.Chosen && !reconcile.Deleting(machine):
-				d.reconsider(machine, mover, hold)
-			case leaving(machine) && node != nil:
+			if !leaving(machine) || chosen(machine) {
+				staying = append(staying, machine)
+			} else if node := d.nodeOf(machine); node != nil {
 				mover.empty(node, false)
-			case leaving(machine) || pool.Policy == nil:
-			default:
-				if idle, found := d.assess(machine, hold); found {
-					candidates = append(candidates, idle)
-				}
 			}
+		}
+	}
+
+	for _, machine := range staying {
+		if chosen(machine) {
+			d.reconsider(machine, mover, hold)
+		}
+	}
+
+	for _, machine := range staying {
+		if chosen(machine) || machine.Pool.Policy == nil {
+			continue
+		}
+
+		if idle, found := d.assess(machine, hold); found {
+			candidates = append(candidates, idle)
 		}
 	}
 
@@ -105,10 +115,7 @@ func (d *decision) reconsider(machine *Machine, mover *mover, hold reconcile.Wai
 		return
 	}
 
-	reopened := node.Reopened()
-	wanted := slices.ContainsFunc(d.short, func(class *packing.Class) bool { return class.Fits(reopened) })
-
-	d.Upheld[machine] = !wanted && d.keeps(machine, node).Done() && mover.empty(node, true).Done()
+	d.Upheld[machine] = !d.loaded[node] && d.keeps(machine, node).Done() && mover.empty(node, true).Done()
 }
 
 // assess gives a machine its standing, unless that is as a candidate.
@@ -153,10 +160,12 @@ func (d *decision) keeps(machine *Machine, node *packing.Node) reconcile.Wait {
 		return reconcile.Waitf("ScaleDownDisabled", "Its Node has the annotation %s.", DisabledAnnotation)
 	case !workload.Ready(node.Node):
 		return reconcile.Waitf("NodeNotReady", "Its Node is not Ready, which is a matter for repair.")
-	case node.Spec.Unschedulable && node.Annotations[v1alpha1.CordonAnnotation] != Work:
+	case node.Spec.Unschedulable:
 		return reconcile.Waitf("Cordoned", "Its Node is cordoned for other work.")
 	case node.Load() > 0 && node.Load()*100 >= float64(below):
 		return reconcile.Waitf("InUse", "Its pods ask for %d%% of it, or more.", below)
+	case d.witnesses[machine]:
+		return reconcile.Waitf("NotAsExpected", "It cannot take a pod that waits, although it should. It stays so that no more like it are added.")
 	default:
 		return rooted(node.Pods())
 	}
@@ -178,7 +187,7 @@ func (d *decision) weigh(idle candidate, mover *mover, hold reconcile.Wait) {
 		wait = hold
 	case pool.Rolling:
 		wait = rolling
-	case d.Growth[pool].added() > 0 || mover.received[idle.node]:
+	case d.Growth[pool].added() > 0 || mover.received[idle.node] || d.loaded[idle.node]:
 		wait = reconcile.Waitf("Receiving", "It is under-used, and pods are on their way to it or to its pool.")
 	case !d.Budget.Check(idle.Machine.Machine, Work).Done():
 		wait = reconcile.Waitf("WaitingForTurn", "It is under-used, and waits for a turn of the cluster's disruption budget.")

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/autoscale/packing"
 	"hostler.dev/hostler/internal/autoscale/plan"
 	"hostler.dev/hostler/internal/reconcile"
@@ -72,6 +73,11 @@ func TestWhyAnIdleNodeStays(t *testing.T) {
 	annotated := func(key, value string) func(*corev1.Pod) {
 		return func(pod *corev1.Pod) { pod.Annotations = labels.Set{key: value} }
 	}
+	expendable := func(pod *corev1.Pod) { pod.Spec.Priority = new(int32(-100)) }
+	byNode := func(pod *corev1.Pod) {
+		scene.Spread(pod)
+		pod.Spec.TopologySpreadConstraints[0].TopologyKey = corev1.LabelHostname
+	}
 	bare := func(pod *corev1.Pod) { pod.OwnerReferences = nil }
 	scratch := func(medium corev1.StorageMedium) func(*corev1.Pod) {
 		return func(pod *corev1.Pod) {
@@ -93,27 +99,31 @@ func TestWhyAnIdleNodeStays(t *testing.T) {
 		"a DaemonSet's pod": {func(q quiet) {
 			q.Pods("log", 1, 3000, "idle-host", func(p *corev1.Pod) { p.OwnerReferences[0].Kind = "DaemonSet" })
 		}, ""},
-		"half used":             {func(q quiet) { q.Pods("web", 2, 1000, "idle-host") }, "InUse"},
-		"a pod is about to be":  {func(q quiet) { q.Pods("web", 1, 2000, "") }, "InUse"},
-		"not for long enough":   {func(q quiet) { q.Now = q.Now.Add(-time.Second) }, "UnderUsed"},
-		"no room":               {func(q quiet) { q.Pods("web", 1, 1600, "idle-host") }, "NoRoomElsewhere"},
-		"anti-affinity":         {with(scene.Shunning("load")), "NoRoomElsewhere"},
-		"a local volume":        {func(q quiet) { with(mounts(q.Scene, corev1.LabelHostname, "idle-host"))(q) }, "NoRoomElsewhere"},
-		"room that is coming":   {func(q quiet) { q.Pods("web", 1, 1600, "idle-host"); q.Joining(q.pool, "new", 4) }, "NoRoomElsewhere"},
-		"the minimum":           {func(q quiet) { q.pool.Policy.Min = 2 }, "AtMinimum"},
-		"a bare pod":            {with(bare), "PodCannotMove"},
-		"that is safe":          {with(bare, annotated(packing.SafeToEvictAnnotation, "true")), ""},
-		"an unsafe pod":         {with(annotated(packing.SafeToEvictAnnotation, "false")), "PodCannotMove"},
-		"local storage":         {with(scratch("")), "PodCannotMove"},
-		"that is only memory":   {with(scratch(corev1.StorageMediumMemory)), ""},
-		"that is declared safe": {with(scratch(""), annotated(packing.SafeVolumesAnnotation, "a, tmp")), ""},
-		"a spent budget":        {func(q quiet) { with()(q); q.guard(0) }, "PodDisruptionBudget"},
-		"a budget with room":    {func(q quiet) { with()(q); q.guard(1) }, ""},
-		"disabled":              {func(q quiet) { q.idle.Node.Annotations = labels.Set{plan.DisabledAnnotation: "true"} }, "ScaleDownDisabled"},
-		"cordoned by its user":  {func(q quiet) { q.idle.Node.Spec.Unschedulable = true }, "Cordoned"},
-		"a rollout":             {func(q quiet) { q.pool.Rolling = true }, "RollingOut"},
-		"the API is away":       {func(q quiet) { q.Doubt = reconcile.Waitf("ClusterUnreachable", "") }, "ClusterUnreachable"},
-		"many are unready":      {unready, "ManyNodesUnready"},
+		"half used":                {func(q quiet) { q.Pods("web", 2, 1000, "idle-host") }, "InUse"},
+		"a pod is about to be":     {func(q quiet) { q.Pods("web", 1, 2000, "") }, "InUse"},
+		"not for long enough":      {func(q quiet) { q.Now = q.Now.Add(-time.Second) }, "UnderUsed"},
+		"no room":                  {func(q quiet) { q.Pods("web", 1, 1600, "idle-host") }, "NoRoomElsewhere"},
+		"anti-affinity":            {with(scene.Shunning("load")), "NoRoomElsewhere"},
+		"a local volume":           {func(q quiet) { with(q.Mounts("data", corev1.LabelHostname, "idle-host"))(q) }, "NoRoomElsewhere"},
+		"room that is coming":      {func(q quiet) { q.Pods("web", 1, 1600, "idle-host"); q.Joining(q.pool, "new", 4) }, "NoRoomElsewhere"},
+		"the minimum":              {func(q quiet) { q.pool.Policy.Min = 2 }, "AtMinimum"},
+		"a bare pod":               {with(bare), "PodCannotMove"},
+		"that is safe":             {with(bare, annotated(packing.SafeToEvictAnnotation, "true")), ""},
+		"an unsafe pod":            {with(annotated(packing.SafeToEvictAnnotation, "false")), "PodCannotMove"},
+		"local storage":            {with(scratch("")), "PodCannotMove"},
+		"that is only memory":      {with(scratch(corev1.StorageMediumMemory)), ""},
+		"that is declared safe":    {with(scratch(""), annotated(packing.SafeVolumesAnnotation, "a, tmp")), ""},
+		"a spent budget":           {func(q quiet) { with()(q); q.guard(0) }, "PodDisruptionBudget"},
+		"a budget with room":       {func(q quiet) { with()(q); q.guard(1) }, ""},
+		"two budgets":              {func(q quiet) { with()(q); q.guard(1); q.guard(1) }, "PodDisruptionBudget"},
+		"an expendable pod":        {func(q quiet) { q.Pods("web", 1, 3900, "idle-host", expendable) }, ""},
+		"that has a budget":        {func(q quiet) { with(expendable)(q); q.guard(0) }, "PodDisruptionBudget"},
+		"pods that spread by node": {func(q quiet) { q.Pods("web", 1, 1, "busy-host", byNode); with(byNode)(q) }, "NoRoomElsewhere"},
+		"disabled":                 {func(q quiet) { q.idle.Node.Annotations = labels.Set{plan.DisabledAnnotation: "true"} }, "ScaleDownDisabled"},
+		"cordoned by its user":     {func(q quiet) { q.idle.Node.Spec.Unschedulable = true }, "Cordoned"},
+		"a rollout":                {func(q quiet) { q.pool.Rolling = true }, "RollingOut"},
+		"the API is away":          {func(q quiet) { q.Doubt = reconcile.Waitf("ClusterUnreachable", "") }, "ClusterUnreachable"},
+		"many are unready":         {unready, "ManyNodesUnready"},
 		"no turn": {func(q quiet) {
 			q.Budget.Ledger.Spec.MaxUnavailable = nil
 			q.Budget = q.Budget.Assume(q.busy.Machine.Machine, "NodeConfig")
@@ -158,12 +168,22 @@ func TestTwoRemovalsDoNotCountOnTheSameThing(t *testing.T) {
 func TestChosenNodeIsSparedForAPodThatCameSince(t *testing.T) {
 	for name, arrange := range map[string]func(quiet){
 		"landed on it": func(q quiet) { q.Pods("bare", 1, 1, "idle-host", func(pod *corev1.Pod) { pod.OwnerReferences = nil }) },
-		"waits":        func(q quiet) { q.Pods("web", 1, 3000, "") },
+		"takes the room of its own": func(q quiet) {
+			fixture.Delete(q.Running(q.pool, "z", 4).Machine.Machine)
+			q.Pods("web", 1, 1000, "z-host")
+			q.Pods("web", 1, 1000, "idle-host")
+		},
+		"waits": func(q quiet) { q.Pods("web", 1, 3000, "") },
 	} {
 		q := newQuiet()
 		q.pool.Record.Removals = []scaling.Removal{{MachineName: "idle", Stage: scaling.Chosen}}
+		q.idle.Node.Spec.Unschedulable, q.idle.Node.Annotations = true, labels.Set{v1alpha1.CordonAnnotation: plan.Work}
+		q.Host("free", 4)
+		require.True(t, decide(t, q.Scene).Upheld[q.idle.Machine])
+
 		arrange(q)
 		assert.False(t, decide(t, q.Scene).Upheld[q.idle.Machine], name)
+		assert.Empty(t, grown(decide(t, q.Scene)), name)
 	}
 }
 

@@ -65,6 +65,11 @@ type Machine struct {
 // Replicas is the pool's count as it is stored.
 func (p *Pool) Replicas() int32 { return ptr.Deref(p.Spec.Replicas, 0) }
 
+// Paused reports whether Cluster API has been told to leave the pool alone.
+func (p *Pool) Paused() bool {
+	return reconcile.Paused(nil, p.MachineDeployment) || ptr.Deref(p.Spec.Paused, false)
+}
+
 // size is the count once the removals under way are taken off.
 func (p *Pool) size() int32 { return p.Replicas() - p.Record.Uncounted() }
 
@@ -86,6 +91,8 @@ type Plan struct {
 	Standings map[*Machine]Standing
 	// Upheld has the machines that were chosen to go and still should.
 	Upheld map[*Machine]bool
+	// Stalled has the pools whose machines Cluster API does not make.
+	Stalled map[*Pool]bool
 	// Notices are for the pods that wait.
 	Notices []Notice
 	// Next is when time alone changes the decision. It is zero for never.

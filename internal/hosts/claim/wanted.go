@@ -55,7 +55,7 @@ func (c *Controller) observePreferences(ctx context.Context, machine *clusterv1.
 	own, err := reconcile.Find[clusterv1.MachineDeployment](ctx, c.Live, machine.Namespace, ownName)
 	if own != nil {
 		record, _ := scaling.RecordOf(own)
-		prefer(record.BackOff.Hosts, Shunned)
+		prefer(record.BackOff.Shunned(c.Clock.Now()), Shunned)
 		prefer(record.Hosts, Wanted)
 	}
 
