@@ -51,7 +51,7 @@ func (c *Controller) store(ctx context.Context, host *v1alpha1.Host, assignment 
 	next.Spec.Assignment = Next(host.Spec.Assignment, c.Epoch, content)
 
 	if len(content) > 0 {
-		if err := c.ensureSecret(ctx, next, assignment); err != nil {
+		if err := c.ensureSecret(ctx, next, assignment, next.Spec.Assignment != host.Spec.Assignment); err != nil {
 			return err
 		}
 	}
@@ -59,8 +59,12 @@ func (c *Controller) store(ctx context.Context, host *v1alpha1.Host, assignment 
 	return reconcile.Patch(ctx, c.Client, host, func(host *v1alpha1.Host) { host.Spec.Assignment = next.Spec.Assignment })
 }
 
-func (c *Controller) ensureSecret(ctx context.Context, host *v1alpha1.Host, assignment *wire.Assignment) error {
-	secret, err := reconcile.Confirm[corev1.Secret](ctx, c.Client, c.Live, host.Namespace, host.AssignmentName())
+func (c *Controller) ensureSecret(ctx context.Context, host *v1alpha1.Host, assignment *wire.Assignment, isNew bool) error {
+	secret, err := reconcile.Find[corev1.Secret](ctx, c.Client, host.Namespace, host.AssignmentName())
+	if secret == nil && err == nil && !isNew {
+		secret, err = reconcile.Find[corev1.Secret](ctx, c.Live, host.Namespace, host.AssignmentName())
+	}
+
 	if secret != nil || err != nil {
 		return err
 	}

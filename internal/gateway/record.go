@@ -4,6 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,7 +20,7 @@ import (
 func (s *session) record(ctx context.Context, report report, first bool) error {
 	// The log goes first: whoever reads of a failure may ask for it next.
 	if report.Log != nil {
-		if err := s.recordLog(ctx, report.GetLog()); err != nil {
+		if err := s.recordLog(ctx, report.GetLog(), first); err != nil {
 			return err
 		}
 	}
@@ -94,25 +95,28 @@ func (s *session) retry(ctx context.Context, write func() error) error {
 	}
 }
 
-func (s *session) recordLog(ctx context.Context, text string) error {
-	stored, err := reconcile.Find[corev1.ConfigMap](ctx, s.Live, s.host.Namespace, s.host.LogName())
-	if err != nil {
-		return err
-	}
-
-	data := map[string]string{v1alpha1.LogKey: text}
-
-	if stored != nil {
-		return reconcile.Patch(ctx, s.Client, stored, func(stored *corev1.ConfigMap) { stored.Data = data })
-	}
-
-	stored = &corev1.ConfigMap{
+func (s *session) recordLog(ctx context.Context, text string, first bool) error {
+	stored := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: s.host.Namespace, Name: s.host.LogName(),
 			Labels: map[string]string{v1alpha1.HostIDLabel: s.host.Spec.ID},
 		},
-		Data: data,
 	}
+	before := stored.DeepCopy()
+	stored.Data = map[string]string{v1alpha1.LogKey: text}
+
+	// The first report of a session usually repeats what is stored. A later one has a log only if that has changed.
+	if first {
+		found, err := reconcile.Find[corev1.ConfigMap](ctx, s.Live, stored.Namespace, stored.Name)
+		if err != nil || found != nil && found.Data[v1alpha1.LogKey] == text {
+			return err
+		}
+	}
+
+	if err := s.Client.Patch(ctx, stored.DeepCopy(), client.MergeFrom(before)); !apierrors.IsNotFound(err) {
+		return err
+	}
+
 	if err := controllerutil.SetOwnerReference(s.host, stored, s.Client.Scheme()); err != nil {
 		return err
 	}

@@ -31,6 +31,11 @@ func (s *session) relay(ctx context.Context) error {
 		}
 	}
 
+	// A later spec was written after this session's last write, which spares its next one a conflict.
+	if host.Generation > s.host.Generation {
+		s.host = host
+	}
+
 	version := host.Spec.Assignment
 	assignment := &wire.Assignment{}
 

@@ -26,8 +26,9 @@ func (c *Connection) sendReports(ctx context.Context, send func(*wire.Report) er
 	defer inspections.Stop()
 
 	var (
-		last   *wire.Report
-		sentAt time.Time
+		last              *wire.Report
+		sentAt, orderedAt time.Time
+		orderID           string
 	)
 
 	for fresh := true; ; {
@@ -39,7 +40,18 @@ func (c *Connection) sendReports(ctx context.Context, send func(*wire.Report) er
 		elapsed := now.Sub(sentAt)
 		wallElapsed := now.Round(0).Sub(sentAt.Round(0))
 
-		if due, wait := pace(last, report, elapsed, wallElapsed); due {
+		if id := report.GetConfig().GetOrderId(); id != orderID {
+			orderID, orderedAt = id, now
+		}
+
+		due, wait := pace(last, report, elapsed, wallElapsed)
+
+		// Most orders for a configuration are done in a moment, and then cost the server one report and not two.
+		if left := progressInterval - now.Sub(orderedAt); due && last != nil && !urgent(last, report) && left > 0 && !proto.Equal(last, report) {
+			due, wait = false, left
+		}
+
+		if due {
 			if err := send(message(last, report, now)); err != nil {
 				return err
 			}
