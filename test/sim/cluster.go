@@ -49,6 +49,9 @@ type Cluster struct {
 	settings int
 	// edits counts those of node configuration.
 	edits int
+	// scaled names the pools that opt in to autoscaling, and off says that a person has turned that off.
+	scaled []string
+	off    bool
 }
 
 // authority serves as every key of every cluster, since making keys would be much of a run's cost.

@@ -12,7 +12,7 @@ import (
 )
 
 func poolsConfigured(c *Cluster, running *fleet.Cluster) error {
-	for _, name := range []string{Members, Workers} {
+	for _, name := range c.pools() {
 		pool := c.Pool(name)
 		if pool == nil {
 			return fmt.Errorf("%s has no NodeConfigPool", name)

@@ -88,7 +88,7 @@ func hasFiles(w *World, host *fleet.Host) bool {
 
 func onPool(strike func(*World, *Cluster, string)) func(*World) bool {
 	return onCluster(anyCluster, func(w *World, cluster *Cluster) {
-		if pool := timeline.Pick(w.Dice, Members, Workers); cluster.Pool(pool) != nil {
+		if pool := timeline.Pick(w.Dice, cluster.pools()...); cluster.Pool(pool) != nil {
 			strike(w, cluster, pool)
 		}
 	})

@@ -123,7 +123,7 @@ func takes(config *v1alpha1.NodeConfig, pool string) bool {
 	return len(config.Spec.Pools) == 0 || slices.Contains(config.Spec.Pools, pool)
 }
 
-// Pool returns the NodeConfigPool of Members or Workers, or nil.
+// Pool returns the NodeConfigPool of a pool, or nil.
 func (c *Cluster) Pool(pool string) *v1alpha1.NodeConfigPool {
 	return store.Get[v1alpha1.NodeConfigPool](c.world.Store, c.Name+"-"+pool)
 }
@@ -143,7 +143,7 @@ func (c *Cluster) RequestReboot(pool string) {
 
 // Hosts returns those of a pool's Machines.
 func (c *Cluster) Hosts(pool string) (hosts []*fleet.Host) {
-	for _, machine := range c.Machines(pool == Members) {
+	for _, machine := range c.MachinesIn(pool) {
 		if host := c.world.HostOf(machine); host != nil {
 			hosts = append(hosts, host)
 		}

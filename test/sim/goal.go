@@ -16,7 +16,9 @@ import (
 )
 
 // goals are what must come true for a cluster that has a quorum, once faults have stopped. Each says what is still missing.
-var goals = []func(*Cluster, *fleet.Cluster) error{controlPlaneReady, etcdWhole, nodesReady, nothingPending, poolsConfigured}
+var goals = []func(*Cluster, *fleet.Cluster) error{
+	controlPlaneReady, etcdWhole, nodesReady, nothingPending, poolsConfigured, podsPlaced, poolsShrunk, removalsOver,
+}
 
 // Unmet returns why the world is not as people have asked for it, or nil.
 func (w *World) Unmet() error {
@@ -120,8 +122,8 @@ func etcdWhole(c *Cluster, running *fleet.Cluster) error {
 
 func nodesReady(c *Cluster, running *fleet.Cluster) error {
 	workers := c.Machines(false)
-	if len(workers) != int(c.Workers) {
-		return fmt.Errorf("it has %d workers, and should have %d", len(workers), c.Workers)
+	if len(workers) != c.wantedWorkers() {
+		return fmt.Errorf("it has %d workers, and should have %d", len(workers), c.wantedWorkers())
 	}
 
 	for _, machine := range append(workers, c.Machines(true)...) {
@@ -139,6 +141,16 @@ func nodesReady(c *Cluster, running *fleet.Cluster) error {
 	}
 
 	return nil
+}
+
+// wantedWorkers takes the autoscaled pools at their present counts.
+func (c *Cluster) wantedWorkers() int {
+	count := int(c.Workers)
+	for _, pool := range c.scaled {
+		count += c.Replicas(pool)
+	}
+
+	return count
 }
 
 func nothingPending(c *Cluster, _ *fleet.Cluster) error {

@@ -27,10 +27,11 @@ const (
 func (w *World) Calm() {
 	w.Logf("fault", "the faults stop")
 	w.storm.Kill()
-	w.Weather, w.Fleet.Sluggishness = Weather{}, 0
+	w.Weather, w.Fleet.Sluggishness, w.fatalPoint = Weather{}, 0, ""
 
 	w.StartServer(func(string) time.Duration { return 0 })
 	w.server.cache.Resume()
+	w.server.lookout.Freeze(0)
 
 	for _, host := range w.Fleet.Hosts {
 		host.DrainBlocked = false
@@ -43,6 +44,7 @@ func (w *World) Calm() {
 	for _, cluster := range w.clusters {
 		cluster.SetPaused(false)
 		cluster.mend()
+		cluster.ease()
 	}
 }
 
@@ -50,6 +52,7 @@ func (w *World) Calm() {
 func (w *World) Heal() {
 	for began := w.Elapsed(); w.Err() == nil; w.Run(attention, nil) {
 		w.attend(w.Elapsed() - began)
+		w.checkDeadlines()
 
 		needed := lull + w.Pace.PollLateness
 		if slices.ContainsFunc(w.clusters, (*Cluster).Lost) {

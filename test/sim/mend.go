@@ -26,7 +26,7 @@ func (c *Cluster) mend() {
 		}
 	}
 
-	for _, pool := range []string{Members, Workers} {
+	for _, pool := range c.pools() {
 		c.EditPool(pool, func(spec *v1alpha1.NodeConfigPoolSpec) {
 			if pinned := c.world.revision(spec.PinnedRevision); pinned == nil || pinned.Flawed() {
 				spec.PinnedRevision = ""
@@ -39,7 +39,7 @@ func (c *Cluster) mend() {
 
 // retry does what `hostler config retry` does, but only where bad luck explains the halt.
 func (c *Cluster) retry() {
-	for _, name := range []string{Members, Workers} {
+	for _, name := range c.pools() {
 		pool := c.Pool(name)
 		if pool == nil || pool.Spec.Rollout.Failure == nil || c.world.revision(pool.Spec.Rollout.Revision).Flawed() {
 			continue

@@ -14,12 +14,17 @@ import (
 	"hostler.dev/hostler/test/sim/agents"
 	"hostler.dev/hostler/test/sim/fleet"
 	"hostler.dev/hostler/test/sim/store"
+	"hostler.dev/hostler/test/sim/timeline"
 )
 
 // Enrol boots a host in a failure domain, and enrols it.
 func (w *World) Enrol(zone string) *fleet.Host {
 	host := w.Fleet.AddHost()
 	id := host.Name + "-id"
+
+	if w.scaling {
+		host.CPUs = timeline.Pick[int64](w.Dice, 2, 4, 4, 8)
+	}
 
 	store.Create(w.operator, &v1alpha1.Host{
 		ObjectMeta: metav1.ObjectMeta{Namespace: store.Namespace, Name: host.Name, Labels: map[string]string{corev1.LabelTopologyZone: zone}},
@@ -63,7 +68,7 @@ func (w *World) attend(calmFor time.Duration) {
 	for _, host := range w.Fleet.Hosts {
 		switch record := w.Record(host); {
 		case record == nil:
-		case w.gone[host] && calmFor >= patience && !w.healsItself(host):
+		case w.gone[host] && calmFor >= patience && !w.healsItself(host) && !w.awaitsDeadline(w.MachineOn(host)):
 			w.RemoveHost(host)
 		case w.gone[host]:
 		default:
@@ -106,14 +111,16 @@ func quarantined(host *v1alpha1.Host) bool {
 	return host.Status.State == v1alpha1.HostQuarantined && host.Spec.Claim != nil && host.Spec.Claim.Quarantine && !host.Spec.Claim.Release
 }
 
-// shortOfHosts reports whether a machine waits for a host, and none is free.
+// shortOfHosts reports whether a machine waits for a host, and none that it could take is free.
 func (w *World) shortOfHosts() bool {
-	waits := func(machine *v1alpha1.HostMachine) bool {
-		return reconcile.WaitOf(machine.Status.Conditions, v1alpha1.ReadyCondition).Reason == v1alpha1.WaitingForHostReason
-	}
+	return slices.ContainsFunc(store.All[v1alpha1.HostMachine](w.Store), func(machine *v1alpha1.HostMachine) bool {
+		suits := func(host *v1alpha1.Host) bool {
+			return host.Spec.Claim == nil && selects(machine.Spec.HostSelector, host)
+		}
 
-	return slices.ContainsFunc(store.All[v1alpha1.HostMachine](w.Store), waits) &&
-		!slices.ContainsFunc(store.All[v1alpha1.Host](w.Store), func(host *v1alpha1.Host) bool { return host.Spec.Claim == nil })
+		return reconcile.WaitOf(machine.Status.Conditions, v1alpha1.ReadyCondition).Reason == v1alpha1.WaitingForHostReason &&
+			len(store.All(w.Store, suits)) == 0
+	})
 }
 
 func (w *World) someZone() string { return string(rune('x' + w.IntN(3))) }

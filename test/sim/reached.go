@@ -71,7 +71,7 @@ func Milestones() []string {
 		milestones = append(milestones, fault.Name)
 	}
 
-	return milestones
+	return append(milestones, scalingMilestones()...)
 }
 
 func (w *World) countWrite(change store.Change) {

@@ -9,11 +9,11 @@ import (
 	"hostler.dev/hostler/test/sim/timeline"
 )
 
-// configuringShare is that of the runs with node configuration, which cost more.
-const configuringShare = 0.35
+// These are the shares of the runs with node configuration and with autoscaling, which cost more.
+const configuringShare, scalingShare = 0.35, 0.25
 
 // Faults returns all that can strike a run.
-func Faults() []Fault { return slices.Concat(failures, changes, configChanges) }
+func Faults() []Fault { return slices.Concat(failures, changes, configChanges, scalingChanges) }
 
 // Result is what became of a seed.
 type Result struct {
@@ -32,7 +32,7 @@ func Run(seed uint64, trace io.Writer) Result {
 	w.Pace.Delay = timeline.Pick(w.Dice, 100*time.Millisecond, time.Second, 2*time.Second, 3*time.Second)
 	w.Pace.PollLateness = timeline.Pick(w.Dice, 20*time.Second, time.Minute)
 
-	w.configuring = w.Chance(configuringShare)
+	w.configuring, w.scaling = w.Chance(configuringShare), w.Chance(scalingShare)
 
 	w.populate()
 	w.rage()
@@ -60,6 +60,12 @@ func (w *World) populate() {
 	}
 
 	hosts := timeline.Pick[int32](w.Dice, -1, 0, 0, 1, 1, 2, 2)
+	if w.scaling {
+		// Most of what the autoscaler meets needs no more than one member, and few fixed workers.
+		plans[0].ControlPlanes, plans[0].Workers = timeline.Pick[int32](w.Dice, 1, 1, min(plans[0].ControlPlanes, 3)), w.Int32N(2)
+		hosts += 2 + w.Int32N(3)
+	}
+
 	for _, plan := range plans {
 		hosts += plan.ControlPlanes + plan.Workers
 	}
@@ -71,8 +77,13 @@ func (w *World) populate() {
 	for _, plan := range plans {
 		w.Run(w.Upto(10*time.Second), nil)
 
-		if cluster := w.CreateCluster(plan); w.configuring && w.Chance(0.5) {
+		cluster := w.CreateCluster(plan)
+		if w.configuring && w.Chance(0.5) {
 			cluster.Configure(w.someNeed(), fleet.Sound)
+		}
+
+		if w.scaling {
+			w.addPools(cluster)
 		}
 	}
 }
@@ -94,7 +105,7 @@ func (w *World) smallPlan() Plan {
 
 // rage has faults come in bursts and after pauses, so that they meet both each other and the healing of the one before.
 func (w *World) rage() {
-	if w.Chance(0.5) || w.configuring && w.Chance(0.8) {
+	if w.Chance(0.5) || (w.configuring || w.scaling) && w.Chance(0.8) {
 		w.Run(2*time.Minute, nil)
 	}
 
@@ -108,12 +119,17 @@ func (w *World) rage() {
 	for left := 2 + w.IntN(5); left > 0 && w.Err() == nil; left-- {
 		w.Run(timeline.Pick(w.Dice, w.Upto(10*time.Second), w.Between(0, time.Minute), w.Between(0, 4*time.Minute)), nil)
 
+		for edits := 1 + w.IntN(2); w.scaling && edits > 0; edits-- {
+			w.strike(scalingChanges)
+			w.Run(w.Upto(2*time.Minute), nil)
+		}
+
 		for edits := 1 + w.IntN(2); w.configuring && edits > 0; edits-- {
 			w.strike(configChanges)
 			w.Run(w.Upto(2*time.Minute), nil)
 		}
 
-		if !w.configuring || w.Chance(0.7) {
+		if !w.configuring && !w.scaling || w.Chance(0.7) {
 			w.strike(slices.Concat(failures, changes))
 		}
 	}

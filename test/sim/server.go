@@ -10,6 +10,7 @@ import (
 	"hostler.dev/hostler/internal/server/controllers"
 	"hostler.dev/hostler/test/sim/agents"
 	"hostler.dev/hostler/test/sim/core"
+	"hostler.dev/hostler/test/sim/lookout"
 	"hostler.dev/hostler/test/sim/manager"
 	"hostler.dev/hostler/test/sim/store"
 	"hostler.dev/hostler/test/sim/timeline"
@@ -22,6 +23,7 @@ type server struct {
 	manager *manager.Manager
 	gateway *agents.Gateway
 	core    *core.Core
+	lookout *lookout.Lookout
 }
 
 // StartServer starts a server, unless one runs. Its cache of each kind begins so far behind.
@@ -39,6 +41,7 @@ func (w *World) StartServer(behind func(kind string) time.Duration) {
 		process: process, cache: cache,
 		manager: &manager.Manager{Loop: w.Loop, Process: process, Cache: cache, Pace: &w.Pace, Logged: w.Reached.add},
 		core:    &core.Core{Loop: w.Loop, Process: process, Store: w.Store, Fleet: w.Fleet},
+		lookout: &lookout.Lookout{Loop: w.Loop, Process: process, Fleet: w.Fleet},
 		gateway: &agents.Gateway{
 			ID: fmt.Sprint("gateway-", w.Store.Revision()), Loop: w.Loop, Process: process,
 			API: store.Writer{Store: w.Store, Actor: "gateway"}, Cache: cache, Fate: w.fate,
@@ -49,7 +52,7 @@ func (w *World) StartServer(behind func(kind string) time.Duration) {
 	for index := range controllers.All(reconcile.Environment{}, controllers.Options{}) {
 		link := &store.Link{Store: w.Store, Fate: w.fate}
 		environment := reconcile.Environment{Client: store.Client{Cache: cache, Link: link}, Live: store.Live{Link: link}, Clock: w.Loop, Random: w.Dice}
-		controller := controllers.All(environment, controllers.Options{Epoch: 1, Dial: w.Fleet.Dial})[index]
+		controller := controllers.All(environment, controllers.Options{Epoch: 1, Dial: w.Fleet.Dial, Survey: w.server.lookout})[index]
 
 		link.Actor = controller.Name()
 		w.server.manager.Add(controller)
@@ -77,6 +80,12 @@ func (w *World) KillServer() {
 func (w *World) StallCache(kind client.Object, duration time.Duration, relist bool) {
 	w.Logf("fault", "the cache of %T stalls for %s (events dropped: %t)", kind, duration.Round(time.Millisecond), relist)
 	w.server.cache.Stall(kind, duration, relist)
+}
+
+// FreezeViews holds back what the autoscaler sees of the workload clusters.
+func (w *World) FreezeViews(duration time.Duration) {
+	w.Logf("fault", "the autoscaler's views stand still for %s", duration.Round(time.Millisecond))
+	w.server.lookout.Freeze(duration)
 }
 
 func (w *World) gateway() *agents.Gateway {

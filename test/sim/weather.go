@@ -117,8 +117,8 @@ func (w *World) agentDies(*agents.Agent) bool {
 	return dies
 }
 
-func (w *World) trouble(_ *fleet.Host, point fleet.Point) bool {
-	fails := w.Chance(w.Weather.FailedWork)
+func (w *World) trouble(host *fleet.Host, point fleet.Point) bool {
+	fails := w.diesAt(host, point) || w.Chance(w.Weather.FailedWork)
 	if fails {
 		w.Reached.add(failedAt(point))
 	}

@@ -48,6 +48,12 @@ type World struct {
 	reckless bool
 	// configuring adds node configuration to the faults.
 	configuring bool
+	// scaling adds autoscaling, and hosts of different sizes.
+	scaling bool
+	// fatalPoint, unless empty, is where the next host of an autoscaled pool dies.
+	fatalPoint fleet.Point
+	// unregistered has the time from which a Machine was seen to await its deadline, by its name.
+	unregistered map[string]time.Duration
 
 	lastWriter  string
 	lastWritten client.Object
@@ -75,11 +81,13 @@ func NewWorld(seed uint64, trace io.Writer) *World {
 		w.Fail(rules.CheckWrite(change))
 		w.countWrite(change)
 		w.countConfigWrite(change)
+		w.countScalingWrite(change)
 		w.afterWrite(change)
 	})
 
 	w.Fleet.Trouble, w.Fleet.OnWritten = w.trouble, w.mayCutPower
 	w.Fleet.OnChange = func(cluster *fleet.Cluster) { w.server.core.WakeCluster(cluster.Name) }
+	w.Fleet.OnStir = func(cluster *fleet.Cluster) { w.server.lookout.Notice(cluster) }
 	w.Fleet.OnAct = func(act fleet.Act) {
 		w.Fail(rules.CheckAct(act))
 		w.countAct(act)

@@ -73,8 +73,8 @@ func (r *run) report() {
 		Protocol: wire.Protocol, SentAt: timestamppb.New(r.Host.Now()), Work: news.GetWork(), Member: news.GetMember(),
 		Config: news.GetConfig(), ReleasedClaimId: news.GetReleasedClaimId(),
 		Facts: &wire.Facts{
-			Hostname: r.Host.Name, Architecture: "amd64", Cpus: 4, MemoryBytes: 8 << 30, BootId: strconv.Itoa(r.boot), CgroupVersion: 2,
-			Addresses: []string{r.Host.Address}, Networks: []string{fleet.Network},
+			Hostname: r.Host.Name, Architecture: "amd64", Cpus: uint32(r.Host.CPUs), MemoryBytes: fleet.Memory, BootId: strconv.Itoa(r.boot),
+			CgroupVersion: 2, Addresses: []string{r.Host.Address}, Networks: []string{fleet.Network},
 		},
 	})
 }

@@ -3,13 +3,16 @@ package core
 import (
 	"cmp"
 	"slices"
+	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/scaling"
 	"hostler.dev/hostler/test/sim/store"
 )
 
@@ -30,6 +33,37 @@ func (c *Core) reconcileCluster(api store.Writer, cluster *clusterv1.Cluster) {
 		c.deleteCluster(api, cluster, site, controlPlane)
 	} else if site != nil && controlPlane != nil {
 		mirror(api, cluster, site, controlPlane)
+		c.probe(api, cluster)
+	}
+}
+
+// probeGrace is how long a cluster has not answered when its condition says so.
+const probeGrace = 50 * time.Second
+
+// probe keeps the condition only where a pool is autoscaled, since nothing else reads it.
+func (c *Core) probe(api store.Writer, cluster *clusterv1.Cluster) {
+	const condition = clusterv1.ClusterRemoteConnectionProbeCondition
+
+	if !slices.ContainsFunc(inCluster[clusterv1.MachineDeployment](c.Store, cluster.Name), scaling.OptsIn) {
+		return
+	}
+
+	var wait reconcile.Wait
+
+	if c.workload(cluster) == nil {
+		wait.Reason = clusterv1.ClusterRemoteConnectionProbeFailedReason
+
+		if left := probeGrace - c.Loop.Since(c.blindSince[cluster.Name]); left > 0 {
+			c.after(ClusterActor, cluster.Name, left)
+
+			return
+		}
+	}
+
+	if meta.IsStatusConditionTrue(cluster.Status.Conditions, condition) != wait.Done() {
+		store.Edit(api, cluster, func(cluster *clusterv1.Cluster) {
+			reconcile.SetCondition(&cluster.Status.Conditions, condition, wait, 0)
+		})
 	}
 }
 

@@ -23,6 +23,8 @@ const (
 	ClusterActor = "capi/cluster"
 	MachineActor = "capi/machine"
 	PoolActor    = "capi/pool"
+	SetActor     = "capi/set"
+	RemedyActor  = "capi/remedy"
 	HealthActor  = "capi/health"
 	garbageActor = "collector"
 )
@@ -52,12 +54,13 @@ func (c *Core) Start() {
 
 	for _, cluster := range store.All[clusterv1.Cluster](c.Store) {
 		c.WakeCluster(cluster.Name)
+		c.wakePools(cluster.Name)
 	}
 }
 
 // WakeCluster has all of a cluster looked at.
 func (c *Core) WakeCluster(name string) {
-	for _, actor := range []string{ClusterActor, PoolActor, HealthActor} {
+	for _, actor := range []string{ClusterActor, HealthActor} {
 		c.soon(actor, name)
 	}
 
@@ -74,16 +77,26 @@ func (c *Core) observe(change store.Change) {
 	switch object := change.Object().(type) {
 	case *clusterv1.Cluster:
 		c.WakeCluster(object.Name)
+		c.wakePools(object.Name)
 	case *clusterv1.Machine:
 		c.soon(MachineActor, object.Name)
-		c.soon(PoolActor, object.Spec.ClusterName)
 		c.soon(HealthActor, object.Spec.ClusterName)
+
+		if change.After == nil {
+			c.soon(ClusterActor, object.Spec.ClusterName)
+			c.wakePools(object.Spec.ClusterName)
+		} else if !reconcile.IsControlPlane(object) {
+			c.soon(SetActor, object.Spec.ClusterName)
+		}
 	case *v1alpha1.HostMachine, *v1alpha1.NodeBootstrap:
 		c.soon(MachineActor, object.GetName())
 	case *v1alpha1.HostCluster, *v1alpha1.ControlPlane:
 		c.soon(ClusterActor, reconcile.ClusterName(object))
-	case *clusterv1.MachineDeployment, *clusterv1.MachineHealthCheck:
-		c.WakeCluster(reconcile.ClusterName(object))
+	case *clusterv1.MachineDeployment, *clusterv1.MachineSet:
+		c.soon(ClusterActor, reconcile.ClusterName(object))
+		c.wakePools(reconcile.ClusterName(object))
+	case *clusterv1.MachineHealthCheck:
+		c.soon(HealthActor, reconcile.ClusterName(object))
 	case *v1alpha1.Host, *v1alpha1.NodeConfigRevision:
 	default:
 		if change.After == nil {
@@ -93,6 +106,13 @@ func (c *Core) observe(change store.Change) {
 
 	if change.After == nil || change.Before == nil && len(change.After.GetOwnerReferences()) > 0 {
 		c.after(garbageActor, "", c.Loop.Between(100*time.Millisecond, 5*time.Second))
+	}
+}
+
+// wakePools now and then takes long, so that a MachineSet goes by an older count while machines come and go.
+func (c *Core) wakePools(cluster string) {
+	for _, actor := range []string{PoolActor, SetActor} {
+		c.after(actor, cluster, timeline.Pick(c.Loop.Dice, c.Loop.Between(10*time.Millisecond, time.Second), c.Loop.Upto(20*time.Second)))
 	}
 }
 
@@ -123,6 +143,10 @@ func (c *Core) run(pass pass) {
 	case pass.actor == PoolActor:
 		for _, pool := range inCluster[clusterv1.MachineDeployment](c.Store, cluster.Name) {
 			c.reconcilePool(api, cluster, pool)
+		}
+	case pass.actor == SetActor:
+		for _, set := range inCluster[clusterv1.MachineSet](c.Store, cluster.Name) {
+			c.reconcileSet(api, set)
 		}
 	case pass.actor == HealthActor:
 		for _, check := range inCluster[clusterv1.MachineHealthCheck](c.Store, cluster.Name) {

@@ -114,7 +114,7 @@ func (p *machinePass) drained() bool {
 	switch {
 	case p.node == nil:
 		return p.remote != nil
-	case p.node.Host.DrainBlocked:
+	case !p.node.Drain(MachineActor) || p.node.Host.DrainBlocked:
 		return false
 	default:
 		// Core does not wait for the pods of a Node that is unreachable.

@@ -1,14 +1,8 @@
 package core
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
-
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -17,101 +11,41 @@ import (
 	"hostler.dev/hostler/test/sim/store"
 )
 
-// reconcilePool stands for a MachineDeployment and its one MachineSet. It rolls nothing out.
+// reconcilePool stands for a MachineDeployment, which passes its count on to its one MachineSet. It rolls nothing out.
 func (c *Core) reconcilePool(api store.Writer, cluster *clusterv1.Cluster, pool *clusterv1.MachineDeployment) {
-	machines := store.All(c.Store, func(machine *clusterv1.Machine) bool { return metav1.IsControlledBy(machine, pool) })
-	infrastructure := store.Get[v1alpha1.HostMachineTemplate](c.Store, pool.Spec.Template.Spec.InfrastructureRef.Name)
-	bootstrap := store.Get[v1alpha1.NodeBootstrapTemplate](c.Store, pool.Spec.Template.Spec.Bootstrap.ConfigRef.Name)
+	set := store.Get[clusterv1.MachineSet](c.Store, pool.Name)
 
-	adopt(api, pool, cluster, "Cluster")
-	adopt(api, infrastructure, cluster, "Cluster")
-	adopt(api, bootstrap, cluster, "Cluster")
+	adopt(api, store.Get[v1alpha1.HostMachineTemplate](c.Store, pool.Spec.Template.Spec.InfrastructureRef.Name), cluster, "Cluster")
+	adopt(api, store.Get[v1alpha1.NodeBootstrapTemplate](c.Store, pool.Spec.Template.Spec.Bootstrap.ConfigRef.Name), cluster, "Cluster")
 
-	// Machines that are being deleted still count, so a replacement is made only once they are gone.
-	switch missing := int(*pool.Spec.Replicas) - len(machines); {
-	case reconcile.Deleting(pool) && len(machines) == 0:
-		store.Edit(api, pool, func(pool *clusterv1.MachineDeployment) { pool.Finalizers = nil })
+	switch {
 	case reconcile.Deleting(pool):
-		deleteSome(api, machines, len(machines))
-	case len(pool.Finalizers) == 0:
+		if set == nil || len(c.machinesIn(set)) == 0 {
+			store.Edit(api, pool, func(pool *clusterv1.MachineDeployment) { pool.Finalizers = nil })
+		}
+
+		return
+	case set == nil:
+		store.Create(api, &clusterv1.MachineSet{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: pool.Namespace, Name: pool.Name, Labels: labels.Merge(pool.Labels, labels.Set{clusterv1.MachineDeploymentNameLabel: pool.Name}),
+				OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(pool, clusterv1.GroupVersion.WithKind("MachineDeployment"))},
+			},
+			Spec: clusterv1.MachineSetSpec{ClusterName: cluster.Name, Replicas: pool.Spec.Replicas},
+		})
+	case *set.Spec.Replicas != *pool.Spec.Replicas:
+		store.Edit(api, set, func(set *clusterv1.MachineSet) { set.Spec.Replicas = pool.Spec.Replicas })
+	}
+
+	if pool.Status.ObservedGeneration < pool.Generation {
 		store.Edit(api, pool, func(pool *clusterv1.MachineDeployment) {
+			pool.Status.ObservedGeneration = pool.Generation
+			pool.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(cluster, clusterv1.GroupVersion.WithKind("Cluster"))}
 			controllerutil.AddFinalizer(pool, clusterv1.MachineDeploymentFinalizer)
 		})
-	case missing < 0:
-		deleteSome(api, machines, -missing)
-	case infrastructure != nil && bootstrap != nil:
-		for range missing {
-			c.addWorker(api, pool, infrastructure.Spec.Template.Spec, bootstrap.Spec.Template.Spec)
-		}
-
-		remediate(api, pool, machines)
 	}
 }
 
-func (c *Core) addWorker(api store.Writer, pool *clusterv1.MachineDeployment, host v1alpha1.HostMachineSettings, node v1alpha1.NodeBootstrapSpec) {
-	named := metav1.ObjectMeta{
-		Namespace: pool.Namespace, Name: fmt.Sprintf("%s-%d", pool.Name, c.Store.Revision()), Annotations: pool.Spec.Template.Annotations,
-		Labels:          labels.Merge(pool.Spec.Template.Labels, labels.Set{clusterv1.MachineDeploymentNameLabel: pool.Name}),
-		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(pool, clusterv1.GroupVersion.WithKind("MachineDeployment"))},
-	}
-
-	store.Create(api, &v1alpha1.NodeBootstrap{ObjectMeta: named, Spec: node})
-	store.Create(api, &v1alpha1.HostMachine{ObjectMeta: named, Spec: v1alpha1.HostMachineSpec{HostMachineSettings: host}})
-
-	machine := &clusterv1.Machine{ObjectMeta: named, Spec: pool.Spec.Template.Spec}
-	machine.Finalizers = []string{clusterv1.MachineFinalizer}
-	machine.Spec.InfrastructureRef = reconcile.Reference(v1alpha1.HostMachineKind, named.Name)
-	machine.Spec.Bootstrap.ConfigRef = reconcile.Reference(v1alpha1.NodeBootstrapKind, named.Name)
-	store.Create(api, machine)
-}
-
-// deleteSome takes first those that are going anyway, and then those that are not healthy.
-func deleteSome(api store.Writer, machines []*clusterv1.Machine, count int) {
-	worth := func(machine *clusterv1.Machine) int {
-		switch {
-		case reconcile.Deleting(machine):
-			return 0
-		case !meta.IsStatusConditionTrue(machine.Status.Conditions, clusterv1.MachineNodeReadyCondition):
-			return 1
-		default:
-			return 2
-		}
-	}
-
-	slices.SortStableFunc(machines, func(a, b *clusterv1.Machine) int { return cmp.Compare(worth(a), worth(b)) })
-
-	for _, machine := range machines[:count] {
-		api.Delete(machine)
-	}
-}
-
-func remediate(api store.Writer, pool *clusterv1.MachineDeployment, machines []*clusterv1.Machine) {
-	const remediated = clusterv1.MachineOwnerRemediatedCondition
-
-	allowed := len(machines)
-	if limit := pool.Spec.Remediation.MaxInFlight; limit != nil {
-		allowed, _ = intstr.GetScaledValueFromIntOrPercent(limit, int(*pool.Spec.Replicas), true)
-	}
-
-	for _, machine := range machines {
-		reason := reconcile.WaitOf(machine.Status.Conditions, remediated).Reason
-		if reconcile.Deleting(machine) && reason == clusterv1.MachineSetMachineRemediationMachineDeletingReason {
-			allowed--
-		}
-	}
-
-	for _, machine := range slices.Backward(machines) {
-		switch draft := (&draft{Machine: machine}); {
-		case reconcile.Deleting(machine) || !draft.is(remediated, metav1.ConditionFalse):
-		case draft.is(clusterv1.MachineHealthCheckSucceededCondition, metav1.ConditionTrue):
-			meta.RemoveStatusCondition(&draft.edit().Status.Conditions, remediated)
-			draft.store(api)
-		case allowed > 0:
-			allowed--
-
-			draft.set(remediated, metav1.ConditionFalse, clusterv1.MachineSetMachineRemediationMachineDeletingReason)
-			draft.store(api)
-			api.Delete(machine)
-		}
-	}
+func (c *Core) machinesIn(set *clusterv1.MachineSet) []*clusterv1.Machine {
+	return store.All(c.Store, func(machine *clusterv1.Machine) bool { return metav1.IsControlledBy(machine, set) })
 }

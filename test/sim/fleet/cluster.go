@@ -25,20 +25,26 @@ type Cluster struct {
 	// Committed and Ending are what the management plane has decided. Only the user's balancer and the checks look at them.
 	Committed, Ending bool
 
-	Members []*Member
-	Nodes   []*Node
+	Members   []*Member
+	Nodes     []*Node
+	Workloads []*Workload
+	Pods      []*Pod
 	// Secrets and ConfigMaps are by name.
 	Secrets    map[string]*corev1.Secret
 	ConfigMaps map[string]*corev1.ConfigMap
 	// OutageAt is when the endpoint last began or ceased to fail. It is zero for never.
 	OutageAt time.Duration
+	// AnsweredAt is when it last answered the Hostler server, and SurveyedAt the time that the autoscaler's last view shows.
+	AnsweredAt, SurveyedAt time.Duration
 
-	fleet            *Fleet
-	leader           *Member
-	lease            lease
-	reachable        bool
-	changedAt        time.Duration
-	election, upkeep *timeline.Routine
+	fleet      *Fleet
+	leader     *Member
+	lease      lease
+	reachable  bool
+	changedAt  time.Duration
+	waitsEnded []time.Duration
+
+	election, upkeep, scheduling *timeline.Routine
 }
 
 func (f *Fleet) newCluster(name, endpoint, founder string) *Cluster {
@@ -47,6 +53,7 @@ func (f *Fleet) newCluster(name, endpoint, founder string) *Cluster {
 		Secrets: map[string]*corev1.Secret{}, ConfigMaps: map[string]*corev1.ConfigMap{},
 	}
 	cluster.election, cluster.upkeep = f.process.Alarm(cluster.elect), f.process.Alarm(cluster.keepNodes)
+	cluster.scheduling = f.process.Alarm(cluster.schedule)
 	f.Clusters = append(f.Clusters, cluster)
 
 	return cluster
@@ -80,6 +87,7 @@ func (c *Cluster) touch() {
 		}
 	}
 
+	c.stir()
 	c.fleet.OnChange(c)
 }
 

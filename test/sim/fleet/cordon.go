@@ -19,6 +19,7 @@ func (n *Node) Cordon() {
 		n.Host.fleet.loop.Logf("operator", "cordons Node %s", n.Host.Name)
 		n.Unschedulable, n.UsersCordon = true, true
 		n.version++
+		n.cluster.stir()
 	}
 }
 
@@ -49,6 +50,7 @@ func (n nodes) Patch(_ context.Context, name string, _ types.PatchType, patch []
 
 		node.Unschedulable, node.Annotations = patched.Spec.Unschedulable, patched.Annotations
 		node.version++
+		cluster.stir()
 
 		cluster.fleet.loop.Logf(name, "%s: %v", act.Deed, node.Annotations)
 		cluster.fleet.OnAct(act)

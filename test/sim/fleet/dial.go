@@ -39,6 +39,8 @@ func call[T any](route route, request func(*Cluster) (T, error)) (none T, err er
 		return none, err
 	}
 
+	cluster.AnsweredAt = loop.Elapsed()
+
 	answer, err := request(cluster)
 	if loop.Chance(route.fleet.Sluggishness) {
 		return none, errLostReply

@@ -31,6 +31,8 @@ type Fleet struct {
 	OnWritten func(*Host)
 	// OnChange is told when a cluster, or the way to it, may have changed.
 	OnChange func(*Cluster)
+	// OnStir is told when the same holds for its Nodes or pods.
+	OnStir func(*Cluster)
 
 	loop    *timeline.Loop
 	process *timeline.Process
@@ -82,6 +84,7 @@ func New(loop *timeline.Loop) *Fleet {
 	return &Fleet{
 		loop: loop, process: loop.NewProcess(),
 		Trouble: func(*Host, Point) bool { return false }, OnAct: func(Act) {}, OnChange: func(*Cluster) {}, OnWritten: func(*Host) {},
+		OnStir: func(*Cluster) {},
 	}
 }
 
@@ -89,7 +92,7 @@ func New(loop *timeline.Loop) *Fleet {
 func (f *Fleet) AddHost() *Host {
 	number := len(f.Hosts) + 1
 	host := &Host{
-		Name: fmt.Sprintf("host-%d", number), Address: fmt.Sprintf("192.0.2.%d", number),
+		Name: fmt.Sprintf("host-%d", number), Address: fmt.Sprintf("192.0.2.%d", number), CPUs: 4,
 		fleet: f, up: true, Boot: 1, DrainTime: f.loop.Upto(40 * time.Second), OnChange: func() {},
 		BootTime: 15*time.Second + f.loop.Upto(6*time.Minute), Settings: newSettings(), shelf: map[string]*wire.Revision{},
 	}

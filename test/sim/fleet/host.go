@@ -11,6 +11,7 @@ import (
 type Host struct {
 	Name, Address string
 	Boot          int
+	CPUs          int64
 	// ClockSkew is how far the host's clock is ahead.
 	ClockSkew time.Duration
 
@@ -48,6 +49,8 @@ type Host struct {
 type Install struct {
 	Cluster    *Cluster
 	ProviderID string
+	// Pool is the value of the label that its kubelet registers with.
+	Pool string
 	// Member is the one whose data is on the disk.
 	Member *Member
 	// Settings is the ClusterConfiguration from which a control plane's pods were made.

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	tokenapi "k8s.io/cluster-bootstrap/token/api"
 
+	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/wire"
 )
 
@@ -85,7 +86,7 @@ func (w Work) join(ctx context.Context, order *wire.Bootstrap) error {
 		return err
 	}
 
-	install := &Install{Cluster: cluster, ProviderID: valueOf(order, "providerID")}
+	install := &Install{Cluster: cluster, ProviderID: valueOf(order, "providerID"), Pool: poolOf(order)}
 	w.fleet.perform(Act{Deed: Joins, Host: w.Host, Cluster: cluster}, func() { w.Host.Install = install })
 
 	if bytes.Contains(order.GetKubeadmConfig(), []byte("controlPlane:")) {
@@ -204,6 +205,12 @@ func valueOf(order *wire.Bootstrap, key string) string {
 	}
 
 	return ""
+}
+
+func poolOf(order *wire.Bootstrap) string {
+	_, rest, _ := bytes.Cut(order.GetKubeadmConfig(), []byte(v1alpha1.PoolLabel+"="))
+
+	return string(rest[:max(bytes.IndexAny(rest, ",\"\n"), 0)])
 }
 
 // hostOf takes HOST:PORT, with or without a scheme.

@@ -21,6 +21,8 @@ type Node struct {
 	Host       *Host
 	UID        types.UID
 	ProviderID string
+	Pool       string
+	Created    time.Time
 	Ready      corev1.ConditionStatus
 	// Since is when Ready last changed.
 	Since time.Time
@@ -34,6 +36,12 @@ type Node struct {
 	silentSince   time.Time
 	// renewals is the version of its Lease, as far as anybody has asked.
 	renewals int
+	// draining says that Cluster API has cordoned it, which only the scheduler and views are shown.
+	draining, tainted bool
+
+	cluster  *Cluster
+	shown    *corev1.Node
+	shownPod *corev1.Pod
 }
 
 // Node returns the Node of a name, or nil.
@@ -50,6 +58,7 @@ func (c *Cluster) DeleteNode(actor, name string) {
 	if node := c.Node(name); node != nil {
 		c.Nodes = slices.DeleteFunc(c.Nodes, func(other *Node) bool { return other == node })
 		c.fleet.loop.Logf(actor, "deletes Node %s of %s", name, c.Name)
+		c.stir()
 		c.fleet.OnChange(c)
 	}
 }
@@ -69,7 +78,7 @@ func (c *Cluster) keepNodes() {
 		}
 	}
 
-	controlled := slices.ContainsFunc(c.Members, func(member *Member) bool { return member.running() && member.Host.serves() })
+	controlled := c.controlled()
 
 	for _, node := range c.Nodes {
 		if controlled {
@@ -78,6 +87,11 @@ func (c *Cluster) keepNodes() {
 			node.silentSince = time.Time{}
 		}
 	}
+}
+
+// controlled reports whether the cluster's own controllers have an API server.
+func (c *Cluster) controlled() bool {
+	return slices.ContainsFunc(c.Members, func(member *Member) bool { return member.running() && member.Host.serves() })
 }
 
 // hears reports whether the host's kubelet reaches an API server. That of a control plane uses its own.
@@ -96,7 +110,8 @@ func (c *Cluster) hears(host *Host) bool {
 func (c *Cluster) register(host *Host) {
 	if host.Install.registered = true; c.Node(host.Name) == nil {
 		c.fleet.serial++
-		node := &Node{Host: host, UID: types.UID(strconv.FormatUint(c.fleet.serial, 10)), ProviderID: host.Install.ProviderID}
+		node := &Node{Host: host, UID: types.UID(strconv.FormatUint(c.fleet.serial, 10)), ProviderID: host.Install.ProviderID, cluster: c}
+		node.Pool, node.Created, node.tainted = host.Install.Pool, c.fleet.loop.Now(), host.Install.Settings != ""
 		c.Nodes = append(c.Nodes, node)
 		c.setReady(node, corev1.ConditionFalse)
 	}
@@ -136,6 +151,7 @@ func (c *Cluster) setReady(node *Node, ready corev1.ConditionStatus) {
 		node.Ready, node.Since = ready, c.fleet.loop.Now()
 		node.version++
 		c.fleet.loop.Logf("kubernetes", "Node %s of %s has Ready=%s", node.Host.Name, c.Name, ready)
+		c.stir()
 		c.fleet.OnChange(c)
 	}
 }

@@ -12,38 +12,52 @@ import (
 	policyv1client "k8s.io/client-go/kubernetes/typed/policy/v1"
 )
 
-// Each Node has one pod, which comes back unless the Node is cordoned. Its budget refuses while the host's DrainBlocked is set.
+// Each Node has one pod of its own, which comes back unless the Node is cordoned. Its budget refuses while the host's DrainBlocked is set.
 const (
 	PodPrefix = "web-on-"
 	PodBudget = "web-budget"
 )
 
-// Drained reports whether the Node is cordoned, and its pod has had the time to end.
-func (n *Node) Drained() bool {
+// Drained reports whether the Node is cordoned, its own pod has had the time to end, and it has no other.
+func (n *Node) Drained() bool { return n.residentEnded() && len(n.cluster.PodsOn(n)) == 0 }
+
+func (n *Node) residentEnded() bool {
 	return n.Unschedulable && n.evictedAt != nil && n.Host.fleet.loop.Since(n.evictedAt.Time) >= n.Host.DrainTime
 }
 
 type pods struct {
 	corev1client.PodInterface
-
 	route route
 }
 
+// List takes only a selector that begins with a Node's name.
 func (p pods) List(_ context.Context, options metav1.ListOptions) (*corev1.PodList, error) {
 	return call(p.route, func(cluster *Cluster) (*corev1.PodList, error) {
+		name, _, _ := strings.Cut(strings.TrimPrefix(options.FieldSelector, "spec.nodeName="), ",")
+
+		list, node := &corev1.PodList{}, cluster.Node(name)
+		if node == nil {
+			return list, nil
+		}
+
+		for _, pod := range cluster.PodsOn(node) {
+			list.Items = append(list.Items, *pod.view())
+		}
+
 		// Only a kubelet can say that a pod has ended.
-		node := cluster.Node(strings.TrimPrefix(options.FieldSelector, "spec.nodeName="))
-		if node == nil || node.Drained() && cluster.hears(node.Host) {
-			return &corev1.PodList{}, nil
+		if node.residentEnded() && cluster.hears(node.Host) {
+			return list, nil
 		}
 
 		// kubectl compares the time of the deletion with the machine's own clock, by which every virtual time is long ago.
-		named := metav1.ObjectMeta{Namespace: "default", Name: PodPrefix + node.Host.Name, DeletionTimestamp: node.evictedAt}
-		if node.evictedAt != nil && !node.Drained() {
-			named.DeletionTimestamp = new(metav1.NewTime(node.evictedAt.AddDate(1000, 0, 0)))
+		resident := *node.resident()
+		if resident.DeletionTimestamp = node.evictedAt; node.evictedAt != nil && !node.residentEnded() {
+			resident.DeletionTimestamp = new(metav1.NewTime(node.evictedAt.AddDate(1000, 0, 0)))
 		}
 
-		return &corev1.PodList{Items: []corev1.Pod{{ObjectMeta: named}}}, nil
+		list.Items = append(list.Items, resident)
+
+		return list, nil
 	})
 }
 
@@ -59,12 +73,13 @@ type evictions struct{ route route }
 
 func (e evictions) Evict(_ context.Context, eviction *policyv1.Eviction) error {
 	_, err := call(e.route, func(cluster *Cluster) (*Node, error) {
-		node := cluster.Node(strings.TrimPrefix(eviction.Name, PodPrefix))
+		node, pod := cluster.Node(strings.TrimPrefix(eviction.Name, PodPrefix)), cluster.pod(eviction.Name)
 
 		switch {
-		case node == nil:
+		case pod != nil && cluster.evict("hostler", pod):
+		case pod == nil && node == nil:
 			return nil, notFound(eviction.Name)
-		case node.Host.DrainBlocked:
+		case pod != nil || node.Host.DrainBlocked:
 			refusal := apierrors.NewTooManyRequests("the eviction would violate a budget", 0)
 			refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: policyv1.DisruptionBudgetCause, Message: PodBudget + " has none to spare"}}
 

@@ -25,6 +25,7 @@ func (g coreGroup) Secrets(string) corev1client.SecretInterface { return secrets
 func (g coreGroup) ConfigMaps(string) corev1client.ConfigMapInterface {
 	return configMaps{route: g.route}
 }
+func (g coreGroup) Events(string) corev1client.EventInterface { return events{route: g.route} }
 func (coreGroup) Namespaces() corev1client.NamespaceInterface { return namespaces{} }
 func (coreGroup) ServiceAccounts(string) corev1client.ServiceAccountInterface {
 	return serviceAccounts{}

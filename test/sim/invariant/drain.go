@@ -22,7 +22,7 @@ func drainedFirst(truth Truth) Invariant {
 		}
 
 		if node := act.Cluster.Node(act.Host.Name); node != nil && !node.Drained() {
-			return fmt.Errorf("%s %s, and still has its pod (cordoned: %t)", act.Host.Name, act.Deed, node.Unschedulable)
+			return fmt.Errorf("%s %s, and still has pods (cordoned: %t)", act.Host.Name, act.Deed, node.Unschedulable)
 		}
 
 		return nil
@@ -42,7 +42,7 @@ func usersCordonKept() Invariant {
 // decisionAge is how long before its write a turn can have been decided on.
 const decisionAge = 2 * time.Minute
 
-// drainsWithinBudget counts nodes that are cordoned or rebooting for a revision beside those that are drained to be deleted.
+// drainsWithinBudget counts nodes that are cordoned or rebooting, for a revision or a removal, beside those that are drained to be deleted.
 // One that looked down when it got its turn did not need that.
 func drainsWithinBudget(h *history) Invariant {
 	// These are by a Machine's name.
@@ -79,7 +79,7 @@ func drainsWithinBudget(h *history) Invariant {
 
 		for _, node := range act.Cluster.Nodes {
 			machine := h.machineOn(node.Host)
-			if machine == nil || PoolOf(machine) != PoolOf(own) || excused[machine.Name] || reconcile.PastHooks(machine) {
+			if machine == nil || shareOf(machine) != shareOf(own) || excused[machine.Name] || reconcile.PastHooks(machine) {
 				continue
 			}
 
@@ -91,8 +91,8 @@ func drainsWithinBudget(h *history) Invariant {
 			}
 		}
 
-		if len(out) > (h.largest[PoolOf(own)]+3)/4 || len(out) > 1 && reconcile.IsControlPlane(own) {
-			return fmt.Errorf("of %s, these are out on purpose: %v", PoolOf(own), out)
+		if len(out) > (h.largestShare[shareOf(own)]+3)/4 || len(out) > 1 && reconcile.IsControlPlane(own) {
+			return fmt.Errorf("of %s, these are out on purpose: %v", own.Spec.ClusterName, out)
 		}
 
 		return nil

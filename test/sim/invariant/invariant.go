@@ -61,6 +61,11 @@ func All(truth Truth) Set {
 		usersCordonKept(),
 		secretsKept(truth),
 		usedRevisionsKept(history),
+		onlyChosenGoes(truth),
+		oneDecrementEach(truth),
+		withinLimits(),
+		onlySafeNodesGo(truth),
+		growthExplained(truth),
 	}
 }
 

@@ -24,6 +24,7 @@ type history struct {
 	orders    map[string]order
 	// These are by pool. attempts counts its targets and retries, and largest is the most machines that it has had.
 	attempts, largest map[string]int
+	largestShare      map[share]int
 }
 
 // order holds the terms on which one was given.
@@ -37,6 +38,7 @@ type order struct {
 func newHistory(truth Truth) *history {
 	return &history{
 		Truth: truth, revisions: map[string]fleet.Files{}, orders: map[string]order{}, attempts: map[string]int{}, largest: map[string]int{},
+		largestShare: map[share]int{},
 	}
 }
 
@@ -50,6 +52,9 @@ func (h *history) note(change store.Change) error {
 	if before, machine := sides[clusterv1.Machine](change); machine != nil && before.Name == "" {
 		pool := PoolOf(machine)
 		h.largest[pool] = max(h.largest[pool], len(store.All(h.Store, func(other *clusterv1.Machine) bool { return PoolOf(other) == pool })))
+
+		share := shareOf(machine)
+		h.largestShare[share] = max(h.largestShare[share], len(store.All(h.Store, func(other *clusterv1.Machine) bool { return shareOf(other) == share })))
 	}
 
 	if before, pool := sides[v1alpha1.NodeConfigPool](change); pool != nil {
@@ -95,6 +100,16 @@ func (h *history) limit(name string) int {
 	}
 
 	return limit
+}
+
+// share is the machines that have one limit of the disruption budget between them.
+type share struct {
+	cluster      string
+	controlPlane bool
+}
+
+func shareOf(machine *clusterv1.Machine) share {
+	return share{machine.Spec.ClusterName, reconcile.IsControlPlane(machine)}
 }
 
 // PoolOf returns the name of a Machine's NodeConfigPool.

@@ -59,6 +59,10 @@ func (m *Manager) Add(controller reconcile.Controller) {
 		ctx: log.IntoContext(context.Background(), logr.New(sink{manager: m, actor: controller.Name()})),
 	}
 
+	if prompted, is := controller.(reconcile.Prompted); is {
+		prompted.PromptThrough(queue.prompt)
+	}
+
 	for _, watch := range controller.Watches() {
 		handler := func(before, after client.Object) { queue.handle(watch, before, after) }
 
@@ -81,11 +85,15 @@ func (q *queue) handle(watch reconcile.Watch, before, after client.Object) {
 		}
 
 		for _, request := range watch.Wake(q.ctx, object) {
-			item := q.itemOf(request)
-			item.polls = 0
-			item.Wake(q.Loop.Between(time.Millisecond, q.delay()))
+			q.prompt(request, 0)
 		}
 	}
+}
+
+func (q *queue) prompt(request ctrlreconcile.Request, after time.Duration) {
+	item := q.itemOf(request)
+	item.polls = 0
+	item.Wake(after + q.Loop.Between(time.Millisecond, q.delay()))
 }
 
 // delay lets a few passes run at once, ahead of the other caches.

@@ -21,7 +21,7 @@ var failure = regexp.MustCompile(`seed \d+: .*`)
 func main() {
 	names, survivors, tried := os.Args[1:], 0, 0
 
-	for _, mutation := range mutations {
+	for _, mutation := range slices.Concat(mutations, scalingMutations) {
 		if len(names) > 0 && !slices.Contains(names, mutation.name) {
 			continue
 		}
@@ -38,7 +38,7 @@ func main() {
 	}
 
 	if tried < len(names) {
-		fmt.Println("Not every name is that of a mutation; see test/sim/mutate/mutations.go.")
+		fmt.Println("Not every name is that of a mutation; see test/sim/mutate.")
 	}
 
 	if survivors > 0 || tried < len(names) {

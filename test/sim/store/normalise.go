@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"reflect"
+	"strconv"
 	"sync"
 	"time"
 
@@ -35,6 +36,9 @@ func (s *Store) normalise(object client.Object) {
 		object.Spec.CNI = cmp.Or(object.Spec.CNI, v1alpha1.CNIFlannel)
 	case *v1alpha1.HostCluster:
 		object.Spec.FailureDomainLabel = cmp.Or(object.Spec.FailureDomainLabel, corev1.LabelTopologyZone)
+	case *clusterv1.MachineDeployment:
+		least, _ := strconv.ParseInt(object.Annotations[clusterv1.AutoscalerMinSizeAnnotation], 10, 32)
+		object.Spec.Replicas = cmp.Or(object.Spec.Replicas, new(int32(least)))
 	case *clusterv1.Machine:
 		metav1.SetMetaDataLabel(&object.ObjectMeta, clusterv1.ClusterNameLabel, object.Spec.ClusterName)
 	}

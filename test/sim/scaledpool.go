@@ -1,0 +1,120 @@
+package sim
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/cli/blueprint"
+	"hostler.dev/hostler/test/fixture"
+	"hostler.dev/hostler/test/sim/invariant"
+	"hostler.dev/hostler/test/sim/store"
+)
+
+// The autoscaled pools. The first has the higher priority, and takes no host in the zone z.
+const (
+	Preferred = "preferred"
+	Fallback  = "fallback"
+)
+
+// Deadlines of the autoscaled pools. A new machine may have to reboot, which takes up to six minutes.
+const (
+	ScaleDownAfter = time.Minute
+	RegisterWithin = 9 * time.Minute
+)
+
+// AddPool does what `hostler pool add --min --max` does.
+func (c *Cluster) AddPool(name string, least, most int) {
+	flags := blueprint.Pool{
+		Namespace: store.Namespace, Cluster: c.Name, Name: name, Version: fixture.Version, CNI: v1alpha1.CNIFlannel,
+		Repair: blueprint.Repair{Workers: c.RepairWorkers},
+		Autoscaling: blueprint.Autoscaling{
+			clusterv1.AutoscalerMinSizeAnnotation: strconv.Itoa(least), clusterv1.AutoscalerMaxSizeAnnotation: strconv.Itoa(most),
+			v1alpha1.ScaleDownAfterAnnotation: ScaleDownAfter.String(), v1alpha1.RegisterWithinAnnotation: RegisterWithin.String(),
+		},
+	}
+	if name == Preferred {
+		flags.Hosts, flags.Autoscaling[v1alpha1.PriorityAnnotation] = corev1.LabelTopologyZone+"!=z", "10"
+	}
+
+	objects, err := flags.Objects()
+	c.world.Fail(err)
+	c.scaled = append(c.scaled, name)
+
+	for _, object := range objects {
+		store.Create(c.world.operator, object)
+	}
+}
+
+// pools returns the names of all of the cluster's.
+func (c *Cluster) pools() []string { return append([]string{Members, Workers}, c.scaled...) }
+
+// Deployment returns a pool's MachineDeployment, or nil.
+func (c *Cluster) Deployment(pool string) *clusterv1.MachineDeployment {
+	return store.Get[clusterv1.MachineDeployment](c.world.Store, c.Name+"-"+pool)
+}
+
+// Replicas returns a pool's count.
+func (c *Cluster) Replicas(pool string) int { return int(*c.Deployment(pool).Spec.Replicas) }
+
+// MachinesIn returns a pool's Machines.
+func (c *Cluster) MachinesIn(pool string) []*clusterv1.Machine {
+	name := c.Name + "-" + pool
+
+	return store.All(c.world.Store, func(machine *clusterv1.Machine) bool { return invariant.PoolOf(machine) == name })
+}
+
+// SetLimits edits a pool's annotations, with nothing to check them.
+func (c *Cluster) SetLimits(pool, least, most string) {
+	store.Edit(c.world.operator, c.Deployment(pool), func(pool *clusterv1.MachineDeployment) {
+		pool.Annotations[clusterv1.AutoscalerMinSizeAnnotation], pool.Annotations[clusterv1.AutoscalerMaxSizeAnnotation] = least, most
+	})
+}
+
+// SetAutoscaler turns Hostler's autoscaler on or off for the cluster.
+func (c *Cluster) SetAutoscaler(on bool) {
+	if c.off = !on; c.Deleted {
+		return
+	}
+
+	store.Edit(c.world.operator, c.Object(), func(cluster *clusterv1.Cluster) {
+		if delete(cluster.Annotations, v1alpha1.AutoscalerAnnotation); !on {
+			metav1.SetMetaDataAnnotation(&cluster.ObjectMeta, v1alpha1.AutoscalerAnnotation, v1alpha1.AutoscalerOff)
+		}
+	})
+}
+
+// autoscales reports whether people have asked for a pool to be autoscaled, in a way that makes sense.
+func (c *Cluster) autoscales(pool string) bool {
+	if c.Deleted || c.off || !slices.Contains(c.scaled, pool) {
+		return false
+	}
+
+	_, _, valid := invariant.Limits(c.Deployment(pool))
+
+	return valid
+}
+
+// scalerOf returns the cluster that autoscales a Machine's pool, or nil.
+func (w *World) scalerOf(machine *clusterv1.Machine) *Cluster {
+	for _, cluster := range w.clusters {
+		if machine != nil && cluster.Name == machine.Spec.ClusterName && cluster.autoscales(machine.Labels[v1alpha1.PoolLabel]) {
+			return cluster
+		}
+	}
+
+	return nil
+}
+
+// selects reports whether a host matches a selector of a pool's or a machine's.
+func selects(selected metav1.LabelSelector, host *v1alpha1.Host) bool {
+	selector, err := metav1.LabelSelectorAsSelector(&selected)
+
+	return err == nil && selector.Matches(labels.Set(host.Labels))
+}
