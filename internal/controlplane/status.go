@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,9 +24,13 @@ func (c *Controller) report(ctx context.Context, snapshot *Snapshot, wait reconc
 	}
 
 	for _, member := range snapshot.machines() {
-		err = errors.Join(err, reconcile.PatchStatus(ctx, c.Client, member.Machine, func(machine *clusterv1.Machine) {
-			snapshot.reportOn(member, &machine.Status.Conditions)
-		}))
+		// Most passes change nothing, and are so spared a copy of each Machine.
+		conditions := slices.Clone(member.Machine.Status.Conditions)
+		if snapshot.reportOn(member, &conditions); slices.Equal(conditions, member.Machine.Status.Conditions) {
+			continue
+		}
+
+		err = errors.Join(err, reconcile.PatchStatus(ctx, c.Client, member.Machine, func(machine *clusterv1.Machine) { machine.Status.Conditions = conditions }))
 	}
 
 	return err

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/cluster-api/util/secret"
+	"k8s.io/utils/lru"
 )
 
 // requestTimeout keeps a cluster that does not answer from holding up the others.
@@ -52,8 +53,18 @@ func Parse(stored *corev1.Secret) (*clientcmdapi.Config, error) {
 	}, nil
 }
 
+// configs are by the text of their kubeconfigs. Most passes that reach a cluster would otherwise spend more on that YAML than on their work.
+var configs = lru.New(1024)
+
 // Config returns how the server reaches the cluster of a kubeconfig Secret.
 func Config(stored *corev1.Secret) (*rest.Config, error) {
+	text := string(stored.Data[secret.KubeconfigDataName])
+
+	known, _ := configs.Get(text)
+	if config, found := known.(*rest.Config); found {
+		return rest.CopyConfig(config), nil
+	}
+
 	file, err := Parse(stored)
 	if err != nil {
 		return nil, err
@@ -67,6 +78,7 @@ func Config(stored *corev1.Secret) (*rest.Config, error) {
 	config.UserAgent, config.Timeout = "hostler", requestTimeout
 	// A drain makes a request for each pod. The cluster's own flow control sets the pace.
 	config.QPS = -1
+	configs.Add(text, rest.CopyConfig(config))
 
 	return config, nil
 }

@@ -82,9 +82,10 @@ func (s *Store) Update(change func(*Journal)) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 
-	next, err := state.Decode[Journal](fileName, s.encoded, Version)
-	if err != nil {
-		return err
+	// Open has checked the version.
+	var next Journal
+	if err := json.Unmarshal(s.encoded, &next); err != nil {
+		return fmt.Errorf("copy the journal: %w", err)
 	}
 
 	change(&next)
