@@ -90,16 +90,12 @@ func (p *pass) scalesAnything() bool {
 
 // observeSupply finds the hosts that the machines have and could have, and what their Nodes are made from.
 func (p *pass) observeSupply(ctx context.Context) error {
-	var (
-		hosts       v1alpha1.HostList
-		deployments clusterv1.MachineDeploymentList
-	)
+	var deployments clusterv1.MachineDeploymentList
 
 	setting, err := fit.Observe(ctx, p.Environment, p.cluster)
+	hosts, hostsErr := p.readHosts(ctx)
 
-	// One list has a host either free or claimed. Two could both miss it.
-	err = errors.Join(err, p.Client.List(ctx, &hosts, client.InNamespace(p.cluster.Namespace), client.UnsafeDisableDeepCopy),
-		p.Client.List(ctx, &deployments, client.InNamespace(p.cluster.Namespace), client.UnsafeDisableDeepCopy))
+	err = errors.Join(err, hostsErr, p.Client.List(ctx, &deployments, client.InNamespace(p.cluster.Namespace), client.UnsafeDisableDeepCopy))
 	if err != nil {
 		return err
 	}

@@ -152,3 +152,16 @@ func TestAPoolDoesNotGrowAgainWhileItsNewHostRebootsBeforeItJoins(t *testing.T) 
 		assert.Len(t, s.did(fleet.Reboots), 1)
 	})
 }
+
+func TestAPoolDoesNotGrowAgainWhileTheCacheLacksTheClaimOfItsNewMachine(t *testing.T) {
+	play(t, 4, func(t *testing.T, s *scene) {
+		cluster := s.scaled(4, sim.Fallback)
+
+		s.StallCache(&v1alpha1.Host{}, 2*time.Minute, false)
+		s.deploy(cluster, 1)
+		s.pass(90 * time.Second)
+
+		assert.Equal(t, 1, cluster.Replicas(sim.Fallback))
+		s.reaches(cluster)
+	})
+}

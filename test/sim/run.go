@@ -138,6 +138,10 @@ func (w *World) rage() {
 }
 
 func (w *World) strike(faults []Fault) {
+	if w.Err() != nil {
+		return
+	}
+
 	var urn []Fault
 	for _, fault := range faults {
 		urn = append(urn, slices.Repeat([]Fault{fault}, fault.Weight)...)

@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -9,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/scaling"
 	"hostler.dev/hostler/test/sim"
 	"hostler.dev/hostler/test/sim/fleet"
 	"hostler.dev/hostler/test/sim/invariant"
@@ -130,5 +133,26 @@ func TestANodeStaysForABarePodThatTheViewLacksWhenItIsChosen(t *testing.T) {
 		s.pass(10 * time.Minute)
 		s.reaches(cluster)
 		assert.Equal(t, before, s.machines())
+	})
+}
+
+func TestAMachineThatWasDoomedBeforeARestartWaitsWhileTheClusterIsOutOfReach(t *testing.T) {
+	play(t, 2, func(t *testing.T, s *scene) {
+		cluster, workloads := s.filled(1)
+		before := s.machines()
+
+		s.vacate(cluster, workloads...)
+		s.until("it is doomed", 5*time.Minute, func() bool {
+			return strings.Contains(cluster.Deployment(sim.Fallback).Annotations[v1alpha1.ScalingRecordAnnotation], string(scaling.Doomed))
+		})
+
+		s.KillServer()
+		s.founder().SetCutOff(true)
+		s.StartServer(upToDate)
+		s.pass(10 * time.Minute)
+		assert.Equal(t, before, s.machines())
+
+		s.founder().SetCutOff(false)
+		s.reaches(cluster)
 	})
 }
