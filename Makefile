@@ -14,7 +14,7 @@ LAB_PACKAGES := mmdebstrap debian-archive-keyring util-linux gcc libc6-dev libse
 
 tool = $(shell go -C tools/$(1) tool -n $(2))
 
-.PHONY: help build native demo test soak mutants e2e bench lint generate check-generated lab-packages clean
+.PHONY: help build native demo moto test soak mutants e2e bench lint generate check-generated lab-packages clean
 
 help: ## List the targets
 	@awk -F ':.*## ' 'NF == 2 { printf "make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -38,7 +38,10 @@ demo: lab-packages native ## Start the lab and a cluster in it (as root)
 	@echo '  bin/hostler host logs host-1'
 	@echo '  bin/hostler lab down      # removes it all'
 
-test: native ## Run the unit and integration tests
+moto: ## Install moto, the AWS emulator that the tests use, into the user's cache
+	go run -ldflags '-s -w' ./test/emulator/install
+
+test: native moto ## Run the unit and integration tests
 	go test -ldflags '-s -w' ./...
 
 soak: ## Run SEEDS seeds of the simulator, starting at FROM; or replay one with SEED=n
@@ -48,10 +51,10 @@ soak: ## Run SEEDS seeds of the simulator, starting at FROM; or replay one with 
 mutants: ## Take guards out of the product, one at a time, and see the simulator find each
 	go run ./test/sim/mutate
 
-e2e: lab-packages native ## Run the tests on real hosts in the lab (as root)
+e2e: lab-packages native moto ## Run the tests on real hosts in the lab (as root)
 	go test -ldflags '-s -w' -tags e2e -p 1 -count 1 -timeout 40m -v ./test/lab ./test/e2e
 
-bench: lab-packages native ## Measure against the targets in docs/performance.md (as root)
+bench: lab-packages native moto ## Measure against the targets in docs/performance.md (as root)
 	go run ./test/bench
 
 lint: ## Run go vet and golangci-lint

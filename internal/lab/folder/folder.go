@@ -2,15 +2,18 @@
 package folder
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // ErrLocked means that another process holds a folder's lock.
@@ -38,6 +41,22 @@ func Lock(path string) (*os.File, error) {
 	}
 
 	return file, nil
+}
+
+// AwaitLock is Lock for a folder in the cache, which another lab may be filling: it waits its turn.
+func AwaitLock(ctx context.Context, path string) (*os.File, error) {
+	var lock *os.File
+
+	err := wait.PollUntilContextCancel(ctx, time.Second, true, func(context.Context) (done bool, err error) {
+		lock, err = Lock(path)
+		if errors.Is(err, ErrLocked) {
+			return false, nil
+		}
+
+		return true, err
+	})
+
+	return lock, err
 }
 
 // Remove deletes a folder. If anything is mounted in it, it deletes nothing: the lab mounts only

@@ -14,10 +14,8 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"hostler.dev/hostler/internal/home"
 	"hostler.dev/hostler/internal/lab/cgroup"
@@ -69,7 +67,7 @@ func Ensure(ctx context.Context, group cgroup.Group, progress io.Writer) error {
 
 	_, _ = fmt.Fprintln(progress, "Building the hosts' root filesystem (a minute or two, the first time only)")
 
-	lock, err := awaitLock(ctx, filepath.Dir(path))
+	lock, err := folder.AwaitLock(ctx, filepath.Dir(path))
 	if err != nil {
 		return err
 	}
@@ -121,22 +119,6 @@ func build(ctx context.Context, group cgroup.Group, target string, lock *os.File
 	}
 
 	return nil
-}
-
-// awaitLock waits for any other lab that is building into the same cache.
-func awaitLock(ctx context.Context, path string) (*os.File, error) {
-	var lock *os.File
-
-	err := wait.PollUntilContextCancel(ctx, time.Second, true, func(context.Context) (done bool, err error) {
-		lock, err = folder.Lock(path)
-		if errors.Is(err, folder.ErrLocked) {
-			return false, nil
-		}
-
-		return true, err
-	})
-
-	return lock, err
 }
 
 func exists(path string) bool {
