@@ -59,7 +59,7 @@ func (l *Lab) startBesideServer(ctx context.Context, nsenter *exec.Cmd, argument
 
 	nsenter.Args = append(nsenter.Args, "--target", strconv.Itoa(status.SupervisorPID), "--net", "--")
 	nsenter.Args = append(nsenter.Args, arguments...)
-	nsenter.Env = supervisor.Environment(l.dir.LabServer())
+	nsenter.Env = supervisor.ServerEnvironment(l.dir, status.AWS)
 
 	return confine.OnThread(func() error {
 		if err := supervisor.UseLabNames(l.dir); err != nil {

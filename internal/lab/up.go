@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hostler.dev/hostler/internal/lab/cgroup"
+	"hostler.dev/hostler/internal/lab/cloud/moto"
 	"hostler.dev/hostler/internal/lab/control"
 	"hostler.dev/hostler/internal/lab/folder"
 	"hostler.dev/hostler/internal/lab/network"
@@ -23,6 +24,8 @@ type UpOptions struct {
 	Hosts int
 	// NoServer leaves out the server, the bundle and enrolment.
 	NoServer bool
+	// AWS adds an emulated AWS, whose instances are hosts of the lab.
+	AWS bool
 }
 
 // Up starts the lab, or adds to a running one what it lacks. After a failure or an interruption it can be run again.
@@ -46,8 +49,18 @@ func (l *Lab) Up(ctx context.Context, options UpOptions) error {
 		names[index] = network.HostName(index + 1)
 	}
 
-	if err := l.prepare(ctx, names, !options.NoServer && !l.dir.HasLab()); err != nil || options.NoServer {
+	if err := l.prepare(ctx, names, options); err != nil {
 		return err
+	}
+
+	if options.AWS {
+		if err := l.addAWS(ctx); err != nil {
+			return err
+		}
+	}
+
+	if options.NoServer {
+		return nil
 	}
 
 	if err := l.startServer(ctx); err != nil {
@@ -57,8 +70,8 @@ func (l *Lab) Up(ctx context.Context, options UpOptions) error {
 	return l.enrolNew(ctx, names)
 }
 
-// prepare makes the hosts and the bundle side by side, since each is slow the first time.
-func (l *Lab) prepare(ctx context.Context, names []string, withBundle bool) error {
+// prepare makes the hosts, the bundle and moto side by side, since each is slow the first time.
+func (l *Lab) prepare(ctx context.Context, names []string, options UpOptions) error {
 	group, running, err := l.adoptOrReset(ctx)
 	if err != nil {
 		return err
@@ -71,8 +84,12 @@ func (l *Lab) prepare(ctx context.Context, names []string, withBundle bool) erro
 
 	steps, ctx := errgroup.WithContext(ctx)
 
-	if withBundle {
+	if !options.NoServer && !l.dir.HasLab() {
 		steps.Go(func() error { return l.buildBundle(ctx, builders) })
+	}
+
+	if options.AWS {
+		steps.Go(func() error { return moto.Install(ctx, builders.Run, l.progress) })
 	}
 
 	steps.Go(func() error {

@@ -23,7 +23,7 @@ func New() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 
-	command.AddCommand(newUp(), newAdd(), newList(), newExec(), newKill(), newStart(), newLoad(), newDown())
+	command.AddCommand(newUp(), newAdd(), newList(), newExec(), newKill(), newStart(), newLoad(), newAWS(), newDown())
 	command.AddCommand(newSupervise(), newInit())
 
 	return command

@@ -25,6 +25,7 @@ func newUp() *cobra.Command {
 
 	command.Flags().IntVar(&options.Hosts, "hosts", 3, "number of hosts, named from host-1")
 	command.Flags().BoolVar(&options.NoServer, "no-server", false, "start bare hosts, with no server or bundle")
+	command.Flags().BoolVar(&options.AWS, "aws", false, "add an emulated AWS, whose instances boot as lab hosts")
 
 	return command
 }

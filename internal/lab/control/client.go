@@ -41,3 +41,13 @@ func (c Client) MarkEnrolled(ctx context.Context, name string) (Member, error) {
 func (c Client) Forward(ctx context.Context, target string) (string, error) {
 	return call[string](ctx, c, PathForward, target)
 }
+
+// AWS describes the emulated AWS.
+func (c Client) AWS(ctx context.Context) (AWS, error) {
+	return call[AWS](ctx, c, PathAWS, Nothing{})
+}
+
+// AddAWS starts the emulated AWS unless it runs, and restarts a server that is running without it.
+func (c Client) AddAWS(ctx context.Context) (AWS, error) {
+	return call[AWS](ctx, c, PathAddAWS, Nothing{})
+}

@@ -8,6 +8,8 @@ import (
 	"regexp"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"hostler.dev/hostler/internal/lab/cloud"
 )
 
 // ServerName stands for the lab's server wherever a host's name is expected.
@@ -22,6 +24,8 @@ const (
 	PathKill     = "/kill"
 	PathEnrolled = "/enrolled"
 	PathForward  = "/forward"
+	PathAWS      = "/aws"
+	PathAddAWS   = "/aws/add"
 )
 
 // State says whether a member is running.
@@ -52,6 +56,19 @@ type Status struct {
 	SupervisorPID int
 	// Members has the server first, if there is one, and then the hosts in order of address.
 	Members []Member
+	// AWS says whether the lab emulates AWS.
+	AWS bool
+}
+
+// AWS is the emulated AWS.
+type AWS struct {
+	// Endpoint is its URL inside the lab.
+	Endpoint string `json:"endpoint"`
+	Region   string `json:"region"`
+	// Subnet is in the default VPC of Region.
+	Subnet string `json:"subnet"`
+
+	cloud.Inventory
 }
 
 // HostSpec describes a host to be made.

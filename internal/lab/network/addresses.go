@@ -2,6 +2,7 @@
 package network
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -13,7 +14,7 @@ import (
 // Domain is the DNS domain of the lab's hosts and of its own image.
 const Domain = "lab.test"
 
-// Hosts take the addresses between these last octets. Those above stay free for virtual IPs.
+// Hosts take the addresses between these last octets. Those below are for balancers, and those above stay free for virtual IPs.
 const (
 	firstOctet = 11
 	lastOctet  = 199
@@ -33,9 +34,24 @@ var (
 	Registry = netip.AddrPortFrom(Gateway, 5000)
 	// Server is where agents reach the server.
 	Server = netip.AddrPortFrom(Gateway, 7443)
+	// AWS is where the emulated AWS takes calls.
+	AWS = netip.AddrPortFrom(Gateway, 4566)
 	// ServerAPI is the server's Kubernetes API, on the loopback of the lab's namespace.
 	ServerAPI = netip.MustParseAddrPort("127.0.0.1:7444")
 )
+
+// ErrFull means that no address is left for a host.
+var ErrFull = errors.New("the lab is full")
+
+// BalancerAddresses returns the addresses of AWS's load balancers.
+func BalancerAddresses() []netip.Addr {
+	var addresses []netip.Addr
+	for octet := 2; octet < firstOctet; octet++ {
+		addresses = append(addresses, address(octet))
+	}
+
+	return addresses
+}
 
 // HostName returns the name of a numbered host, counted from 1.
 func HostName(number int) string { return numberedPrefix + strconv.Itoa(number) }
@@ -55,10 +71,10 @@ func Allocate(name string, taken []netip.Addr) (netip.Addr, error) {
 		}
 	}
 
-	return netip.Addr{}, fmt.Errorf("the lab is full: it has addresses for %d hosts", MaxHosts)
+	return netip.Addr{}, fmt.Errorf("%w: it has addresses for %d hosts", ErrFull, MaxHosts)
 }
 
-// ParseTarget accepts a host's name or an address in the lab, with a port, and nothing else.
+// ParseTarget accepts the name of a host or a balancer, or an address in the lab, with a port, and nothing else.
 func ParseTarget(target string, lookup Lookup) (netip.AddrPort, error) {
 	if name, port, err := net.SplitHostPort(target); err == nil {
 		if address, known := lookup(hostName(name)); known {

@@ -34,6 +34,22 @@ func CreateBridge() error {
 	return os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o644)
 }
 
+// AddBalancerAddresses gives the bridge the addresses of AWS's load balancers too.
+func AddBalancerAddresses() error {
+	bridge, err := netlink.LinkByName(bridgeName)
+	if err != nil {
+		return fmt.Errorf("finding the bridge: %w", err)
+	}
+
+	for _, address := range BalancerAddresses() {
+		if err := netlink.AddrReplace(bridge, inSubnet(address)); err != nil {
+			return fmt.Errorf("giving the bridge the address %s: %w", address, err)
+		}
+	}
+
+	return nil
+}
+
 // Plug connects the network namespace of a process to the bridge.
 func Plug(address netip.Addr, pid int) error {
 	bridge, err := netlink.LinkByName(bridgeName)
@@ -96,8 +112,7 @@ func raise(name string, address netip.Addr) error {
 		return fmt.Errorf("finding %s: %w", name, err)
 	}
 
-	prefix := &net.IPNet{IP: address.AsSlice(), Mask: net.CIDRMask(Subnet.Bits(), address.BitLen())}
-	if err := netlink.AddrAdd(link, &netlink.Addr{IPNet: prefix}); err != nil {
+	if err := netlink.AddrAdd(link, inSubnet(address)); err != nil {
 		return fmt.Errorf("giving %s its address: %w", name, err)
 	}
 
@@ -106,6 +121,10 @@ func raise(name string, address netip.Addr) error {
 	}
 
 	return nil
+}
+
+func inSubnet(address netip.Addr) *netlink.Addr {
+	return &netlink.Addr{IPNet: &net.IPNet{IP: address.AsSlice(), Mask: net.CIDRMask(Subnet.Bits(), address.BitLen())}}
 }
 
 func portName(address netip.Addr) string { return fmt.Sprintf("veth%d", address.As4()[3]) }

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 )
 
-// Lookup returns the address of the host with that name.
+// Lookup returns the address of the host or balancer with that name.
 type Lookup func(name string) (netip.Addr, bool)
 
 // ServeNames answers DNS queries for NAME and NAME.lab.test until the connection fails.

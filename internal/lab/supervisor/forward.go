@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"context"
-	"io"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -88,20 +87,5 @@ func relay(outside *net.TCPConn, target netip.AddrPort) {
 	}
 	defer func() { _ = inside.Close() }()
 
-	var directions sync.WaitGroup
-
-	directions.Go(func() { pour(inside, outside) })
-	directions.Go(func() { pour(outside, inside) })
-	directions.Wait()
-}
-
-// pour copies one direction. A clean end leaves the other direction open; a failure ends both.
-func pour(to, from *net.TCPConn) {
-	if _, err := io.Copy(to, from); err != nil {
-		_ = to.Close()
-
-		return
-	}
-
-	_ = to.CloseWrite()
+	network.Splice(inside, outside)
 }

@@ -15,8 +15,8 @@ import (
 	"hostler.dev/hostler/internal/lab/network"
 )
 
-// addHost gives a new host its address and its disk, and leaves it off.
-func (s *supervisor) addHost(spec control.HostSpec) error {
+// addHost gives a new host its address and its disk, lets prepare add to that, and leaves it off.
+func (s *supervisor) addHost(spec control.HostSpec, prepare func(host.Host) error) error {
 	if err := spec.Validate(); err != nil {
 		return err
 	}
@@ -38,8 +38,13 @@ func (s *supervisor) addHost(spec control.HostSpec) error {
 		return err
 	}
 
-	machine := host.Host{Folder: filepath.Join(s.dir.Lab(), "hosts", spec.Name), Hostname: spec.Hostname, Address: address}
-	if err := machine.CreateDisk(s.rootfs); err != nil {
+	machine := host.Host{Folder: s.hostFolder(spec.Name), Hostname: spec.Hostname, Address: address}
+
+	if err = machine.CreateDisk(s.rootfs); err == nil && prepare != nil {
+		err = prepare(machine)
+	}
+
+	if err != nil {
 		return errors.Join(fmt.Errorf("making the disk of %s: %w", spec.Name, err), folder.Remove(machine.Folder))
 	}
 
@@ -51,6 +56,8 @@ func (s *supervisor) addHost(spec control.HostSpec) error {
 
 	return nil
 }
+
+func (s *supervisor) hostFolder(name string) string { return filepath.Join(s.dir.Lab(), "hosts", name) }
 
 // hostProcess is a boot, with what the supervisor must take back when it ends.
 type hostProcess struct {

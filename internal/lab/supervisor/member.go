@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -31,6 +32,7 @@ type member struct {
 	mutex    sync.Mutex
 	identity control.Member
 	current  *run
+	retired  bool
 }
 
 type run struct {
@@ -98,6 +100,10 @@ func (m *member) ensureRunning() (*run, error) {
 		return m.current, nil
 	}
 
+	if m.retired {
+		return nil, errors.New("it is being removed")
+	}
+
 	err := m.launchLocked()
 
 	return m.current, err
@@ -160,6 +166,15 @@ func (m *member) kill(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// retire is kill for good.
+func (m *member) retire(ctx context.Context) error {
+	m.mutex.Lock()
+	m.retired = true
+	m.mutex.Unlock()
+
+	return m.kill(ctx)
 }
 
 func (m *member) markEnrolled() {

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"hostler.dev/hostler/internal/lab/control"
+	"hostler.dev/hostler/internal/lab/network"
 )
 
 func (s *supervisor) status(context.Context, control.Nothing) (control.Status, error) {
@@ -17,7 +18,7 @@ func (s *supervisor) status(context.Context, control.Nothing) (control.Status, e
 	members := slices.Collect(maps.Values(s.members))
 	s.mutex.Unlock()
 
-	status := control.Status{SupervisorPID: os.Getpid(), Members: make([]control.Member, len(members))}
+	status := control.Status{SupervisorPID: os.Getpid(), AWS: s.aws.Load() != nil, Members: make([]control.Member, len(members))}
 	for index, member := range members {
 		status.Members[index] = member.describe()
 	}
@@ -32,7 +33,7 @@ func (s *supervisor) get(_ context.Context, name string) (control.Member, error)
 }
 
 func (s *supervisor) add(ctx context.Context, spec control.HostSpec) (control.Member, error) {
-	if err := s.addHost(spec); err != nil {
+	if err := s.addHost(spec, nil); err != nil {
 		return control.Member{}, err
 	}
 
@@ -78,12 +79,15 @@ func (s *supervisor) with(name string, act func(*member) error) (control.Member,
 }
 
 func (s *supervisor) lookup(name string) (netip.Addr, bool) {
-	found := s.find(name)
-	if found == nil {
-		return netip.Addr{}, false
+	if found := s.find(name); found != nil {
+		return found.identity.Address, true
 	}
 
-	return found.identity.Address, true
+	if aws := s.aws.Load(); aws != nil {
+		return aws.fleet.Lookup(name + "." + network.Domain)
+	}
+
+	return netip.Addr{}, false
 }
 
 func (s *supervisor) find(name string) *member {

@@ -62,8 +62,15 @@ func (s *supervisor) launchServer(logPath string) (process, error) {
 	defer func() { _ = log.Close() }()
 
 	command := exec.Command(s.executable, "server", "--listen", network.Server.String(), "--advertise", serverURL)
-	command.Env = Environment(s.dir.LabServer())
 	command.Stdout, command.Stderr = log, log
+
+	// Instances reach the server over the lab's bridge, whatever the routes of their VPC say.
+	withAWS := s.aws.Load() != nil
+	if withAWS {
+		command.Args = append(command.Args, "--aws-namespaces", "*", "--aws-no-route-check")
+	}
+
+	command.Env = ServerEnvironment(s.dir, withAWS)
 
 	err = confine.OnThread(func() error {
 		if err := cmp.Or(UseLabNames(s.dir), confine.Restrict()); err != nil {

@@ -1,5 +1,5 @@
 // Package supervisor is the lab's one long-lived process. It lives in the lab's network namespace, where it
-// runs the hosts and the server, serves names and images to them, and relays connections from the machine.
+// runs the hosts and the server, serves names, images and AWS to them, and relays connections from the machine.
 package supervisor
 
 import (
@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -32,6 +33,9 @@ type supervisor struct {
 
 	mutex   sync.Mutex
 	members map[string]*member
+
+	addingAWS sync.Mutex
+	aws       atomic.Pointer[emulation]
 }
 
 // Run is the process that Launch starts. It returns only on failure; `lab down` kills it.
@@ -133,6 +137,8 @@ func (s *supervisor) routes(registry http.Handler) http.Handler {
 	routes.Handle(control.PathKill, control.Handler(s.kill))
 	routes.Handle(control.PathEnrolled, control.Handler(s.markEnrolled))
 	routes.Handle(control.PathForward, control.Handler(forwarder.forward))
+	routes.Handle(control.PathAWS, control.Handler(s.describeAWS))
+	routes.Handle(control.PathAddAWS, control.Handler(s.addAWS))
 	routes.Handle("/v2/", registry)
 
 	return routes
