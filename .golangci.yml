@@ -25,13 +25,14 @@ linters:
       rules:
         # Features meet in API objects. Only the server puts them together.
         features:
-          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/hosts/**", "!**/internal/bootstrap/**", "!**/internal/controlplane/**", "!**/internal/nodeconfig/**", "!**/internal/autoscale/**"]
+          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/hosts/**", "!**/internal/bootstrap/**", "!**/internal/controlplane/**", "!**/internal/nodeconfig/**", "!**/internal/autoscale/**", "!**/internal/ec2/**"]
           deny: &features
             - {pkg: hostler.dev/hostler/internal/admission, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/assignment, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/autoscale, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/bootstrap, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/controlplane, desc: features meet in API objects}
+            - {pkg: hostler.dev/hostler/internal/ec2, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/gateway, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/hosts, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/nodeconfig, desc: features meet in API objects}
@@ -59,6 +60,11 @@ linters:
           files: ["**/internal/autoscale/**"]
           list-mode: lax
           allow: [hostler.dev/hostler/internal/autoscale/]
+          deny: *features
+        ec2:
+          files: ["**/internal/ec2/**"]
+          list-mode: lax
+          allow: [hostler.dev/hostler/internal/ec2/]
           deny: *features
         agent:
           files: ["**/internal/agent/**", "**/internal/configplan/**", "**/internal/wire/**", "**/internal/version/**", "**/cmd/hostler-agent/**"]

@@ -285,6 +285,9 @@ func (h *Host) Released() bool {
 	return claim != nil && claim.Release && h.Status.ReleasedClaimID == claim.ID && h.ClaimPhase() == ""
 }
 
+// IsInstance reports whether the host is an EC2 instance that Hostler launched. It goes with its machine, and is never free.
+func (h *Host) IsInstance() bool { return h.Spec.Claim != nil && h.Spec.Claim.Holder.Kind == EC2MachineKind }
+
 // Address returns the address that the host's node uses, or nothing before the first report.
 func (h *Host) Address() string {
 	if len(h.Status.Facts.Addresses) == 0 {

@@ -25,7 +25,7 @@ type HostMachine struct {
 	// +kubebuilder:default={}
 	Spec HostMachineSpec `json:"spec"`
 	// +optional
-	Status HostMachineStatus `json:"status,omitzero"`
+	Status MachineStatus `json:"status,omitzero"`
 }
 
 // HostMachineList is a list of HostMachines.
@@ -80,8 +80,8 @@ type ClaimIntent struct {
 	HostResourceVersion string `json:"hostResourceVersion"`
 }
 
-// HostMachineStatus reports to Cluster API.
-type HostMachineStatus struct {
+// MachineStatus is how a HostMachine or an EC2Machine reports to Cluster API.
+type MachineStatus struct {
 	// +optional
 	Initialization Provisioning `json:"initialization,omitzero"`
 

@@ -150,7 +150,8 @@ spec:
               rule: '!has(oldSelf.providerID) || (has(self.providerID) && self.providerID
                 == oldSelf.providerID && has(self.claim) && self.claim == oldSelf.claim)'
           status:
-            description: HostMachineStatus reports to Cluster API.
+            description: MachineStatus is how a HostMachine or an EC2Machine reports
+              to Cluster API.
             properties:
               addresses:
                 items:

@@ -33,7 +33,7 @@ func (l lastMember[P]) ValidateDelete(ctx context.Context, object P) (admission.
 	return nil, checkDeletion(ctx, l.live, object)
 }
 
-// checkDeletion judges the deletion of a ControlPlane, a Machine or a HostMachine.
+// checkDeletion judges the deletion of a ControlPlane, a Machine or its infrastructure.
 func checkDeletion(ctx context.Context, live client.Reader, object client.Object) error {
 	_, isControlPlane := object.(*v1alpha1.ControlPlane)
 	_, moved := object.GetAnnotations()[movedAnnotation]
@@ -70,7 +70,7 @@ func checkDeletion(ctx context.Context, live client.Reader, object client.Object
 	return fmt.Errorf("%s is the only control plane of %[2]s, and goes only with it; delete the Cluster %[2]s", object.GetName(), cluster.Name)
 }
 
-// partOf reports whether an object is the member's Machine or HostMachine.
+// partOf reports whether an object is the member's Machine, or its infrastructure.
 func partOf(object client.Object, member v1alpha1.Member) bool {
 	if machine, isMachine := object.(*clusterv1.Machine); isMachine {
 		return member.Is(machine)

@@ -122,7 +122,7 @@ func (p *pass) startRemovals(ctx context.Context, next *change) error {
 }
 
 func hostNameOf(machine *plan.Machine) string {
-	if machine.Host == nil {
+	if machine.Host == nil || machine.Launch != nil {
 		return ""
 	}
 

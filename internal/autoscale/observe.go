@@ -56,7 +56,11 @@ func (p *pass) observePools(ctx context.Context) (err error) {
 }
 
 func ours(pool *clusterv1.MachineDeployment) bool {
-	return reconcile.RefersTo(pool.Spec.Template.Spec.InfrastructureRef, v1alpha1.HostMachineTemplateKind)
+	return reconcile.RefersTo(pool.Spec.Template.Spec.InfrastructureRef, v1alpha1.HostMachineTemplateKind) || onEC2(pool)
+}
+
+func onEC2(pool *clusterv1.MachineDeployment) bool {
+	return reconcile.RefersTo(pool.Spec.Template.Spec.InfrastructureRef, v1alpha1.EC2MachineTemplateKind)
 }
 
 func (p *pass) poolOf(deployment *clusterv1.MachineDeployment) *plan.Pool {
@@ -154,12 +158,17 @@ func (p *pass) observeTemplates(ctx context.Context, pool *plan.Pool, setting fi
 	spec, namespace := pool.Spec.Template.Spec, pool.Namespace
 	bootstrapName := reconcile.NameIn(spec.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapTemplateKind)
 
-	infrastructure, infrastructureErr := reconcile.Find[v1alpha1.HostMachineTemplate](ctx, p.Client, namespace, spec.InfrastructureRef.Name)
+	observeSupply := p.observeNeed
+	if onEC2(pool.MachineDeployment) {
+		observeSupply = p.observeCloud
+	}
+
+	flaw, supplyErr := observeSupply(ctx, pool, setting)
 	bootstrap, bootstrapErr := reconcile.Find[v1alpha1.NodeBootstrapTemplate](ctx, p.Client, namespace, bootstrapName)
 	settings, settingsErr := reconcile.Find[v1alpha1.NodeConfigPool](ctx, p.Client, namespace, pool.Name)
 	config, configErr := reconcile.Find[v1alpha1.NodeConfigRevision](ctx, p.Client, namespace, arrivalRevision(settings))
 
-	if err := errors.Join(infrastructureErr, bootstrapErr, settingsErr, configErr); err != nil {
+	if err := errors.Join(supplyErr, bootstrapErr, settingsErr, configErr); err != nil {
 		return err
 	}
 
@@ -167,24 +176,36 @@ func (p *pass) observeTemplates(ctx context.Context, pool *plan.Pool, setting fi
 		pool.Template.Fragments = config.Spec.Fragments
 	}
 
-	fault := fmt.Errorf("its HostMachineTemplate %s or its NodeBootstrapTemplate %s does not exist", spec.InfrastructureRef.Name, bootstrapName)
-
-	if infrastructure != nil && bootstrap != nil {
-		var need fit.Need
-
+	if bootstrap != nil {
 		pool.Template.Bootstrap = bootstrap.Spec.Template.Spec
-		hostMachine := &v1alpha1.HostMachine{Spec: v1alpha1.HostMachineSpec{HostMachineSettings: infrastructure.Spec.Template.Spec}}
-
-		if need, fault = setting.NeedOf(hostMachine, &clusterv1.Machine{ObjectMeta: pool.ObjectMeta, Spec: spec}); fault == nil {
-			pool.Need = &need
-		}
+	} else {
+		pool.Need, flaw = nil, fmt.Errorf("its NodeBootstrapTemplate %s does not exist", bootstrapName)
 	}
 
-	if fault != nil && pool.Policy != nil {
-		pool.Policy, p.skipped[pool] = nil, reconcile.Waitf("InvalidTemplate", "The pool is not autoscaled: %v.", fault)
+	if flaw != nil && pool.Policy != nil {
+		pool.Policy, p.skipped[pool] = nil, reconcile.Waitf("InvalidTemplate", "The pool is not autoscaled: %v.", flaw)
 	}
 
 	return nil
+}
+
+// observeNeed finds what a pool of own hosts can claim. The flaw is why it can claim none.
+func (p *pass) observeNeed(ctx context.Context, pool *plan.Pool, setting fit.Setting) (flaw, err error) {
+	spec := pool.Spec.Template.Spec
+
+	template, err := reconcile.Find[v1alpha1.HostMachineTemplate](ctx, p.Client, pool.Namespace, spec.InfrastructureRef.Name)
+	if template == nil {
+		return fmt.Errorf("its HostMachineTemplate %s does not exist", spec.InfrastructureRef.Name), err
+	}
+
+	hostMachine := &v1alpha1.HostMachine{Spec: v1alpha1.HostMachineSpec{HostMachineSettings: template.Spec.Template.Spec}}
+
+	need, flaw := setting.NeedOf(hostMachine, &clusterv1.Machine{ObjectMeta: pool.ObjectMeta, Spec: spec})
+	if flaw == nil {
+		pool.Need = &need
+	}
+
+	return flaw, nil
 }
 
 // arrivalRevision returns the configuration that a pool's new machines get.

@@ -80,9 +80,12 @@ func (p *pass) standingOf(pool *plan.Pool) plan.Standing {
 		wait = reconcile.Waitf(unreachable.Reason, "The cluster's API does not answer the server. Nothing is removed until it does.")
 	case p.decided.Stalled[pool]:
 		wait = reconcile.Waitf("Stalled", "Cluster API does not make the pool's machines, so other pools grow instead. Its condition ScalingUp says why.")
+	case !pool.Failure().Done():
+		wait = pool.Failure()
 	case backOff.Holds(p.Now):
 		p.wakeAt(backOff.Until.Time)
-		wait = reconcile.Waitf("BackingOff", "A machine did not register, so the pool does not grow until %s.", backOff.Until.UTC().Format(time.RFC3339))
+		wait = reconcile.Waitf("BackingOff", "A machine did not become a Node, so the pool does not grow until %s. Its events say why.",
+			backOff.Until.UTC().Format(time.RFC3339))
 	default:
 		return plan.Standing{Status: metav1.ConditionTrue, Reason: v1alpha1.AutoscalingCondition}
 	}

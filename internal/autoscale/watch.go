@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/autoscale/plan"
 	"hostler.dev/hostler/internal/disruption"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/scaling"
@@ -44,6 +45,8 @@ func (c *Controller) Watches() []reconcile.Watch {
 		reconcile.OnAny(&v1alpha1.Host{}, c.scaledNear, reconcile.ChangesOf(bearingOfHost)),
 		reconcile.OnAny(&v1alpha1.HostCluster{}, c.scaledNear, reconcile.SpecChanges()),
 		reconcile.OnAny(&v1alpha1.HostMachineTemplate{}, c.scaledNear, reconcile.SpecChanges()),
+		reconcile.OnAny(&v1alpha1.EC2MachineTemplate{}, c.scaledNear),
+		reconcile.OnAny(&v1alpha1.EC2Machine{}, inItsCluster, reconcile.SpecChanges()),
 		reconcile.OnAny(&v1alpha1.NodeBootstrapTemplate{}, c.scaledNear, reconcile.SpecChanges()),
 		reconcile.OnAny(&v1alpha1.Bundle{}, c.scaledNear),
 		reconcile.OnAny(&coordinationv1.Lease{}, c.scaledNear, reconcile.GatewayChanges(c.Clock)),
@@ -118,16 +121,16 @@ func wantedHosts(pool *clusterv1.MachineDeployment) []string {
 }
 
 type machineBearing struct {
-	ProviderID, Hook, Node         string
-	Deleting, Seen, Gone, Down, Up bool
-	Needed                         *metav1.Condition
+	ProviderID, Hook, Node, Failure string
+	Deleting, Seen, Gone, Down, Up  bool
+	Needed                          *metav1.Condition
 }
 
 func bearingOfMachine(machine *clusterv1.Machine) machineBearing {
 	conditions := machine.Status.Conditions
 
 	return machineBearing{
-		machine.Spec.ProviderID, machine.Annotations[v1alpha1.RemovalHook], machine.Status.NodeRef.Name,
+		machine.Spec.ProviderID, machine.Annotations[v1alpha1.RemovalHook], machine.Status.NodeRef.Name, plan.Failure(machine).Reason,
 		reconcile.Deleting(machine), seenDeleting(machine), reconcile.PastHooks(machine), disruption.Down(machine),
 		meta.IsStatusConditionTrue(conditions, clusterv1.MachineNodeReadyCondition), meta.FindStatusCondition(conditions, v1alpha1.NeededCondition),
 	}

@@ -48,6 +48,7 @@ func (c *Controller) Watches() []reconcile.Watch {
 		reconcile.OnAny(&v1alpha1.HostCluster{}, c.inNamespace, reconcile.SpecChanges()),
 		reconcile.On(c.afterBudget),
 		reconcile.OnAny(&v1alpha1.HostMachineTemplate{}, c.inNamespace, reconcile.SpecChanges()),
+		reconcile.OnAny(&v1alpha1.EC2MachineTemplate{}, c.inNamespace, reconcile.SpecChanges()),
 	}
 }
 

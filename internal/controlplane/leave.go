@@ -90,6 +90,8 @@ func (s *Snapshot) nextStep(member *Member) Decision {
 		return Decision{Wait: refusal}
 	case !s.stoodDown(member):
 		return waitFor("Leaving", "%s is leaving, and has yet to stand down.", member)
+	case member.hooked(v1alpha1.BalancedAnnotation) && s.View.healthy(member):
+		return waitFor("Leaving", "%s is leaving the load balancer. If this lasts, see the EC2Cluster's condition %s.", member, v1alpha1.BalancedCondition)
 	case member.hooked(v1alpha1.TurnHook):
 		return Decision{Action: Drain, Member: member}
 	case member.Machine != nil && !reconcile.Drained(member.Machine):

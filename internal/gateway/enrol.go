@@ -95,6 +95,10 @@ func (g *Gateway) admit(ctx context.Context, applicant applicant) (*v1alpha1.Hos
 		return nil, err
 	}
 
+	if record.Claim != nil {
+		applicant.name = NodeName(record.Claim.MachineName)
+	}
+
 	host, err := g.findEnrolled(ctx, applicant, record)
 	if err != nil {
 		return nil, err
@@ -117,7 +121,7 @@ func (g *Gateway) admit(ctx context.Context, applicant applicant) (*v1alpha1.Hos
 			return nil, err
 		}
 
-		if host, err = g.createHost(ctx, applicant, record.Uses[begun].HostID, record.Labels); err != nil {
+		if host, err = g.createHost(ctx, applicant, record.Uses[begun].HostID, secret, record); err != nil {
 			return nil, err
 		}
 	}
@@ -209,10 +213,14 @@ func (g *Gateway) storeToken(ctx context.Context, secret *corev1.Secret, record 
 	return reconcile.Patch(ctx, g.Client, secret, func(secret *corev1.Secret) { secret.Data = data })
 }
 
-func (g *Gateway) createHost(ctx context.Context, applicant applicant, id string, labels map[string]string) (*v1alpha1.Host, error) {
+func (g *Gateway) createHost(ctx context.Context, applicant applicant, id string, secret *corev1.Secret, record token.Record) (*v1alpha1.Host, error) {
 	host := &v1alpha1.Host{
-		ObjectMeta: metav1.ObjectMeta{Namespace: applicant.token.Namespace, Name: applicant.name, Labels: labels},
-		Spec:       v1alpha1.HostSpec{ID: id, KeyFingerprint: applicant.fingerprint, Hardware: applicant.hardware},
+		ObjectMeta: metav1.ObjectMeta{Namespace: applicant.token.Namespace, Name: applicant.name, Labels: record.Labels},
+		Spec:       v1alpha1.HostSpec{ID: id, KeyFingerprint: applicant.fingerprint, Hardware: applicant.hardware, Claim: record.Claim},
+	}
+
+	if record.Claim != nil {
+		host.OwnerReferences = secret.OwnerReferences
 	}
 
 	if err := g.Client.Create(ctx, host); err != nil {

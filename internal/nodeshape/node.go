@@ -28,11 +28,14 @@ type Learned struct {
 	Resources corev1.ResourceList
 }
 
-// RegisteredLabels are those that a kubelet is started with. They include where the host stands, which no cloud controller is there to say.
+// placeLabels say where and what a host is, which no cloud controller is there to do.
+var placeLabels = []string{corev1.LabelTopologyRegion, corev1.LabelTopologyZone, corev1.LabelInstanceTypeStable, v1alpha1.MarketLabel}
+
+// RegisteredLabels are those that a kubelet is started with.
 func RegisteredLabels(host *v1alpha1.Host, settings v1alpha1.NodeBootstrapSpec) labels.Set {
 	place := labels.Set{}
 
-	for _, key := range []string{corev1.LabelTopologyRegion, corev1.LabelTopologyZone} {
+	for _, key := range placeLabels {
 		if value := host.Labels[key]; value != "" {
 			place[key] = value
 		}
@@ -79,7 +82,7 @@ func Learn(nodes []*corev1.Node) Learned {
 
 	learned := Learned{Labels: maps.Clone(nodes[0].Labels), Resources: maps.Clone(nodes[0].Status.Allocatable)}
 
-	for _, key := range []string{corev1.LabelTopologyRegion, corev1.LabelTopologyZone, "beta.kubernetes.io/arch"} {
+	for _, key := range slices.Concat(placeLabels, []string{"beta.kubernetes.io/arch"}) {
 		delete(learned.Labels, key)
 	}
 

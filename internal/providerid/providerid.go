@@ -9,6 +9,18 @@ func ForClaim(namespace, hostName, claimID string) string {
 	return "hostler://" + namespace + "/" + hostName + "/" + claimID
 }
 
+// ForInstance returns the provider ID of an EC2 instance, as AWS's own cloud controller spells it.
+func ForInstance(zone, instanceID string) string { return "aws:///" + zone + "/" + instanceID }
+
+// InstanceOf returns the EC2 instance that an ID names, or nothing.
+func InstanceOf(id string) string {
+	if key := Key(id); strings.HasPrefix(key, "aws:/") {
+		return key[strings.LastIndex(key, "/")+1:]
+	}
+
+	return ""
+}
+
 // OfHost reports whether the ID is that of some claim, past or present, on an own host.
 func OfHost(id, namespace, hostName string) bool {
 	return strings.HasPrefix(Key(id), Key(ForClaim(namespace, hostName, ""))+"/")

@@ -52,7 +52,7 @@ func Failure(err error) Wait {
 		return Wait{}
 	}
 
-	return Waitf("Retrying", "%v", err)
+	return Waitf(v1alpha1.RetryingReason, "%v", err)
 }
 
 // Done reports whether there is nothing to wait for.

@@ -25,6 +25,35 @@ func PatchStatus[T any, P Object[T]](ctx context.Context, writer client.StatusCl
 	return swap(object, change, func(changed P, patch client.Patch) error { return writer.Status().Patch(ctx, changed, patch) })
 }
 
+// Insist is Patch for what would be costly to find out again, such as a reply from elsewhere. After a conflict it reads the object
+// anew and tries again, for as long as that leaves alone what basis returns.
+func Insist[T any, P Object[T], B any](ctx context.Context, environment Environment, object P, basis func(P) B, change func(P)) error {
+	return insist(ctx, environment.Live, object, basis, func() error { return Patch(ctx, environment.Client, object, change) })
+}
+
+// InsistOnStatus is Insist for the status, which holds for as long as the spec does.
+func InsistOnStatus[T any, P Object[T]](ctx context.Context, environment Environment, object P, change func(P)) error {
+	return insist(ctx, environment.Live, object, P.GetGeneration, func() error { return PatchStatus(ctx, environment.Client, object, change) })
+}
+
+func insist[T any, P Object[T], B any](ctx context.Context, live client.Reader, object P, basis func(P) B, write func() error) error {
+	const tries = 5
+
+	err := write()
+
+	for try := 1; try < tries && apierrors.IsConflict(err); try++ {
+		newer, readErr := Find[T, P](ctx, live, object.GetNamespace(), object.GetName())
+		if newer == nil || newer.GetUID() != object.GetUID() || !equality.Semantic.DeepEqual(basis(newer), basis(object)) {
+			return errors.Join(err, readErr)
+		}
+
+		*object = *newer
+		err = write()
+	}
+
+	return err
+}
+
 func swap[T any, P Object[T]](object P, change func(P), write func(P, client.Patch) error) error {
 	changed, _ := object.DeepCopyObject().(P)
 	change(changed)

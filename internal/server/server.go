@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"hostler.dev/hostler/internal/bundle"
+	"hostler.dev/hostler/internal/ec2/cloud"
 	"hostler.dev/hostler/internal/gateway"
 	"hostler.dev/hostler/internal/home"
 	"hostler.dev/hostler/internal/installation"
@@ -43,6 +44,10 @@ type Options struct {
 	AgentFolder string
 	// Restored says that the data is an earlier copy.
 	Restored bool
+	// AWSNamespaces may use the server's own AWS credentials.
+	AWSNamespaces []string
+	// AWSNoRouteCheck takes it on trust that instances reach the server and the clusters.
+	AWSNoRouteCheck bool
 }
 
 // server is one run.
@@ -174,7 +179,12 @@ func (s *server) startHostler(ctx context.Context, installed *installation.Insta
 		return err
 	}
 
-	manager, err := controllers.NewManager(ctx, s.config, controllers.Options{Epoch: installed.Epoch, Dial: workload.Dial})
+	aws := &cloud.Accounts{Clock: clock.RealClock{}, Options: cloud.Options{
+		Dial: new(cloud.SDK).Dial, Namespaces: s.AWSNamespaces, SkipRouteCheck: s.AWSNoRouteCheck,
+		Installation: installed.ID, Epoch: installed.Epoch, Gateway: address,
+	}}
+
+	manager, err := controllers.NewManager(ctx, s.config, controllers.Options{Epoch: installed.Epoch, Dial: workload.Dial, AWS: aws})
 	if err != nil {
 		return err
 	}

@@ -53,6 +53,9 @@ type Record struct {
 	MaxUses int               `json:"maxUses"`
 	Labels  map[string]string `json:"labels,omitempty"`
 	Uses    []Use             `json:"uses,omitempty"`
+	// Claim, if set, is on the Host from the start, so that it is never free. The Host is then named after the claim's
+	// Machine, and has the same owners as the token's Secret.
+	Claim *v1alpha1.Claim `json:"claim,omitempty"`
 }
 
 // Use is one enrolment. It is stored before the Host is made, so that a repeat makes the same Host.
@@ -67,20 +70,27 @@ type Use struct {
 // New returns a token and the Secret to store for it.
 func New(namespace string, expires time.Time, uses int, labels map[string]string) (Token, *corev1.Secret, error) {
 	token := Token{Namespace: namespace, ID: reconcile.NewID(), secret: strings.ToLower(rand.Text())}
-	secret := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: namespace, Name: SecretName(token.ID),
-			Labels: map[string]string{v1alpha1.PurposeLabel: v1alpha1.PurposeToken},
-		},
-		Type: SecretType,
-	}
-
-	record := Record{Format: formatVersion, Hash: token.hash(), Expires: expires.UTC(), MaxUses: uses, Labels: labels}
-
-	encoded, err := record.Data()
-	secret.Data = encoded
+	secret, err := token.Secret(Record{Expires: expires, MaxUses: uses, Labels: labels})
 
 	return token, secret, err
+}
+
+// ForClaim returns a token that has a claim's ID.
+func ForClaim(environment reconcile.Environment, namespace, claimID string) Token {
+	return Token{Namespace: namespace, ID: claimID, secret: environment.NewID() + environment.NewID()}
+}
+
+// Secret returns what to store for a new token with these terms.
+func (t Token) Secret(record Record) (*corev1.Secret, error) {
+	record.Format, record.Hash, record.Expires = formatVersion, t.hash(), record.Expires.UTC()
+	encoded, err := record.Data()
+
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: t.Namespace, Name: SecretName(t.ID), Labels: map[string]string{v1alpha1.PurposeLabel: v1alpha1.PurposeToken},
+		},
+		Type: SecretType, Data: encoded,
+	}, err
 }
 
 // Parse reads a token as String wrote it.

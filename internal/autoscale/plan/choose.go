@@ -50,7 +50,8 @@ func (d *decision) addNode(demands []*demand, options []*option) bool {
 	return true
 }
 
-// choose takes a machine that is coming anyway, or else goes by the pools' priority. Among equals it goes by least waste.
+// choose takes a machine that is coming anyway, or else goes by the pools' priority. Among equals it goes by the order
+// of a pool's instance types, then by least waste, and then by the emptier zone.
 func (d *decision) choose(demands []*demand, options []*option) (best *option) {
 	var (
 		leastWaste float64
@@ -66,12 +67,20 @@ func (d *decision) choose(demands []*demand, options []*option) (best *option) {
 			)
 		}
 
+		if rank == 0 && candidate.pool == best.pool {
+			rank = cmp.Compare(best.order, candidate.order)
+		}
+
 		if rank < 0 || !d.open(candidate) || candidate.room.Holds(demands[0].Size) == 0 || candidate.repels(demands[0]) {
 			continue
 		}
 
 		waste, pods := candidate.estimate(demands)
-		if cmp.Or(rank, cmp.Compare(leastWaste, waste), cmp.Compare(pods, mostPods)) > 0 && d.misfit(demands[0], candidate) == "" {
+		if rank = cmp.Or(rank, cmp.Compare(leastWaste, waste), cmp.Compare(pods, mostPods)); rank == 0 {
+			rank = cmp.Compare(d.crowd(best), d.crowd(candidate))
+		}
+
+		if rank > 0 && d.misfit(demands[0], candidate) == "" {
 			best, leastWaste, mostPods = candidate, waste, pods
 		}
 	}

@@ -123,7 +123,7 @@ func leaving(machine *Machine) bool {
 
 // starting reports whether a machine has a host, and is expected to take pods soon.
 func (d *decision) starting(machine *Machine) bool {
-	if machine.Host == nil || leaving(machine) {
+	if machine.Host == nil || leaving(machine) || !Failure(machine.Machine).Done() {
 		return false
 	}
 

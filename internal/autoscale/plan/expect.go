@@ -27,7 +27,7 @@ func (d *decision) expect() {
 	// A host that a pool has grown for is not another's to count on.
 	for _, pool := range d.Pools {
 		hosts := slices.DeleteFunc(slices.Clone(pool.Record.Hosts), func(name string) bool {
-			host := d.freeHost(name)
+			host := d.freeHost(pool, name)
 
 			return host == nil && !slices.ContainsFunc(pool.Arriving, func(host *v1alpha1.Host) bool { return host.Name == name }) ||
 				host != nil && (!pool.suits(host) || d.taken.Has(name))
@@ -49,7 +49,7 @@ func (d *decision) expect() {
 		}
 
 		for _, name := range d.Growth[pool].Hosts {
-			if host := d.freeHost(name); host != nil {
+			if host := d.freeHost(pool, name); host != nil {
 				d.await(d.draft(pool, host))
 			}
 		}
@@ -62,9 +62,7 @@ func (d *decision) expect() {
 
 		// The machines of an autoscaled pool are steered to hosts that suit the pods. Those of another take any.
 		if pool.Policy == nil && d.unplaced[pool] > 0 {
-			offers := d.offers(pool)
-
-			for _, host := range offers[:min(d.unplaced[pool], len(offers))] {
+			for _, host := range d.offers(pool, d.unplaced[pool]) {
 				d.taken.Insert(host.Name)
 				d.await(d.draft(pool, host))
 			}
@@ -102,7 +100,7 @@ func (d *decision) hostless(pool *Pool) int {
 			continue
 		}
 
-		if unmade--; machine.Host == nil && machine.Spec.ProviderID == "" {
+		if unmade--; machine.Host == nil && machine.Spec.ProviderID == "" && Failure(machine.Machine).Done() {
 			waiting++
 		}
 	}
@@ -158,7 +156,11 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-func (d *decision) freeHost(name string) *v1alpha1.Host {
+func (d *decision) freeHost(pool *Pool, name string) *v1alpha1.Host {
+	if pool.Cloud != nil {
+		return pool.wished(name)
+	}
+
 	index, found := slices.BinarySearchFunc(d.Free, name, func(host *v1alpha1.Host, name string) int { return cmp.Compare(host.Name, name) })
 	if !found {
 		return nil
@@ -167,9 +169,17 @@ func (d *decision) freeHost(name string) *v1alpha1.Host {
 	return d.Free[index]
 }
 
-func (p *Pool) suits(host *v1alpha1.Host) bool { return p.Need != nil && p.Need.Fits(host) }
+func (p *Pool) suits(host *v1alpha1.Host) bool {
+	return p.Cloud != nil || p.Need != nil && p.Need.Fits(host)
+}
 
-// offers returns the hosts that the pool could still claim.
-func (d *decision) offers(pool *Pool) []*v1alpha1.Host {
-	return slices.DeleteFunc(slices.Clone(d.Free), func(host *v1alpha1.Host) bool { return d.taken.Has(host.Name) || !pool.suits(host) })
+// offers returns up to so many hosts that the pool could still get.
+func (d *decision) offers(pool *Pool, count int) []*v1alpha1.Host {
+	if pool.Cloud != nil {
+		return d.cloudOffers(pool, count)
+	}
+
+	hosts := slices.DeleteFunc(slices.Clone(d.Free), func(host *v1alpha1.Host) bool { return d.taken.Has(host.Name) || !pool.suits(host) })
+
+	return hosts[:min(len(hosts), count)]
 }

@@ -158,7 +158,7 @@ func (d *decision) explain(wanted *demand) string {
 			reason = d.misfit(wanted, largest[pool])
 		}
 
-		reason = cmp.Or(reason, "no free host")
+		reason = cmp.Or(reason, map[bool]string{true: "no free host", false: "AWS has just had no capacity"}[pool.Cloud == nil])
 		pools[reason] = append(pools[reason], pool.Name)
 	}
 

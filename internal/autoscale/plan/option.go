@@ -9,6 +9,7 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/autoscale/packing"
+	"hostler.dev/hostler/internal/scaling"
 )
 
 // option is one way to grow: a pool, and free hosts that would all become the same node but for its name.
@@ -16,6 +17,9 @@ type option struct {
 	pool    *Pool
 	hosts   []*v1alpha1.Host
 	shunned bool
+	// wish makes the hosts of an option on EC2, and order is its type's place in the user's list.
+	wish  *scaling.Wish
+	order int
 
 	// node is the draft of the first of them, and room what it has for pods.
 	node *packing.Node
@@ -26,9 +30,9 @@ type option struct {
 
 // likeness is all that a would-be node takes from its host.
 type likeness struct {
-	cpus, memory, disk                   int64
-	architecture, region, zone, capacity string
-	container, shunned                   bool
+	cpus, memory, disk                                 int64
+	architecture, region, zone, capacity, instanceType string
+	container, shunned                                 bool
 }
 
 // memoryOf rounds down, since hosts of one model differ by a few pages.
@@ -39,7 +43,7 @@ func (d *decision) likenessOf(pool *Pool, host *v1alpha1.Host) likeness {
 
 	return likeness{
 		cpus: facts.CPUs, memory: memoryOf(host), disk: facts.Disk.Value(), architecture: facts.Architecture, container: facts.Container,
-		region: host.Labels[corev1.LabelTopologyRegion], zone: host.Labels[corev1.LabelTopologyZone],
+		region: host.Labels[corev1.LabelTopologyRegion], zone: host.Labels[corev1.LabelTopologyZone], instanceType: host.Labels[corev1.LabelInstanceTypeStable],
 		capacity: host.Annotations[v1alpha1.CapacityAnnotation], shunned: slices.Contains(pool.Record.BackOff.Shunned(d.Now), host.Name),
 	}
 }
@@ -47,6 +51,8 @@ func (d *decision) likenessOf(pool *Pool, host *v1alpha1.Host) likeness {
 // limitOf says why an autoscaled pool may not grow by another machine, in words that follow its name. It is empty if it may.
 func (d *decision) limitOf(pool *Pool) string {
 	switch backOff := pool.Record.BackOff; {
+	case !pool.Failure().Done():
+		return "its instances cannot be started (" + pool.Failure().Reason + ")"
 	case d.unplaced[pool] > 0:
 		return ""
 	case d.Stalled[pool]:
@@ -56,7 +62,7 @@ func (d *decision) limitOf(pool *Pool) string {
 	case backOff.Holds(d.Now):
 		d.wakeAt(backOff.Until.Time)
 
-		return "backing off, since a machine did not register"
+		return "backing off, since a machine did not become a Node"
 	default:
 		return ""
 	}
@@ -71,6 +77,14 @@ func (d *decision) options(named []string) (all []*option) {
 
 	for _, pool := range d.Pools {
 		if pool.Policy == nil || d.limitOf(pool) != "" {
+			continue
+		}
+
+		if pool.Cloud != nil {
+			if len(named) == 0 {
+				all = append(all, d.cloudOptions(pool)...)
+			}
+
 			continue
 		}
 
@@ -96,7 +110,11 @@ func (d *decision) options(named []string) (all []*option) {
 
 // open drafts the option's next node, and reports whether it has one.
 func (d *decision) open(o *option) bool {
-	if o.skip(d.taken); len(o.hosts) == 0 || d.limitOf(o.pool) != "" {
+	if o.skip(d.taken); len(o.hosts) == 0 && o.wish != nil {
+		o.hosts = []*v1alpha1.Host{d.wish(o.pool, o.wish)}
+	}
+
+	if len(o.hosts) == 0 || d.limitOf(o.pool) != "" {
 		return false
 	}
 

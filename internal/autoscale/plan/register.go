@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,20 +10,28 @@ import (
 	"hostler.dev/hostler/internal/reconcile"
 )
 
-// awaitRegistration has a machine go that has no Node by its deadline, or no host and none in sight.
+// awaitRegistration has a machine go that has no Node by its deadline, no host and none in sight, or an instance that cannot start.
 func (d *decision) awaitRegistration(machine *Machine, hold reconcile.Wait) {
 	pool := machine.Pool
-	removal := Removal{Machine: machine, Unregistered: true, Failed: machine.Spec.ProviderID != ""}
+	removal := Removal{Machine: machine, Unregistered: true, Failed: machine.Spec.ProviderID != "" || machine.Launch != nil}
 
 	var deadline time.Time
 
-	if removal.Failed {
+	switch failure := Failure(machine.Machine); {
+	case !failure.Done():
+		// At the minimum another would take its place and fail alike, so this one goes on trying.
+		if pool.size()-d.removing(pool) <= pool.Policy.Min {
+			return
+		}
+
+		removal.Failed, removal.Why = true, "could not be started ("+strings.TrimSuffix(failure.Message, ".")+")"
+	case removal.Failed:
 		deadline = d.registeringSince(machine).Truncate(time.Second).Add(pool.Policy.RegisterWithin)
 		removal.Why = fmt.Sprintf("did not become a Node within %s", pool.Policy.RegisterWithin)
 		d.Standings[machine] = Standing{
 			Status: metav1.ConditionUnknown, Reason: "Registering", Message: "It is removed unless it is a Node by " + deadline.UTC().Format(time.RFC3339) + ".",
 		}
-	} else {
+	default:
 		// Most machines have a host a moment later, so they are spared the write of a standing.
 		deadline, removal.Why = machine.CreationTimestamp.Add(hostlessGrace), "found no host"
 
@@ -44,5 +53,5 @@ func (d *decision) awaitRegistration(machine *Machine, hold reconcile.Wait) {
 func (d *decision) lacksHosts(pool *Pool) bool {
 	lacking := d.unplaced[pool] - int(d.removing(pool))
 
-	return lacking > 0 && lacking > len(d.offers(pool))
+	return lacking > 0 && lacking > len(d.offers(pool, lacking))
 }

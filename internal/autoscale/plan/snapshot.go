@@ -47,6 +47,8 @@ type Pool struct {
 	Template nodeshape.Template
 	// Need is nil if no machine can be made from the pool's templates.
 	Need *fit.Need
+	// Cloud is set for a pool on EC2, in place of Need.
+	Cloud *Cloud
 	// Machines are in the order of their names.
 	Machines []*Machine
 	// Arriving are hosts of the record that are claimed for a Machine which the cache lacks.
@@ -58,8 +60,9 @@ type Machine struct {
 	*clusterv1.Machine
 
 	Pool *Pool
-	// Host is nil while it has none.
-	Host *v1alpha1.Host
+	// Host is nil while it has none. On EC2 it is what Launch is expected to become.
+	Host   *v1alpha1.Host
+	Launch *v1alpha1.Launch
 }
 
 // Replicas is the pool's count as it is stored.

@@ -36,6 +36,10 @@ type Cluster struct {
 
 	Repair Repair
 
+	// Instances and Network are for a cluster on AWS.
+	Instances Instances
+	Network   Network
+
 	SANs, FeatureGates                                                     []string
 	APIServerArgs, ControllerManagerArgs, SchedulerArgs, EtcdArgs, Kubelet []string
 }
@@ -56,6 +60,8 @@ func (c *Cluster) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&c.SANs, "san", nil, "one more name or address for the API's certificate (repeatable)")
 	flags.StringSliceVar(&c.FeatureGates, "feature-gate", nil, "NAME=true or NAME=false, for the control plane and the kubelets (repeatable)")
 	c.Repair.addFlags(flags)
+	c.Instances.addFlags(flags)
+	c.Network.addFlags(flags)
 
 	for flag, value := range map[string]*[]string{
 		"apiserver": &c.APIServerArgs, "controller-manager": &c.ControllerManagerArgs,
@@ -79,20 +85,20 @@ func (c Cluster) Objects() ([]client.Object, error) {
 	own := metav1.ObjectMeta{Namespace: c.Namespace, Name: c.Name, Labels: map[string]string{clusterv1.ClusterNameLabel: c.Name}}
 	pool := poolMeta(c.Namespace, c.Name, v1alpha1.ControlPlanePool)
 
-	site, siteErr := c.site()
-	selector, selectorErr := ParseSelector(cmp.Or(c.ControlPlaneHosts, c.Hosts))
+	site, siteReference, siteErr := c.infrastructure(own)
+	template, templateReference, templateErr := machineTemplate(pool, cmp.Or(c.ControlPlaneHosts, c.Hosts), c.controlPlaneInstances())
 	settings, settingsErr := c.settings()
 	check, checkErr := c.Repair.ofControlPlane(pool, settings.CNI)
 	workers, workersErr := c.workers().Objects()
 
-	if err := cmp.Or(siteErr, selectorErr, settingsErr, checkErr, workersErr); err != nil {
+	if err := cmp.Or(siteErr, templateErr, settingsErr, checkErr, workersErr); err != nil {
 		return nil, err
 	}
 
 	controlPlane := &v1alpha1.ControlPlane{ObjectMeta: pool, Spec: v1alpha1.ControlPlaneSpec{
 		ControlPlaneSettings: settings, Replicas: &c.ControlPlanes, Version: c.Version,
 	}}
-	controlPlane.Spec.MachineTemplate.Spec.InfrastructureRef = reconcile.Reference(v1alpha1.HostMachineTemplateKind, pool.Name)
+	controlPlane.Spec.MachineTemplate.Spec.InfrastructureRef = templateReference
 
 	cluster := &clusterv1.Cluster{
 		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: c.Name},
@@ -102,7 +108,7 @@ func (c Cluster) Objects() ([]client.Object, error) {
 				Services:      clusterv1.NetworkRanges{CIDRBlocks: c.ServiceSubnets},
 				ServiceDomain: c.Domain,
 			},
-			InfrastructureRef: reconcile.Reference(v1alpha1.HostClusterKind, c.Name),
+			InfrastructureRef: siteReference,
 			ControlPlaneRef:   reconcile.Reference(v1alpha1.ControlPlaneKind, pool.Name),
 		},
 	}
@@ -111,7 +117,7 @@ func (c Cluster) Objects() ([]client.Object, error) {
 		return nil, err
 	}
 
-	objects := []client.Object{&v1alpha1.HostCluster{ObjectMeta: own, Spec: site}, machineTemplate(pool, selector), controlPlane, cluster, check}
+	objects := []client.Object{site, template, controlPlane, cluster, check}
 
 	return append(objects, workers...), nil
 }
@@ -125,7 +131,7 @@ func (c Cluster) workers() Pool {
 
 	return Pool{
 		Namespace: c.Namespace, Cluster: c.Name, Name: WorkerPool, Version: c.Version, Replicas: c.Workers, Hosts: c.Hosts,
-		Kubelet: c.Kubelet, FeatureGates: c.FeatureGates, CNI: v1alpha1.CNI(c.CNI), Repair: repair,
+		Kubelet: c.Kubelet, FeatureGates: c.FeatureGates, CNI: v1alpha1.CNI(c.CNI), Repair: repair, Instances: c.workerInstances(),
 	}
 }
 
@@ -147,7 +153,7 @@ func (c Cluster) checkSubnets(network clusterv1.ClusterNetwork, settings v1alpha
 		nodes += c.Workers
 	}
 
-	return cmp.Or(ranges.Validate(), ranges.CheckNodes(int(nodes), settings.Kubeadm.ControllerManager.ExtraArgs))
+	return cmp.Or(ranges.Validate(), c.checkVPC(ranges), ranges.CheckNodes(int(nodes), settings.Kubeadm.ControllerManager.ExtraArgs))
 }
 
 func (c Cluster) settings() (v1alpha1.ControlPlaneSettings, error) {

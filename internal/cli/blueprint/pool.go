@@ -2,6 +2,7 @@ package blueprint
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,6 +34,9 @@ type Pool struct {
 	Hosts                                     string
 	NodeLabels, Taints, Kubelet, FeatureGates []string
 
+	// Instances, if given, take the place of Hosts.
+	Instances Instances
+
 	// CNI is the cluster's.
 	CNI    v1alpha1.CNI
 	Repair Repair
@@ -49,6 +53,8 @@ func (p *Pool) AddFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&p.Taints, "taint", nil, "a taint for the nodes, as KEY=VALUE:EFFECT (repeatable)")
 	flags.StringArrayVar(&p.Kubelet, "kubelet-arg", nil, "an argument for the kubelet, as NAME=VALUE (repeatable)")
 	flags.StringSliceVar(&p.FeatureGates, "feature-gate", nil, "NAME=true or NAME=false, for the kubelets (repeatable)")
+	flags.BoolVar(&p.Instances.PublicIP, "aws-public-ip", false, "give the instances public addresses")
+	p.Instances.addFlags(flags)
 	p.Repair.addFlags(flags)
 	p.Autoscaling.AddFlags(flags)
 }
@@ -72,11 +78,11 @@ func (p Pool) Objects() ([]client.Object, error) {
 	deployment := &clusterv1.MachineDeployment{ObjectMeta: *meta.DeepCopy()}
 	smallest, sizeErr := p.size(deployment)
 	check, checkErr := p.Repair.ofWorkers(meta, p.CNI, smallest)
-	selector, selectorErr := ParseSelector(p.Hosts)
+	template, reference, templateErr := machineTemplate(meta, p.Hosts, p.Instances)
 	node, machineLabels, nodeErr := p.node()
 	nameErr := checkName("pool of this cluster", p.Name, validation.LabelValueMaxLength-len(p.Cluster+"-"))
 
-	err := cmp.Or(nameErr, sizeErr, selectorErr, nodeErr, checkErr)
+	err := cmp.Or(nameErr, sizeErr, templateErr, nodeErr, checkErr)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +109,7 @@ func (p Pool) Objects() ([]client.Object, error) {
 				ClusterName:       p.Cluster,
 				Version:           p.Version,
 				Bootstrap:         clusterv1.Bootstrap{ConfigRef: reconcile.Reference(v1alpha1.NodeBootstrapTemplateKind, meta.Name)},
-				InfrastructureRef: reconcile.Reference(v1alpha1.HostMachineTemplateKind, meta.Name),
+				InfrastructureRef: reference,
 				Deletion:          clusterv1.MachineDeletionSpec{NodeVolumeDetachTimeoutSeconds: new(int32(volumeDetachSeconds))},
 			},
 		},
@@ -120,7 +126,7 @@ func (p Pool) Objects() ([]client.Object, error) {
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, clusterv1.MachineSetSkipPreflightChecksAnnotation,
 		string(clusterv1.MachineSetPreflightCheckControlPlaneIsStable))
 
-	objects := []client.Object{machineTemplate(meta, selector), bootstrap, deployment}
+	objects := []client.Object{template, bootstrap, deployment}
 	if check != nil {
 		objects = append(objects, check)
 	}
@@ -183,9 +189,24 @@ func poolMeta(namespace, cluster, pool string) metav1.ObjectMeta {
 	}
 }
 
-func machineTemplate(meta metav1.ObjectMeta, selector metav1.LabelSelector) *v1alpha1.HostMachineTemplate {
-	template := &v1alpha1.HostMachineTemplate{ObjectMeta: *meta.DeepCopy()}
-	template.Spec.Template.Spec.HostSelector = selector
+// machineTemplate returns what a pool's machines are made from, and how to refer to it.
+func machineTemplate(meta metav1.ObjectMeta, hosts string, instances Instances) (client.Object, clusterv1.ContractVersionedObjectReference, error) {
+	if !instances.Given() {
+		selector, err := ParseSelector(hosts)
+		template := &v1alpha1.HostMachineTemplate{ObjectMeta: *meta.DeepCopy()}
+		template.Spec.Template.Spec.HostSelector = selector
 
-	return template
+		return template, reconcile.Reference(v1alpha1.HostMachineTemplateKind, meta.Name), err
+	}
+
+	template, err := instances.template(meta)
+
+	switch {
+	case hosts != "":
+		err = errors.New("a pool has either your own hosts or EC2 instances, so --hosts does not go with --instance-types or the flags for AWS")
+	case len(tidy(instances.Types)) == 0:
+		err = errors.New("a pool on EC2 needs --instance-types, such as " + defaultInstanceType)
+	}
+
+	return template, reconcile.Reference(v1alpha1.EC2MachineTemplateKind, meta.Name), err
 }

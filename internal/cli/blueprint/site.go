@@ -1,11 +1,17 @@
 package blueprint
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
 )
 
 const maxControlPlanes = 9
@@ -21,6 +27,19 @@ func CheckControlPlanes(replicas int64) error {
 	default:
 		return nil
 	}
+}
+
+// infrastructure returns the cluster's HostCluster or EC2Cluster, and how to refer to it.
+func (c Cluster) infrastructure(meta metav1.ObjectMeta) (client.Object, clusterv1.ContractVersionedObjectReference, error) {
+	if c.OnAWS() {
+		site, err := c.ec2Cluster(meta)
+
+		return site, reconcile.Reference(v1alpha1.EC2ClusterKind, c.Name), cmp.Or(c.checkAWS(), err)
+	}
+
+	site, err := c.site()
+
+	return &v1alpha1.HostCluster{ObjectMeta: meta, Spec: site}, reconcile.Reference(v1alpha1.HostClusterKind, c.Name), cmp.Or(c.checkAWS(), err)
 }
 
 // site says how the cluster is reached.

@@ -32,9 +32,10 @@ func newCreate() *cobra.Command {
 
 	command := &cobra.Command{
 		Use:   "create NAME",
-		Short: "Turn free hosts into a cluster",
+		Short: "Make a cluster of free hosts, or on EC2",
 		Example: "  hostler cluster create demo --workers 2\n" +
 			"  hostler cluster create prod --control-planes 3 --virtual-ip 192.0.2.200 --workers 5 --repair\n" +
+			"  hostler cluster create cloud --aws-region eu-west-1 --control-planes 3 --workers 3 --instance-types m6i.large,m5.large\n" +
 			"  hostler cluster create edge --hosts site=lyon --cni none --dry-run > edge.yaml",
 		Args: console.Exactly(1),
 		RunE: session.Run(creation.run),

@@ -21,7 +21,8 @@ func newDelete() *cobra.Command {
 	var waiting session.Waiting
 
 	command := &cobra.Command{
-		Use: "delete NAME", Aliases: []string{"remove"}, Short: "Delete a cluster, and put its hosts back as they were", Args: console.Exactly(1),
+		Use: "delete NAME", Aliases: []string{"remove"}, Short: "Delete a cluster: put its hosts back as they were, and remove what it has on AWS",
+		Args: console.Exactly(1),
 		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
 			cluster, err := session.Named[clusterv1.Cluster](ctx, api, "cluster", arguments[0])
 			if err != nil {

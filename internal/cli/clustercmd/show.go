@@ -91,6 +91,14 @@ func facts(cluster overview.Cluster) string {
 		rows = append(rows, []string{"Virtual IP:", cluster.VirtualIP + ", held by " + cmp.Or(cluster.VirtualIPHolder, "no connected host")})
 	}
 
+	if aws := cluster.AWS; aws != nil {
+		rows = append(rows, []string{"AWS:", strings.TrimSuffix(string(aws.Region)+", "+aws.VPC, ", ")})
+
+		if aws.Bastion != "" {
+			rows = append(rows, []string{"Bastion:", aws.Bastion})
+		}
+	}
+
 	if etcd := cluster.Etcd; etcd != nil && etcd.DatabaseBytes > 0 {
 		rows = append(rows, []string{"etcd database:", humanize.IBytes(uint64(etcd.DatabaseBytes))})
 	}

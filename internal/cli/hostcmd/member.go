@@ -33,7 +33,7 @@ func machineOf(ctx context.Context, api client.Reader, host *v1alpha1.Host) (*cl
 	}
 
 	machine, err := reconcile.Find[clusterv1.Machine](ctx, api, host.Namespace, claim.MachineName)
-	if machine == nil || claim.ProviderID != "" && providerid.Equal(machine.Spec.ProviderID, claim.ProviderID) {
+	if machine == nil || host.IsInstance() || claim.ProviderID != "" && providerid.Equal(machine.Spec.ProviderID, claim.ProviderID) {
 		return machine, err
 	}
 

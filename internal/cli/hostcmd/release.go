@@ -66,6 +66,10 @@ func release(ctx context.Context, api *session.Session, host *v1alpha1.Host, cla
 		return retire(ctx, api, host, machine)
 	}
 
+	if host.IsInstance() {
+		return fmt.Errorf("%s is an EC2 instance whose Machine is gone, and is about to go too", host.Name)
+	}
+
 	if err := console.Confirm(api.Command, "Wipe Kubernetes from %s, with any etcd data on it?", host.Name); err != nil {
 		return err
 	}
@@ -99,6 +103,10 @@ func retire(ctx context.Context, api *session.Session, host *v1alpha1.Host, mach
 		question = "Its etcd member is removed and its data wiped, and another machine takes its place. " + question
 	}
 
+	if host.IsInstance() {
+		question = "The instance is terminated afterwards. " + question
+	}
+
 	if err := console.Confirm(api.Command, "%s", question); err != nil {
 		return err
 	}
@@ -113,6 +121,10 @@ func released(host *v1alpha1.Host, claimID string) session.Goal {
 		Kinds:   []client.Object{&v1alpha1.Host{}, &clusterv1.Machine{}},
 		Look: func(ctx context.Context, reader client.Reader) ([]console.Line, bool, error) {
 			now, err := reconcile.Find[v1alpha1.Host](ctx, reader, host.Namespace, host.Name)
+			if now == nil && host.IsInstance() {
+				return nil, true, err
+			}
+
 			if now == nil {
 				return nil, false, cmp.Or(err, fmt.Errorf("the host %s was removed meanwhile", host.Name))
 			}

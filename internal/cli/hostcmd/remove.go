@@ -46,7 +46,12 @@ func newRemove() *cobra.Command {
 				return err
 			}
 
-			if err := console.Confirm(api.Command, "%s", removalQuestion(host, machine, standing)); err != nil {
+			question := removalQuestion(host, machine, standing)
+			if host.IsInstance() {
+				question = "The instance is terminated, with its disks. " + question
+			}
+
+			if err := console.Confirm(api.Command, "%s", question); err != nil {
 				return err
 			}
 

@@ -61,7 +61,9 @@ func (c *Cluster) lines(only string) []console.Line {
 		}
 
 		text := machine.State
-		if machine.Host != "" {
+		if machine.Host != "" && machine.Instance != nil {
+			text += " on " + machine.Instance.ID
+		} else if machine.Host != "" {
 			text += " on " + machine.Host
 		}
 

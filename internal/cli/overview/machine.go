@@ -26,7 +26,8 @@ type Machine struct {
 	Address string `json:"address,omitempty"`
 	State   string `json:"state"`
 	// Detail says what it is doing, or waiting for.
-	Detail string `json:"detail,omitempty"`
+	Detail   string    `json:"detail,omitempty"`
+	Instance *Instance `json:"instance,omitempty"`
 	// Stage is how far a control plane machine has come as a member of etcd.
 	Stage v1alpha1.MemberStage `json:"stage,omitempty"`
 	// Lingers says that the machine has left its cluster, and stays only because its host is away and cannot confirm clean-up.
@@ -37,6 +38,7 @@ type Machine struct {
 type parts struct {
 	machine     *clusterv1.Machine
 	hostMachine *v1alpha1.HostMachine
+	ec2Machine  *v1alpha1.EC2Machine
 	bootstrap   *v1alpha1.NodeBootstrap
 	host        *v1alpha1.Host
 	stage       v1alpha1.MemberStage
@@ -46,7 +48,13 @@ type parts struct {
 
 func (o *Objects) machines() []Machine {
 	hostMachines, bootstraps, hosts := byName(o.HostMachines.Items), byName(o.Bootstraps.Items), byName(o.Hosts.Items)
-	machines := []Machine{}
+	ec2Machines, instances, machines := byName(o.EC2Machines.Items), map[string]*v1alpha1.Host{}, []Machine{}
+
+	for _, host := range hosts {
+		if host.IsInstance() {
+			instances[host.Spec.Claim.ID] = host
+		}
+	}
 
 	for i := range o.Machines.Items {
 		machine := &o.Machines.Items[i]
@@ -54,6 +62,7 @@ func (o *Objects) machines() []Machine {
 		found := parts{
 			machine:     machine,
 			hostMachine: hostMachines[reconcile.NameIn(machine.Spec.InfrastructureRef, v1alpha1.HostMachineKind)],
+			ec2Machine:  ec2Machines[reconcile.NameIn(machine.Spec.InfrastructureRef, v1alpha1.EC2MachineKind)],
 			bootstrap:   bootstraps[reconcile.NameIn(machine.Spec.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapKind)],
 			ownNetwork:  o.ControlPlane != nil && o.ControlPlane.Spec.CNI == v1alpha1.CNINone,
 		}
@@ -71,6 +80,12 @@ func (o *Objects) machines() []Machine {
 
 			if host := hosts[summary.Host]; host != nil && host.Spec.Claim != nil && host.Spec.Claim.ID == holder.Spec.Claim.ID {
 				found.host, summary.Address = host, host.Address()
+			}
+		}
+
+		if holder := found.ec2Machine; holder != nil && holder.Spec.Launch != nil {
+			if summary.Instance, found.host = instanceOf(holder), instances[holder.Spec.Launch.ID]; found.host != nil {
+				summary.Host, summary.Address = found.host.Name, found.host.Address()
 			}
 		}
 
@@ -102,6 +117,8 @@ func (p parts) state() (state, detail string) {
 
 	if p.hostMachine != nil {
 		infrastructure = reconcile.WaitOf(p.hostMachine.Status.Conditions, v1alpha1.ReadyCondition)
+	} else if p.ec2Machine != nil {
+		infrastructure = reconcile.WaitOf(p.ec2Machine.Status.Conditions, v1alpha1.ReadyCondition)
 	}
 
 	if p.bootstrap != nil {
@@ -109,7 +126,7 @@ func (p parts) state() (state, detail string) {
 	}
 
 	switch {
-	case reconcile.Deleting(p.machine) && p.host != nil && p.host.Spec.Claim.Release:
+	case reconcile.Deleting(p.machine) && (p.host != nil && p.host.Spec.Claim.Release || p.ec2Machine != nil && reconcile.Deleting(p.ec2Machine)):
 		return Deleting, infrastructure.Message
 	case reconcile.Deleting(p.machine):
 		return Deleting, Deletion(p.machine)
@@ -119,7 +136,7 @@ func (p parts) state() (state, detail string) {
 		return "Incomplete", "Its " + p.machine.Spec.InfrastructureRef.Kind + " is gone. Delete the Machine."
 	case p.lacks(clusterv1.MachineBootstrapConfigReadyCondition) && !p.machine.Status.NodeRef.IsDefined():
 		return "Incomplete", "Its " + p.machine.Spec.Bootstrap.ConfigRef.Kind + " is gone. Delete the Machine."
-	case p.host == nil && p.hostMachine == nil && p.machine.Status.NodeRef.IsDefined():
+	case p.host == nil && p.hostMachine == nil && p.ec2Machine == nil && p.machine.Status.NodeRef.IsDefined():
 		return p.nodeState()
 	case p.host == nil && (infrastructure.Done() || infrastructure.Reason == "WaitingForMachine"):
 		return "Pending", ""
@@ -127,7 +144,7 @@ func (p parts) state() (state, detail string) {
 		return infrastructure.Reason, "no free host fits"
 	case p.host != nil && p.host.Status.Connection != nil && configFailure(p.host) != "":
 		return ConfigFailing, configFailure(p.host)
-	case p.host == nil, slices.Contains([]string{"HostLost", "HostGone", "Failing", "Retrying"}, infrastructure.Reason):
+	case p.host == nil, slices.Contains([]string{"HostLost", "HostGone", "Failing", v1alpha1.RetryingReason, v1alpha1.InstanceLostReason}, infrastructure.Reason):
 		return infrastructure.Reason, infrastructure.Message
 	}
 

@@ -40,6 +40,8 @@ type Cluster struct {
 	// VirtualIPHolder names a host.
 	VirtualIPHolder string       `json:"virtualIPHolder,omitempty"`
 	CNI             v1alpha1.CNI `json:"cni,omitempty"`
+	// AWS is nil unless the cluster has an EC2Cluster.
+	AWS *AWS `json:"aws,omitempty"`
 	// Etcd is nil until the cluster has started.
 	Etcd *Etcd `json:"etcd,omitempty"`
 
@@ -56,15 +58,17 @@ func Kinds() []client.Object {
 	return []client.Object{
 		&clusterv1.Cluster{}, &clusterv1.MachineDeployment{}, &clusterv1.Machine{}, &clusterv1.MachineHealthCheck{},
 		&v1alpha1.ControlPlane{}, &v1alpha1.HostCluster{}, &v1alpha1.HostMachine{}, &v1alpha1.NodeBootstrap{}, &v1alpha1.Host{},
-		&v1alpha1.NodeConfigPool{},
+		&v1alpha1.NodeConfigPool{}, &v1alpha1.EC2Cluster{}, &v1alpha1.EC2Machine{},
 	}
 }
 
-// Objects are those of one cluster. ControlPlane and Site may be nil.
+// Objects are those of one cluster. ControlPlane, Site and EC2Cluster may be nil.
 type Objects struct {
 	Cluster      *clusterv1.Cluster
 	ControlPlane *v1alpha1.ControlPlane
 	Site         *v1alpha1.HostCluster
+	EC2Cluster   *v1alpha1.EC2Cluster
+	EC2Machines  v1alpha1.EC2MachineList
 	Deployments  clusterv1.MachineDeploymentList
 	Machines     clusterv1.MachineList
 	HealthChecks clusterv1.MachineHealthCheckList
@@ -77,16 +81,19 @@ type Objects struct {
 // Read sums up a cluster.
 func Read(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster) (Cluster, error) {
 	var (
-		objects                  = Objects{Cluster: cluster}
-		own                      = reconcile.InCluster(cluster.Namespace, cluster.Name)
-		controlPlaneErr, siteErr error
+		objects                          = Objects{Cluster: cluster}
+		own                              = reconcile.InCluster(cluster.Namespace, cluster.Name)
+		controlPlaneErr, siteErr, awsErr error
 	)
 
 	siteName := reconcile.NameIn(cluster.Spec.InfrastructureRef, v1alpha1.HostClusterKind)
 	objects.ControlPlane, controlPlaneErr = reconcile.ControlPlaneOf(ctx, reader, cluster)
 	objects.Site, siteErr = reconcile.Find[v1alpha1.HostCluster](ctx, reader, cluster.Namespace, siteName)
+	awsName := reconcile.NameIn(cluster.Spec.InfrastructureRef, v1alpha1.EC2ClusterKind)
+	objects.EC2Cluster, awsErr = reconcile.Find[v1alpha1.EC2Cluster](ctx, reader, cluster.Namespace, awsName)
 
-	err := errors.Join(controlPlaneErr, siteErr,
+	err := errors.Join(controlPlaneErr, siteErr, awsErr,
+		reader.List(ctx, &objects.EC2Machines, own...),
 		reader.List(ctx, &objects.Deployments, own...),
 		reader.List(ctx, &objects.Machines, own...),
 		reader.List(ctx, &objects.HealthChecks, own...),
@@ -101,7 +108,7 @@ func Read(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster)
 
 // Summary sums the objects up.
 func (o *Objects) Summary() Cluster {
-	cluster := Cluster{Name: o.Cluster.Name, Created: o.Cluster.CreationTimestamp.Time, Pools: []Pool{}, Machines: o.machines()}
+	cluster := Cluster{Name: o.Cluster.Name, Created: o.Cluster.CreationTimestamp.Time, Pools: []Pool{}, Machines: o.machines(), AWS: o.aws()}
 
 	if endpoint := o.Cluster.Spec.ControlPlaneEndpoint; endpoint.IsValid() {
 		cluster.Endpoint = "https://" + endpoint.String()
@@ -158,14 +165,17 @@ func (o *Objects) waits() []string {
 
 	if reconcile.Paused(o.Cluster, o.Cluster) {
 		waits = append(waits, "The cluster is paused: nothing is made or deleted until its spec.paused, or its annotation, is removed.")
-	} else if reconcile.Deleting(o.Cluster) && len(o.Machines.Items) == 0 {
+	} else if reconcile.Deleting(o.Cluster) && len(o.Machines.Items) == 0 && o.EC2Cluster == nil {
 		waits = append(waits, message(o.Cluster.Status.Conditions, clusterv1.ClusterDeletingCondition))
 	}
 
-	if o.Site != nil {
+	switch site := o.Cluster.Spec.InfrastructureRef; {
+	case o.Site != nil:
 		waits = append(waits, reconcile.WaitOf(o.Site.Status.Conditions, v1alpha1.HostsClaimedCondition).Message)
-	} else if name := reconcile.NameIn(o.Cluster.Spec.InfrastructureRef, v1alpha1.HostClusterKind); name != "" && !reconcile.Deleting(o.Cluster) {
-		waits = append(waits, "The HostCluster "+name+" does not exist.")
+	case o.EC2Cluster != nil:
+		waits = append(waits, o.awsWaits()...)
+	case site.APIGroup == v1alpha1.GroupVersion.Group && !reconcile.Deleting(o.Cluster):
+		waits = append(waits, "The "+site.Kind+" "+site.Name+" does not exist.")
 	}
 
 	if o.ControlPlane != nil {

@@ -37,7 +37,8 @@ func newAdd() *cobra.Command {
 	command := &cobra.Command{
 		Use: "add CLUSTER POOL", Aliases: []string{"create"}, Short: "Add a pool of workers", Args: console.Exactly(2),
 		Example: "  hostler pool add demo gpu --replicas 2 --hosts gpu=a100 --taint gpu=true:NoSchedule\n" +
-			"  hostler pool add demo batch --min 0 --max 10 --scale-down-after 5m",
+			"  hostler pool add demo batch --min 0 --max 10 --scale-down-after 5m\n" +
+			"  hostler pool add demo burst --min 0 --max 20 --priority -1 --instance-types m6i.large --aws-region eu-west-1 --aws-subnet subnet-0a1b",
 		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
 			pool.Namespace, pool.Cluster, pool.Name = api.Namespace, arguments[0], arguments[1]
 
@@ -96,6 +97,14 @@ func outcome(api *session.Session, pool blueprint.Pool) (int32, session.Goal) {
 func plan(pool blueprint.Pool, cluster overview.Cluster) (_ []client.Object, err error) {
 	if cluster.State == overview.Deleting {
 		return nil, fmt.Errorf("the cluster %s is being deleted", cluster.Name)
+	}
+
+	switch instances := pool.Instances; {
+	case cluster.AWS != nil && !instances.Given() && pool.Hosts == "":
+		return nil, fmt.Errorf("the cluster %s is on AWS; add --instance-types, or --hosts for hosts of your own that can reach it", cluster.Name)
+	case cluster.AWS == nil && len(instances.Types) > 0 && (instances.Region == "" || len(instances.Subnets) == 0):
+		return nil, fmt.Errorf("the cluster %s is on your own hosts, so EC2 instances need --aws-region, and --aws-subnet with a subnet "+
+			"that has a route to them", cluster.Name)
 	}
 
 	if pool.Version == "" {

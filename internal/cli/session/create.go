@@ -43,29 +43,54 @@ func (s *Session) check(ctx context.Context, objects []client.Object, filter fun
 	return nil
 }
 
-// CreateAll makes all of the objects, in order, or none.
+// CreateAll makes all of the objects, in order, or none. Those that the server checks against AWS come first, and have to pass.
 func (s *Session) CreateAll(ctx context.Context, objects []client.Object) error {
 	if err := s.check(ctx, objects, func(err error) error { return err }); err != nil {
 		return err
 	}
 
-	// An interruption in the middle would leave a part of them.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
-	defer cancel()
+	var vetted, others, made []client.Object
 
-	for i, object := range objects {
-		if err := s.Create(ctx, object); err != nil {
-			err = s.refusal(object, err)
-
-			for _, made := range slices.Backward(objects[:i]) {
-				err = errors.Join(err, reconcile.Delete(ctx, s, made))
-			}
-
-			return err
+	for _, object := range objects {
+		if _, is := conditionsOf(object); is {
+			vetted = append(vetted, object)
+		} else {
+			others = append(others, object)
 		}
 	}
 
-	return nil
+	// An interruption in the middle would leave a part of them.
+	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout+time.Duration(len(vetted))*verdictTimeout)
+	defer cancel()
+
+	create := func(objects []client.Object) error {
+		for _, object := range objects {
+			if err := s.Create(steady, object); err != nil {
+				return s.refusal(object, err)
+			}
+
+			made = append(made, object)
+		}
+
+		return nil
+	}
+
+	err := create(vetted)
+	if err == nil {
+		err = s.awaitVerdicts(ctx, vetted)
+	}
+
+	if err == nil {
+		err = create(others)
+	}
+
+	if err != nil {
+		for _, object := range slices.Backward(made) {
+			err = errors.Join(err, reconcile.Delete(steady, s, object))
+		}
+	}
+
+	return err
 }
 
 // refusal keeps the cause that the server gave, without the name of the webhook that found it.

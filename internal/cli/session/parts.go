@@ -15,11 +15,15 @@ import (
 // DeleteTemplates deletes those that commands made for some of a cluster's pools. The garbage
 // collector would come too late for a new pool of the same name, and only when the Cluster goes.
 func (s *Session) DeleteTemplates(ctx context.Context, cluster string, pools client.ListOption) error {
-	if err := s.deleteListed(ctx, &v1alpha1.HostMachineTemplateList{}, cluster, pools); err != nil {
-		return err
+	for _, list := range []client.ObjectList{
+		&v1alpha1.HostMachineTemplateList{}, &v1alpha1.EC2MachineTemplateList{}, &v1alpha1.NodeBootstrapTemplateList{},
+	} {
+		if err := s.deleteListed(ctx, list, cluster, pools); err != nil {
+			return err
+		}
 	}
 
-	return s.deleteListed(ctx, &v1alpha1.NodeBootstrapTemplateList{}, cluster, pools)
+	return nil
 }
 
 // DeleteHealthChecks deletes a cluster's, or those of some of its pools. One that Cluster API has not seen yet has no owner.

@@ -5,7 +5,6 @@ package capacity
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -70,29 +69,13 @@ func Least(selected metav1.LabelSelector, hosts []v1alpha1.Host) (status v1alpha
 		return status
 	}
 
+	var matching []*v1alpha1.Host
+
 	for i := range hosts {
-		host := &hosts[i]
-		if host.Status.Facts.CPUs == 0 || !selector.Matches(labels.Set(host.Labels)) {
-			continue
-		}
-
-		own := nodeshape.Capacity(host)
-		if status.Capacity == nil {
-			status.Capacity, status.NodeInfo = own, v1alpha1.NodeInfo{Architecture: host.Status.Facts.Architecture, OperatingSystem: string(corev1.Linux)}
-		}
-
-		for name, least := range status.Capacity {
-			if amount := own[name]; amount.IsZero() {
-				delete(status.Capacity, name)
-			} else if amount.Cmp(least) < 0 {
-				status.Capacity[name] = amount
-			}
-		}
-
-		if status.NodeInfo.Architecture != host.Status.Facts.Architecture {
-			status.NodeInfo.Architecture = ""
+		if host := &hosts[i]; host.Status.Facts.CPUs > 0 && !host.IsInstance() && selector.Matches(labels.Set(host.Labels)) {
+			matching = append(matching, host)
 		}
 	}
 
-	return status
+	return nodeshape.Least(matching)
 }

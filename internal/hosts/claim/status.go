@@ -9,8 +9,7 @@ import (
 	"hostler.dev/hostler/internal/reconcile"
 )
 
-// progress says how far the host has come. It leaves out the agent's single steps, since Cluster
-// API copies each change to the Machine and on from there.
+// progress says how far the machine has come.
 func progress(snapshot *Snapshot) reconcile.Wait {
 	host := snapshot.Host
 
@@ -22,23 +21,13 @@ func progress(snapshot *Snapshot) reconcile.Wait {
 		return reconcile.Waitf("HostGone", "The host %s was removed or released. Delete the Machine.", snapshot.HostMachine.Spec.Claim.HostName)
 	}
 
-	switch phase := host.ClaimPhase(); {
+	switch {
 	case host.Spec.Claim.Release:
 		return releasing(host)
 	case host.Spec.Claim.Quarantine:
 		return reconcile.Waitf("HostQuarantined", "The host %s is quarantined. Delete the Machine.", host.Name)
-	case phase == v1alpha1.WorkBootstrapped:
-		// A node does not need its agent, so a lost connection says nothing about it.
-		return reconcile.Wait{}
-	case host.Status.Connection == nil:
-		return reconcile.Waitf("HostLost", "The agent on %[1]s is not connected. If the host is gone for good, "+
-			"run `hostler host remove %[1]s --force`.", host.Name)
-	case phase != "" && host.Status.Work.Failure != "":
-		return failed(host)
-	case phase == v1alpha1.WorkInstalled || phase == v1alpha1.WorkBootstrapping:
-		return reconcile.Waitf("Bootstrapping", "%s is installed, and is not a node yet.", host.Name)
 	default:
-		return reconcile.Waitf("Installing", "%s is being installed.", host.Name)
+		return reconcile.Progress(host)
 	}
 }
 
@@ -48,21 +37,10 @@ func releasing(host *v1alpha1.Host) reconcile.Wait {
 		return reconcile.Waitf("HostLost", "%[1]s cleans up when its agent connects again. If the host is gone for good, "+
 			"run `hostler host remove %[1]s --force`.", host.Name)
 	case host.ClaimPhase() == v1alpha1.WorkReleasing && host.Status.Work.Failure != "":
-		return failed(host)
+		return reconcile.Failing(host)
 	default:
 		return reconcile.Waitf("Releasing", "%s is cleaning up.", host.Name)
 	}
-}
-
-func failed(host *v1alpha1.Host) reconcile.Wait {
-	work := host.Status.Work
-
-	if work.Stuck {
-		return reconcile.Waitf("Failing", "The join of %s failed after its etcd had started. See `hostler host logs %[1]s`.\n%s", host.Name, work.Failure)
-	}
-
-	return reconcile.Waitf("Failing", "Attempt %d on %s failed, and the agent will try again. See `hostler host logs %[2]s`.\n%s",
-		work.FailedAttempts, host.Name, work.Failure)
 }
 
 func (c *Controller) report(ctx context.Context, snapshot *Snapshot, wait reconcile.Wait) error {

@@ -31,7 +31,7 @@ func Decide(snapshot Snapshot) Action {
 	host := snapshot.Host
 
 	switch {
-	case host.Spec.Claim == nil || reconcile.Paused(snapshot.Cluster, host):
+	case host.Spec.Claim == nil || host.IsInstance() || reconcile.Paused(snapshot.Cluster, host):
 		return None
 	case host.Released() && !snapshot.machineRemains():
 		return Free
@@ -53,6 +53,8 @@ func StateOf(snapshot Snapshot) (v1alpha1.HostState, reconcile.Wait) {
 	switch unfit := reconcile.WaitOf(host.Status.Conditions, v1alpha1.FitCondition); {
 	case host.Status.Connection == nil:
 		return state(v1alpha1.HostLost, "The agent is not connected.")
+	case host.IsInstance():
+		return state(v1alpha1.HostClaimed, "It is the instance of the Machine %s, and goes with it.", claim.MachineName)
 	case host.Released():
 		return state(v1alpha1.HostReleasing, "The host is clean, and is free once the Machine %s is gone.", claim.MachineName)
 	case claim != nil && claim.Release:
@@ -82,7 +84,7 @@ func (s Snapshot) hasHolder() bool {
 }
 
 func (s Snapshot) orphaned() bool {
-	return s.Host.Spec.Claim != nil && !s.Host.Spec.Claim.Release && !s.Host.Spec.Claim.Quarantine && !s.hasHolder()
+	return s.Host.Spec.Claim != nil && !s.Host.Spec.Claim.Release && !s.Host.Spec.Claim.Quarantine && !s.Host.IsInstance() && !s.hasHolder()
 }
 
 // extra reports whether the very machine that made the claim has another intent. An intent is stored

@@ -18,6 +18,8 @@ import (
 	"hostler.dev/hostler/internal/bootstrap"
 	"hostler.dev/hostler/internal/controlplane"
 	"hostler.dev/hostler/internal/disruption"
+	"hostler.dev/hostler/internal/ec2"
+	"hostler.dev/hostler/internal/ec2/cloud"
 	"hostler.dev/hostler/internal/hosts"
 	"hostler.dev/hostler/internal/nodeconfig"
 	"hostler.dev/hostler/internal/reconcile"
@@ -34,6 +36,8 @@ type Options struct {
 	Dial  workload.Dialer
 	// Survey is how the autoscaler sees clusters. Unset, it watches them through Dial.
 	Survey autoscale.Surveyor
+	// AWS is shared by the controllers that call it. Unset, no namespace has credentials of the server's.
+	AWS *cloud.Accounts
 }
 
 // NewManager returns a manager that is ready to start.
@@ -64,11 +68,15 @@ func All(environment reconcile.Environment, options Options) []reconcile.Control
 		options.Survey = &survey.Surveyor{Dial: options.Dial}
 	}
 
+	if options.AWS == nil {
+		options.AWS = &cloud.Accounts{Options: cloud.Options{Dial: new(cloud.SDK).Dial}, Clock: environment.Clock}
+	}
+
 	return slices.Concat(hosts.Controllers(environment, options.Dial), nodeconfig.Controllers(environment, options.Dial), []reconcile.Controller{
 		&assignment.Controller{Environment: environment, Epoch: options.Epoch},
 		&autoscale.Controller{Environment: environment, Dial: options.Dial, Survey: options.Survey},
 		&bootstrap.Controller{Environment: environment, Dial: options.Dial},
 		&controlplane.Controller{Environment: environment, Dial: options.Dial},
 		&disruption.Controller{Environment: environment},
-	})
+	}, ec2.Controllers(environment, options.AWS))
 }

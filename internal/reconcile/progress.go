@@ -1,0 +1,34 @@
+package reconcile
+
+import "hostler.dev/hostler/api/v1alpha1"
+
+// Progress says how far a claimed host has come towards being a node. It leaves out the agent's single steps, since
+// Cluster API copies each change to the Machine and on from there.
+func Progress(host *v1alpha1.Host) Wait {
+	switch phase := host.ClaimPhase(); {
+	case phase == v1alpha1.WorkBootstrapped:
+		// A node does not need its agent, so a lost connection says nothing about it.
+		return Wait{}
+	case host.Status.Connection == nil:
+		return Waitf("HostLost", "The agent on %[1]s is not connected. If the host is gone for good, "+
+			"run `hostler host remove %[1]s --force`.", host.Name)
+	case phase != "" && host.Status.Work.Failure != "":
+		return Failing(host)
+	case phase == v1alpha1.WorkInstalled || phase == v1alpha1.WorkBootstrapping:
+		return Waitf("Bootstrapping", "%s is installed, and is not a node yet.", host.Name)
+	default:
+		return Waitf("Installing", "%s is being installed.", host.Name)
+	}
+}
+
+// Failing is the wait for a host whose agent reports a failure of its work.
+func Failing(host *v1alpha1.Host) Wait {
+	work := host.Status.Work
+
+	if work.Stuck {
+		return Waitf("Failing", "The join of %s failed after its etcd had started. See `hostler host logs %[1]s`.\n%s", host.Name, work.Failure)
+	}
+
+	return Waitf("Failing", "Attempt %d on %s failed, and the agent will try again. See `hostler host logs %[2]s`.\n%s",
+		work.FailedAttempts, host.Name, work.Failure)
+}
