@@ -71,7 +71,8 @@ func TestABalancerIsDescribedWithItsTagsAndAttributes(t *testing.T) {
 	assert.Equal(t, "LoadBalancerNotFound", code(s.elb.DescribeLoadBalancers(s.ctx, &elb.DescribeLoadBalancersInput{Names: []string{"api", "none"}})))
 
 	first := must(s.elb.DescribeLoadBalancers(s.ctx, &elb.DescribeLoadBalancersInput{PageSize: new(int32(1))}))
-	assert.Equal(t, "other", *must(s.elb.DescribeLoadBalancers(s.ctx, &elb.DescribeLoadBalancersInput{Marker: first.NextMarker})).LoadBalancers[0].LoadBalancerName)
+	second := must(s.elb.DescribeLoadBalancers(s.ctx, &elb.DescribeLoadBalancersInput{Marker: first.NextMarker}))
+	assert.Equal(t, "other", *second.LoadBalancers[0].LoadBalancerName)
 	assert.Equal(t, listener, must(s.elb.DescribeListeners(s.ctx, &elb.DescribeListenersInput{LoadBalancerArn: balancer})).Listeners[0].ListenerArn)
 	assert.Equal(t, []string{*balancer},
 		must(s.elb.DescribeTargetGroups(s.ctx, &elb.DescribeTargetGroupsInput{Names: []string{"api"}})).TargetGroups[0].LoadBalancerArns)

@@ -51,7 +51,10 @@ type (
 
 // Usual returns the durations that New uses.
 func Usual() Durations {
-	return Durations{Boot: 10 * time.Second, Shutdown: 10 * time.Second, NATGateway: 30 * time.Second, Balancer: 30 * time.Second, Healthy: 10 * time.Second}
+	return Durations{
+		Boot: 10 * time.Second, Shutdown: 10 * time.Second, Healthy: 10 * time.Second,
+		NATGateway: 30 * time.Second, Balancer: 30 * time.Second,
+	}
 }
 
 // shared is the moto of this test binary, and ends with it.

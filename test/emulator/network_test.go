@@ -131,8 +131,9 @@ func TestRulesAreKnownByMeaningAndChangeAllOrNothing(t *testing.T) {
 	}
 
 	tunnel := types.IpPermission{IpProtocol: new("4"), UserIdGroupPairs: []types.UserIdGroupPair{{GroupId: peer, Description: new("IP-in-IP")}}}
-	all := types.IpPermission{IpProtocol: new("-1"), FromPort: new(int32(0)), ToPort: new(int32(0)), IpRanges: []types.IpRange{{CidrIp: new("10.0.0.0/8")}}}
-	web := types.IpPermission{IpProtocol: new("6"), FromPort: new(int32(80)), ToPort: new(int32(80)), IpRanges: all.IpRanges}
+	private := []types.IpRange{{CidrIp: new("10.0.0.0/8")}}
+	all := types.IpPermission{IpProtocol: new("-1"), FromPort: new(int32(0)), ToPort: new(int32(0)), IpRanges: private}
+	web := types.IpPermission{IpProtocol: new("6"), FromPort: new(int32(80)), ToPort: new(int32(80)), IpRanges: private}
 	assert.Empty(t, authorize(tunnel, all))
 
 	tunnel.UserIdGroupPairs[0].Description = nil
@@ -140,7 +141,8 @@ func TestRulesAreKnownByMeaningAndChangeAllOrNothing(t *testing.T) {
 	assert.Equal(t, "InvalidPermission.NotFound", revoke(all, web))
 	assert.Empty(t, authorize(web))
 
-	rules := must(s.ec2.DescribeSecurityGroups(s.ctx, &ec2.DescribeSecurityGroupsInput{Filters: by("group-id", *s.group)})).SecurityGroups[0].IpPermissions
+	groups := must(s.ec2.DescribeSecurityGroups(s.ctx, &ec2.DescribeSecurityGroupsInput{Filters: by("group-id", *s.group)}))
+	rules := groups.SecurityGroups[0].IpPermissions
 	require.Len(t, rules, 3)
 	assert.Equal(t, "IP-in-IP", *rules[0].UserIdGroupPairs[0].Description)
 	assert.Nil(t, rules[1].FromPort)

@@ -136,7 +136,7 @@ func (q *request) checkNames() error {
 		switch {
 		case err != nil:
 			return err
-		case found == nil && q.Service == query.ELBv2 && slices.Contains(forgiving, q.Action) && kindOf(id) != targetGroups:
+		case found == nil && q.Service == query.ELBv2 && slices.Contains(forgiving, q.Action) && kind != targetGroups:
 		case found == nil && q.Action == "DeleteTargetGroup":
 		case found == nil, q.lagging(found):
 			return q.notFound(kind, id)
