@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
@@ -130,6 +131,10 @@ func nodesReady(c *Cluster, running *fleet.Cluster) error {
 		node := running.Node(machine.Status.NodeRef.Name)
 		if node == nil || node.Ready != corev1.ConditionTrue || node.ProviderID != machine.Spec.ProviderID || deleting(machine) {
 			return fmt.Errorf("the Machine %s is being deleted, or has no Node that is ready", machine.Name)
+		}
+
+		if !meta.IsStatusConditionTrue(machine.Status.Conditions, clusterv1.MachineNodeReadyCondition) {
+			return fmt.Errorf("the Machine %s does not say that its Node is ready", machine.Name)
 		}
 	}
 

@@ -140,7 +140,8 @@ func TestTheVirtualIPFailsOverWithoutTheServer(t *testing.T) {
 		s.pass(time.Minute)
 		s.founder().SetPower(false)
 
-		s.until("the API answers again", 10*time.Second, func() bool {
+		// At worst etcd first needs two seconds for a new leader, and only then is the last renewal of the Lease seen.
+		s.until("the API answers again", 11*time.Second, func() bool {
 			_, err := s.Fleet.Reach(cluster.Running().Endpoint)
 
 			return err == nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/test/sim"
@@ -78,6 +79,32 @@ func TestAHostThatNeverBootsHaltsTheRolloutAndStaysTheOnlyOneThoughItIsRepaired(
 		assert.Contains(t, s.says(cluster, sim.Workers, v1alpha1.RolloutHaltedReason), "did not come back")
 		assert.Equal(t, []*fleet.Host{canary}, s.spoilt())
 		assert.NotContains(t, cluster.Hosts(sim.Workers), canary)
+	})
+}
+
+func TestAHostThatNeverBootsHaltsTheRolloutThoughItWasDownWhenItWasChosen(t *testing.T) {
+	play(t, 6, func(t *testing.T, s *scene) {
+		cluster := s.running(threeWorkers)
+		canary := cluster.Hosts(sim.Workers)[0]
+
+		canary.SetIsolated(true)
+		s.pass(time.Minute)
+		s.StallCache(&clusterv1.Machine{}, 20*time.Second, false)
+		canary.SetIsolated(false)
+		s.pass(10 * time.Second)
+
+		// The drain keeps it from its permit until the cache shows that it is up.
+		canary.DrainTime = 40 * time.Second
+		cluster.Configure(sim.Reboot, fleet.NeverBoots, sim.Workers)
+		s.until("it is chosen as one that is down", 5*time.Second, func() bool {
+			updates := cluster.Pool(sim.Workers).Spec.Rollout.Updates
+
+			return len(updates) == 1 && updates[0].WasDown
+		})
+		s.pass(3 * time.Hour)
+
+		assert.Contains(t, s.says(cluster, sim.Workers, v1alpha1.RolloutHaltedReason), "did not come back")
+		assert.Len(t, s.spoilt(), 1)
 	})
 }
 

@@ -28,7 +28,7 @@ func Aim(s *Snapshot, record *v1alpha1.Rollout) {
 		record.Revision, record.Reboot, record.Proven, record.Failure = wanted, reboot, false, nil
 	}
 
-	for _, update := range record.Updates {
+	for i, update := range record.Updates {
 		member, found := s.memberOf(update)
 		if !found || record.Failure != nil || !aims(update.Order, record) {
 			continue
@@ -40,6 +40,9 @@ func Aim(s *Snapshot, record *v1alpha1.Rollout) {
 		switch {
 		case answer.Failure != "":
 			halt(record, update, answer.Failure)
+		// A Node that has just joined is down for some seconds, and so is chosen first. Once it is up, it is judged like any other.
+		case !begun && !member.down():
+			record.Updates[i].WasDown = false
 		case !begun || update.WasDown:
 		// A change that takes no turn suspends no repair, which may so come before the node has been judged.
 		case ended(answer) && !record.Proven && member.leaving() && member.down():
