@@ -23,8 +23,12 @@ var changes = []Fault{
 	{"the settings change", 3, onCluster(replaceable, func(_ *World, cluster *Cluster) { cluster.ChangeSettings() })},
 	{"the workers are scaled", 3, onCluster(anyCluster, func(w *World, cluster *Cluster) { cluster.ScaleWorkers(w.Int32N(4)) })},
 	{"a Machine is deleted by hand", 4, onMachine(func(w *World, machine *clusterv1.Machine) { w.Delete(machine) })},
-	{"a HostMachine is deleted by hand", 2, onMachine(func(w *World, machine *clusterv1.Machine) {
+	{"a HostMachine or an EC2Machine is deleted by hand", 2, onMachine(func(w *World, machine *clusterv1.Machine) {
 		if infrastructure := store.Get[v1alpha1.HostMachine](w.Store, machine.Name); infrastructure != nil && len(infrastructure.Finalizers) > 0 {
+			w.Delete(infrastructure)
+		}
+
+		if infrastructure := store.Get[v1alpha1.EC2Machine](w.Store, machine.Name); infrastructure != nil && len(infrastructure.Finalizers) > 0 {
 			w.Delete(infrastructure)
 		}
 	})},

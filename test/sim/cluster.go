@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,7 @@ import (
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/test/fixture"
 	"hostler.dev/hostler/test/sim/fleet"
+	"hostler.dev/hostler/test/sim/region"
 	"hostler.dev/hostler/test/sim/store"
 	"hostler.dev/hostler/test/sim/timeline"
 )
@@ -28,6 +30,8 @@ const (
 	VirtualIP Endpoint = "a virtual IP"
 	Balancer  Endpoint = "the user's balancer"
 	Direct    Endpoint = "its host's address"
+	// OnAWS is for a cluster whose members and workers are all instances.
+	OnAWS Endpoint = "a load balancer on AWS"
 )
 
 // Plan is what a person asks of `hostler cluster create`.
@@ -35,6 +39,15 @@ type Plan struct {
 	ControlPlanes, Workers int32
 	Endpoint               Endpoint
 	RepairWorkers          bool
+}
+
+// hosts returns how many of one's own the plan needs.
+func (p Plan) hosts() int32 {
+	if p.Endpoint == OnAWS {
+		return 0
+	}
+
+	return p.ControlPlanes + p.Workers
 }
 
 // Cluster is one that a person has asked for. Its Plan is what they want now.
@@ -52,6 +65,8 @@ type Cluster struct {
 	// scaled names the pools that opt in to autoscaling, and off says that a person has turned that off.
 	scaled []string
 	off    bool
+	// rented names its pool of a fixed size on EC2, if it has added one.
+	rented []string
 }
 
 // authority serves as every key of every cluster, since making keys would be much of a run's cost.
@@ -79,6 +94,9 @@ func (w *World) CreateCluster(plan Plan) *Cluster {
 		flags.VirtualIP = fmt.Sprintf("192.0.2.%d", 200+number)
 	case Balancer:
 		flags.Endpoint = cluster.Name + fleet.Balancer + ":6443"
+	case OnAWS:
+		flags.Instances = blueprint.Instances{Types: []string{region.Large, region.Small}, Place: blueprint.Place{Region: region.Name}}
+		w.After(w.Upto(time.Minute), cluster.provision)
 	case Direct:
 	}
 
@@ -179,7 +197,7 @@ func (c *Cluster) Delete() {
 
 	for _, object := range api.Everything() {
 		switch object.(type) {
-		case *clusterv1.MachineHealthCheck, *v1alpha1.HostMachineTemplate, *v1alpha1.NodeBootstrapTemplate:
+		case *clusterv1.MachineHealthCheck, *v1alpha1.HostMachineTemplate, *v1alpha1.EC2MachineTemplate, *v1alpha1.NodeBootstrapTemplate:
 			if reconcile.ClusterName(object) == c.Name {
 				api.Delete(object)
 			}

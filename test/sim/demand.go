@@ -66,6 +66,11 @@ func (w *World) deploy(cluster *Cluster, nature fleet.Nature) {
 	})
 }
 
+// deployLarge starts pods of which each needs a node to itself.
+func (w *World) deployLarge(cluster *Cluster) {
+	cluster.Running().Deploy(fleet.Workload{Nature: fleet.Replicated, Replicas: 1 + w.IntN(2), MilliCPU: 3000, Pool: timeline.Pick(w.Dice, "", Burst)})
+}
+
 func serves(cluster *Cluster) bool { return len(cluster.scaled) > 0 && cluster.Running() != nil }
 
 func onScaled(strike func(*World, *Cluster)) func(*World) bool { return onCluster(serves, strike) }
@@ -89,9 +94,18 @@ func (w *World) diesAt(host *fleet.Host, point fleet.Point) bool {
 	return true
 }
 
-// addPools gives a cluster one autoscaled pool or both.
+// addPools gives a cluster some of the autoscaled pools.
 func (w *World) addPools(cluster *Cluster) {
-	for _, pool := range timeline.Pick(w.Dice, []string{Fallback}, []string{Preferred, Fallback}, []string{Preferred, Fallback}) {
+	pools := timeline.Pick(w.Dice, []string{Fallback}, []string{Preferred, Fallback}, []string{Preferred, Fallback})
+
+	switch {
+	case cluster.Endpoint == OnAWS:
+		pools = []string{Burst}
+	case w.renting:
+		pools = timeline.Pick(w.Dice, []string{Preferred, Burst}, []string{Preferred, Burst}, []string{Burst, Fallback})
+	}
+
+	for _, pool := range pools {
 		cluster.AddPool(pool, timeline.Pick(w.Dice, 0, 0, 0, 1), 1+w.IntN(4))
 	}
 }

@@ -24,7 +24,7 @@ type Fault struct {
 var failures = []Fault{
 	{"a host is down for a while", 5, onHost((*World).mayPause, func(w *World, host *fleet.Host) {
 		host.SetPower(false)
-		w.passes(host, "boots", func() { host.SetPower(!w.gone[host]) })
+		w.passes(host, "boots", func() { w.restore(host) })
 	})},
 	{"a host dies for good", 4, onHost((*World).mayLose, func(w *World, host *fleet.Host) {
 		w.gone[host] = true
@@ -70,7 +70,7 @@ var failures = []Fault{
 
 var stallingKinds = []client.Object{
 	&v1alpha1.Host{}, &v1alpha1.HostMachine{}, &v1alpha1.ControlPlane{}, &v1alpha1.NodeBootstrap{}, &v1alpha1.DisruptionBudget{},
-	&clusterv1.Machine{}, &clusterv1.Cluster{}, &corev1.Secret{}, &v1alpha1.NodeConfigPool{},
+	&clusterv1.Machine{}, &clusterv1.Cluster{}, &corev1.Secret{}, &v1alpha1.NodeConfigPool{}, &v1alpha1.EC2Machine{},
 }
 
 // onHost strikes a host that is up, and more often than not one of a control plane.

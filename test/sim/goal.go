@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,7 +19,7 @@ import (
 
 // goals are what must come true for a cluster that has a quorum, once faults have stopped. Each says what is still missing.
 var goals = []func(*Cluster, *fleet.Cluster) error{
-	controlPlaneReady, etcdWhole, nodesReady, nothingPending, poolsConfigured, podsPlaced, poolsShrunk, removalsOver,
+	controlPlaneReady, etcdWhole, nodesReady, nothingPending, poolsConfigured, podsPlaced, poolsShrunk, removalsOver, instancesRun, balanced,
 }
 
 // Unmet returns why the world is not as people have asked for it, or nil.
@@ -38,7 +39,7 @@ func (w *World) Unmet() error {
 		}
 	}
 
-	return nil
+	return cmp.Or(w.instancesAccountedFor(), w.nothingOutlivesItsMachine())
 }
 
 // waitsOnLostCluster reports whether a clean host is held only since its Node cannot be deleted from a cluster that has lost its quorum.
@@ -148,10 +149,10 @@ func nodesReady(c *Cluster, running *fleet.Cluster) error {
 	return nil
 }
 
-// wantedWorkers takes the autoscaled pools at their present counts.
+// wantedWorkers takes the added pools at their present counts.
 func (c *Cluster) wantedWorkers() int {
 	count := int(c.Workers)
-	for _, pool := range c.scaled {
+	for _, pool := range slices.Concat(c.scaled, c.rented) {
 		count += c.Replicas(pool)
 	}
 

@@ -23,7 +23,7 @@ const (
 	attention = 20 * time.Second
 )
 
-// Calm ends all faults but the death of the hosts that are gone for good.
+// Calm ends all faults but the death of the hosts that are gone for good, and AWS's lack of capacity, which takes its own time.
 func (w *World) Calm() {
 	w.Logf("fault", "the faults stop")
 	w.storm.Kill()
@@ -32,12 +32,13 @@ func (w *World) Calm() {
 	w.StartServer(func(string) time.Duration { return 0 })
 	w.server.cache.Resume()
 	w.server.lookout.Freeze(0)
+	w.AWS.Allow()
 
 	for _, host := range w.Fleet.Hosts {
 		host.DrainBlocked = false
 		host.SetIsolated(false)
 		host.SetCutOff(false)
-		host.SetPower(!w.gone[host])
+		w.restore(host)
 		w.agents[host].Revive()
 	}
 
@@ -53,6 +54,7 @@ func (w *World) Heal() {
 	for began := w.Elapsed(); w.Err() == nil; w.Run(attention, nil) {
 		w.attend(w.Elapsed() - began)
 		w.checkDeadlines()
+		w.checkShortages()
 
 		needed := lull + w.Pace.PollLateness
 		if slices.ContainsFunc(w.clusters, (*Cluster).Lost) {
@@ -104,5 +106,9 @@ func (w *World) noteAct(act fleet.Act) {
 }
 
 func (w *World) describeLastWrite() string {
+	if w.lastWritten == nil {
+		return "the server calls " + w.lastWriter
+	}
+
 	return w.lastWriter + " writes " + w.Store.Name(w.lastWritten)
 }

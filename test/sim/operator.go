@@ -31,10 +31,15 @@ func (w *World) Enrol(zone string) *fleet.Host {
 		Spec:       v1alpha1.HostSpec{ID: id},
 	})
 
-	w.agents[host] = &agents.Agent{Host: host, HostID: id, Loop: w.Loop, Gateway: w.gateway, Dies: w.agentDies}
+	w.agents[host] = w.newAgent(host)
+	w.agents[host].HostID = id
 	w.agents[host].Start()
 
 	return host
+}
+
+func (w *World) newAgent(host *fleet.Host) *agents.Agent {
+	return &agents.Agent{Host: host, Loop: w.Loop, Gateway: w.gateway, Dies: w.agentDies}
 }
 
 // Delete is `kubectl delete`.
@@ -70,7 +75,7 @@ func (w *World) attend(calmFor time.Duration) {
 		case record == nil:
 		case w.gone[host] && calmFor >= patience && !w.healsItself(host) && !w.awaitsDeadline(w.MachineOn(host)):
 			w.RemoveHost(host)
-		case w.gone[host]:
+		case w.gone[host] || record.IsInstance():
 		default:
 			if usable++; quarantined(record) && w.MachineOn(host) == nil {
 				w.Reached.add(hostReleased)
@@ -81,7 +86,7 @@ func (w *World) attend(calmFor time.Duration) {
 
 	for _, cluster := range w.clusters {
 		if !cluster.Deleted {
-			needed += int(cluster.ControlPlanes + cluster.Workers)
+			needed += int(cluster.hosts())
 			cluster.retry()
 		}
 	}
@@ -91,20 +96,30 @@ func (w *World) attend(calmFor time.Duration) {
 	}
 }
 
-// healsItself reports whether a host has a member of a control plane that can replace it. That must need no person.
+// healsItself reports whether a dead host must need no person: its instance is off, or it has a member of a control plane that can replace it.
 func (w *World) healsItself(host *fleet.Host) bool {
-	machine := w.MachineOn(host)
-	if machine == nil || !reconcile.IsControlPlane(machine) {
+	machine, instance := w.MachineOn(host), w.AWS.Under(host)
+	if machine == nil {
+		return instance != nil
+	}
+
+	switch cluster := w.clusterOf(machine); {
+	case cluster.Lost():
 		return false
+	case instance != nil && !instance.Running():
+		return true
+	case cluster.Deleted || !reconcile.IsControlPlane(machine):
+		return instance != nil && deleting(machine)
 	}
 
 	controlPlane := store.Get[v1alpha1.ControlPlane](w.Store, reconcile.ControllerName(machine, v1alpha1.ControlPlaneKind))
-	hopeless := func(cluster *Cluster) bool {
-		return cluster.Name == machine.Spec.ClusterName && (cluster.Deleted || cluster.Lost())
-	}
 
-	return controlPlane != nil && controlPlane.Initialised() && controlPlane.StageOf(machine) != v1alpha1.MemberRemoved &&
-		!slices.ContainsFunc(w.clusters, hopeless)
+	return controlPlane != nil && controlPlane.Initialised() && controlPlane.StageOf(machine) != v1alpha1.MemberRemoved
+}
+
+// clusterOf returns the cluster that an object is part of.
+func (w *World) clusterOf(object client.Object) *Cluster {
+	return w.clusters[slices.IndexFunc(w.clusters, func(cluster *Cluster) bool { return cluster.Name == reconcile.ClusterName(object) })]
 }
 
 func quarantined(host *v1alpha1.Host) bool {

@@ -71,7 +71,7 @@ func Milestones() []string {
 		milestones = append(milestones, fault.Name)
 	}
 
-	return append(milestones, scalingMilestones()...)
+	return slices.Concat(milestones, scalingMilestones(), cloudMilestones())
 }
 
 func (w *World) countWrite(change store.Change) {

@@ -9,11 +9,13 @@ import (
 	"hostler.dev/hostler/test/sim/timeline"
 )
 
-// These are the shares of the runs with node configuration and with autoscaling, which cost more.
-const configuringShare, scalingShare = 0.35, 0.25
+// These are the shares of the runs with node configuration, with autoscaling and with EC2, which cost more.
+const configuringShare, scalingShare, rentingShare = 0.35, 0.2, 0.25
 
 // Faults returns all that can strike a run.
-func Faults() []Fault { return slices.Concat(failures, changes, configChanges, scalingChanges) }
+func Faults() []Fault {
+	return slices.Concat(failures, changes, configChanges, scalingChanges, cloudFaults)
+}
 
 // Result is what became of a seed.
 type Result struct {
@@ -32,7 +34,8 @@ func Run(seed uint64, trace io.Writer) Result {
 	w.Pace.Delay = timeline.Pick(w.Dice, 100*time.Millisecond, time.Second, 2*time.Second, 3*time.Second)
 	w.Pace.PollLateness = timeline.Pick(w.Dice, 20*time.Second, time.Minute)
 
-	w.configuring, w.scaling = w.Chance(configuringShare), w.Chance(scalingShare)
+	w.configuring, w.renting = w.Chance(configuringShare), w.Chance(rentingShare)
+	w.scaling = w.Chance(scalingShare) || w.renting && w.Chance(0.4)
 
 	w.populate()
 	w.rage()
@@ -66,8 +69,12 @@ func (w *World) populate() {
 		hosts += 2 + w.Int32N(3)
 	}
 
+	if w.renting {
+		plans[0] = w.rentingPlan(plans[0])
+	}
+
 	for _, plan := range plans {
-		hosts += plan.ControlPlanes + plan.Workers
+		hosts += plan.hosts()
 	}
 
 	for range hosts {
@@ -84,6 +91,10 @@ func (w *World) populate() {
 
 		if w.scaling {
 			w.addPools(cluster)
+		}
+
+		if w.renting && plan.Endpoint != OnAWS && (!slices.Contains(cluster.scaled, Burst) || w.Chance(0.3)) {
+			cluster.Rent(1 + w.Int32N(2))
 		}
 	}
 }
@@ -129,7 +140,12 @@ func (w *World) rage() {
 			w.Run(w.Upto(2*time.Minute), nil)
 		}
 
-		if !w.configuring && !w.scaling || w.Chance(0.7) {
+		for faults := 1 + w.IntN(2); w.renting && faults > 0; faults-- {
+			w.strike(cloudFaults)
+			w.Run(w.Upto(2*time.Minute), nil)
+		}
+
+		if !w.configuring && !w.scaling && !w.renting || w.Chance(0.7) {
 			w.strike(slices.Concat(failures, changes))
 		}
 	}

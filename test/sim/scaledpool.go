@@ -17,9 +17,10 @@ import (
 	"hostler.dev/hostler/test/sim/store"
 )
 
-// The autoscaled pools. The first has the higher priority, and takes no host in the zone z.
+// The autoscaled pools, by falling priority. The first takes no host in the zone z, and the second is on EC2.
 const (
 	Preferred = "preferred"
+	Burst     = "burst"
 	Fallback  = "fallback"
 )
 
@@ -32,20 +33,30 @@ const (
 // AddPool does what `hostler pool add --min --max` does.
 func (c *Cluster) AddPool(name string, least, most int) {
 	flags := blueprint.Pool{
-		Namespace: store.Namespace, Cluster: c.Name, Name: name, Version: fixture.Version, CNI: v1alpha1.CNIFlannel,
-		Repair: blueprint.Repair{Workers: c.RepairWorkers},
+		Name: name,
 		Autoscaling: blueprint.Autoscaling{
 			clusterv1.AutoscalerMinSizeAnnotation: strconv.Itoa(least), clusterv1.AutoscalerMaxSizeAnnotation: strconv.Itoa(most),
 			v1alpha1.ScaleDownAfterAnnotation: ScaleDownAfter.String(), v1alpha1.RegisterWithinAnnotation: RegisterWithin.String(),
 		},
 	}
-	if name == Preferred {
+
+	switch name {
+	case Preferred:
 		flags.Hosts, flags.Autoscaling[v1alpha1.PriorityAnnotation] = corev1.LabelTopologyZone+"!=z", "10"
+	case Burst:
+		flags.Instances, flags.Autoscaling[v1alpha1.PriorityAnnotation] = c.instances(), "5"
 	}
 
-	objects, err := flags.Objects()
-	c.world.Fail(err)
 	c.scaled = append(c.scaled, name)
+	c.add(flags)
+}
+
+func (c *Cluster) add(pool blueprint.Pool) {
+	pool.Namespace, pool.Cluster, pool.Version, pool.CNI = store.Namespace, c.Name, fixture.Version, v1alpha1.CNIFlannel
+	pool.Repair.Workers = c.RepairWorkers
+
+	objects, err := pool.Objects()
+	c.world.Fail(err)
 
 	for _, object := range objects {
 		store.Create(c.world.operator, object)
@@ -53,7 +64,9 @@ func (c *Cluster) AddPool(name string, least, most int) {
 }
 
 // pools returns the names of all of the cluster's.
-func (c *Cluster) pools() []string { return append([]string{Members, Workers}, c.scaled...) }
+func (c *Cluster) pools() []string {
+	return slices.Concat([]string{Members, Workers}, c.scaled, c.rented)
+}
 
 // Deployment returns a pool's MachineDeployment, or nil.
 func (c *Cluster) Deployment(pool string) *clusterv1.MachineDeployment {

@@ -15,6 +15,7 @@ import (
 	"hostler.dev/hostler/internal/scaling"
 	"hostler.dev/hostler/test/sim/fleet"
 	"hostler.dev/hostler/test/sim/invariant"
+	"hostler.dev/hostler/test/sim/region"
 	"hostler.dev/hostler/test/sim/store"
 )
 
@@ -22,8 +23,8 @@ import (
 func podsPlaced(c *Cluster, running *fleet.Cluster) error {
 	for _, pod := range running.PodsOn(nil) {
 		for _, pool := range c.scaled {
-			if host := c.offer(pool, pod); host != nil {
-				return fmt.Errorf("%s waits, and %s could grow for it on %s", pod.Name, pool, host.Name)
+			if offer := c.offer(pool, pod); offer != "" {
+				return fmt.Errorf("%s waits, and %s could grow for it on %s", pod.Name, pool, offer)
 			}
 		}
 
@@ -35,21 +36,25 @@ func podsPlaced(c *Cluster, running *fleet.Cluster) error {
 	return nil
 }
 
-// offer returns a free host on which a pool may grow for a pod, or nil.
-func (c *Cluster) offer(pool string, pod *fleet.Pod) *fleet.Host {
+// offer names a free host or an instance type on which a pool may grow for a pod. It is empty if there is none.
+func (c *Cluster) offer(pool string, pod *fleet.Pod) string {
 	if _, most, _ := invariant.Limits(c.Deployment(pool)); !c.autoscales(pool) || c.Replicas(pool) >= int(most) {
-		return nil
+		return ""
+	}
+
+	if pool == Burst {
+		return map[bool]string{true: region.Large}[pod.Fits(pool, region.CPUs(region.Large)*1000)]
 	}
 
 	selector := store.Get[v1alpha1.HostMachineTemplate](c.world.Store, c.Deployment(pool).Name).Spec.Template.Spec.HostSelector
 
 	for _, host := range c.world.Fleet.Hosts {
 		if record := c.world.Record(host); record != nil && record.Spec.Claim == nil && host.Up() && selects(selector, record) && pod.Fits(pool, host.CPUs*1000) {
-			return host
+			return host.Name
 		}
 	}
 
-	return nil
+	return ""
 }
 
 // poolsShrunk lets a node without pods stay only for its pool's minimum, or for a person's cordon.
@@ -101,7 +106,8 @@ func removalsOver(c *Cluster, _ *fleet.Cluster) error {
 func (w *World) awaitsDeadline(machine *clusterv1.Machine) bool {
 	cluster := w.scalerOf(machine)
 
-	return cluster != nil && !cluster.Lost() && !deleting(machine) && machine.Spec.ProviderID != "" && !machine.Status.NodeRef.IsDefined()
+	return cluster != nil && !cluster.Lost() && !deleting(machine) && !machine.Status.NodeRef.IsDefined() &&
+		(machine.Spec.ProviderID != "" || w.InstanceOf(machine) != nil)
 }
 
 // checkDeadlines fails the run for a machine that has had a host and no Node for too long, while nothing was in the autoscaler's way.

@@ -6,6 +6,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hostler.dev/hostler/internal/ec2/site"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/server/controllers"
 	"hostler.dev/hostler/test/sim/agents"
@@ -48,14 +49,19 @@ func (w *World) StartServer(behind func(kind string) time.Duration) {
 		},
 	}
 
+	options := controllers.Options{Epoch: epoch, Dial: w.Fleet.Dial, Survey: w.server.lookout, AWS: w.newAccounts()}
+
 	// Each controller gets a link of its own, so that the trace can say who wrote.
-	for index := range controllers.All(reconcile.Environment{}, controllers.Options{}) {
+	for index := range controllers.All(reconcile.Environment{}, options) {
 		link := &store.Link{Store: w.Store, Fate: w.fate}
 		environment := reconcile.Environment{Client: store.Client{Cache: cache, Link: link}, Live: store.Live{Link: link}, Clock: w.Loop, Random: w.Dice}
-		controller := controllers.All(environment, controllers.Options{Epoch: 1, Dial: w.Fleet.Dial, Survey: w.server.lookout})[index]
+		controller := controllers.All(environment, options)[index]
 
-		link.Actor = controller.Name()
-		w.server.manager.Add(controller)
+		// The network is not modelled, and provision stands in for its controller.
+		if _, network := controller.(*site.Controller); !network {
+			link.Actor = controller.Name()
+			w.server.manager.Add(controller)
+		}
 	}
 
 	w.server.core.Start()

@@ -24,6 +24,8 @@ type Weather struct {
 	FailedWork float64
 	// PowerCut is for each time that a host has written files, and has yet to activate them.
 	PowerCut float64
+	// BadCall is for each call to AWS. LongLag and Dud are for each instance: it is long unknown, or it never boots.
+	BadCall, LongLag, Dud float64
 }
 
 // someWeather leaves each fault out of half of the runs. One that is always there would keep runs from ever getting far.
@@ -41,6 +43,7 @@ func (w *World) someWeather() Weather {
 	return Weather{
 		BadRequest: some(0.01, 0.04, 0.1), ServerDeath: some(0.002, 0.008), CacheStall: some(0.01, 0.04),
 		AgentDeath: some(0.01, 0.04), FailedWork: some(0.03, 0.12), PowerCut: some(0.05, 0.15),
+		BadCall: some(0.1, 0.3), LongLag: some(0.3, 0.9), Dud: some(0.05, 0.15),
 	}
 }
 
@@ -84,6 +87,9 @@ func (w *World) afterWrite(change store.Change) {
 	case change.Actor == w.operator.Actor || !w.ServerRuns():
 	case w.Chance(w.Weather.ServerDeath):
 		w.crashServer()
+	case storesLaunch(change) && w.Chance(10*w.Weather.CacheStall):
+		// The sweep then sees an instance for which its cache has no machine.
+		w.StallCache(change.Object(), w.Between(time.Minute, 6*time.Minute), false)
 	case w.Chance(w.Weather.CacheStall):
 		w.StallCache(change.Object(), w.Upto(2*time.Minute), w.Chance(0.5))
 	}

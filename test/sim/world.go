@@ -17,6 +17,7 @@ import (
 	"hostler.dev/hostler/test/sim/fleet"
 	"hostler.dev/hostler/test/sim/invariant"
 	"hostler.dev/hostler/test/sim/manager"
+	"hostler.dev/hostler/test/sim/region"
 	"hostler.dev/hostler/test/sim/store"
 	"hostler.dev/hostler/test/sim/timeline"
 )
@@ -27,10 +28,15 @@ type World struct {
 
 	Store   *store.Store
 	Fleet   *fleet.Fleet
+	AWS     *region.Region
 	Weather Weather
 	Pace    manager.Pace
 	// OnAct is told of each act of an agent, after the invariants.
 	OnAct func(fleet.Act)
+	// OnCall is told of each call that takes effect in AWS, after the invariants.
+	OnCall func(region.Act)
+	// Boots says whether an instance that gets power for the first time ever runs its user data.
+	Boots func(*region.Instance) bool
 	// Reached counts what has happened, by name.
 	Reached Tally
 
@@ -50,11 +56,16 @@ type World struct {
 	configuring bool
 	// scaling adds autoscaling, and hosts of different sizes.
 	scaling bool
+	// renting adds machines on EC2.
+	renting bool
 	// fatalPoint, unless empty, is where the next host of an autoscaled pool dies.
 	fatalPoint fleet.Point
 	// unregistered has the time from which a Machine was seen to await its deadline, by its name.
 	unregistered map[string]time.Duration
+	// starved has the same for a Machine above its pool's minimum for which AWS has no capacity.
+	starved map[string]time.Duration
 
+	// lastWritten is nil if lastWriter is a call to AWS.
 	lastWriter  string
 	lastWritten client.Object
 	lastWriteAt time.Duration
@@ -67,13 +78,13 @@ type World struct {
 func NewWorld(seed uint64, trace io.Writer) *World {
 	loop := timeline.New(seed, trace)
 	w := &World{
-		Loop: loop, Store: store.New(loop), Fleet: fleet.New(loop), Reached: Tally{}, OnAct: func(fleet.Act) {},
+		Loop: loop, Store: store.New(loop), Fleet: fleet.New(loop), AWS: region.New(loop), Reached: Tally{}, OnAct: func(fleet.Act) {},
 		Pace:   manager.Pace{Delay: 300 * time.Millisecond, PollLateness: 20 * time.Second},
 		agents: map[*fleet.Host]*agents.Agent{}, gone: map[*fleet.Host]bool{}, storm: loop.NewProcess(), refusedUntil: map[string]time.Duration{},
 	}
 	w.operator = store.Writer{Store: w.Store, Actor: invariant.Operator}
 
-	rules := invariant.All(invariant.Truth{Loop: loop, Store: w.Store, Fleet: w.Fleet})
+	rules := invariant.All(invariant.Truth{Loop: loop, Store: w.Store, Fleet: w.Fleet, AWS: w.AWS})
 
 	w.Store.Observe(func(change store.Change) {
 		w.markClusters(change)
@@ -82,6 +93,7 @@ func NewWorld(seed uint64, trace io.Writer) *World {
 		w.countWrite(change)
 		w.countConfigWrite(change)
 		w.countScalingWrite(change)
+		w.countCloudWrite(change)
 		w.afterWrite(change)
 	})
 
@@ -94,6 +106,15 @@ func NewWorld(seed uint64, trace io.Writer) *World {
 		w.countConfigAct(act)
 		w.noteAct(act)
 		w.OnAct(act)
+	}
+
+	w.OnCall, w.Boots = func(region.Act) {}, w.mayBoot
+	w.AWS.Fate, w.AWS.Lag, w.AWS.OnState = w.callFate, w.someLag, w.followInstance
+	w.AWS.OnAct = func(act region.Act) {
+		w.Fail(rules.CheckCall(act))
+		w.countCall(act)
+		w.OnCall(act)
+		w.afterCall()
 	}
 
 	store.Create(w.operator, fixture.Bundle())

@@ -69,7 +69,11 @@ func (a *Agent) Kill(downFor time.Duration) {
 }
 
 // Revive cuts short the time for which Kill keeps the agent down.
-func (a *Agent) Revive() { a.service.After(time.Second, a.start) }
+func (a *Agent) Revive() {
+	if a.service.Alive() {
+		a.service.After(time.Second, a.start)
+	}
+}
 
 func (a *Agent) stop() {
 	if ended := a.run; ended != nil {

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -23,15 +24,15 @@ func (c *Core) reconcileCluster(api store.Writer, cluster *clusterv1.Cluster) {
 		return
 	}
 
-	site := store.Get[v1alpha1.HostCluster](c.Store, cluster.Spec.InfrastructureRef.Name)
+	site := c.siteOf(cluster)
 	controlPlane := store.Get[v1alpha1.ControlPlane](c.Store, cluster.Spec.ControlPlaneRef.Name)
 
-	adopt(api, site, cluster, "Cluster")
+	adopt(api, site.object, cluster, "Cluster")
 	adopt(api, controlPlane, cluster, "Cluster")
 
 	if reconcile.Deleting(cluster) {
-		c.deleteCluster(api, cluster, site, controlPlane)
-	} else if site != nil && controlPlane != nil {
+		c.deleteCluster(api, cluster, site.object, controlPlane)
+	} else if site.object != nil && controlPlane != nil {
 		mirror(api, cluster, site, controlPlane)
 		c.probe(api, cluster)
 	}
@@ -67,14 +68,14 @@ func (c *Core) probe(api store.Writer, cluster *clusterv1.Cluster) {
 	}
 }
 
-func mirror(api store.Writer, cluster *clusterv1.Cluster, site *v1alpha1.HostCluster, controlPlane *v1alpha1.ControlPlane) {
+func mirror(api store.Writer, cluster *clusterv1.Cluster, site site, controlPlane *v1alpha1.ControlPlane) {
 	known, endpoint := cluster.Status.Initialization, cluster.Spec.ControlPlaneEndpoint
 	wasProvisioned, wasInitialised := ptr.Deref(known.InfrastructureProvisioned, false), ptr.Deref(known.ControlPlaneInitialized, false)
-	provisioned := wasProvisioned || site.Status.Initialization.Provisioned
+	provisioned := wasProvisioned || site.provisioned
 	initialised := wasInitialised || controlPlane.Status.Initialization.ControlPlaneInitialized
 
 	if provisioned {
-		endpoint = cmp.Or(endpoint, site.Spec.ControlPlaneEndpoint)
+		endpoint = cmp.Or(endpoint, site.endpoint)
 	}
 
 	if initialised {
@@ -83,7 +84,7 @@ func mirror(api store.Writer, cluster *clusterv1.Cluster, site *v1alpha1.HostClu
 
 	if provisioned != wasProvisioned || initialised != wasInitialised || endpoint != cluster.Spec.ControlPlaneEndpoint {
 		store.Edit(api, cluster, func(cluster *clusterv1.Cluster) {
-			cluster.Spec.ControlPlaneEndpoint = endpoint
+			cluster.Spec.ControlPlaneEndpoint, cluster.Status.FailureDomains = endpoint, site.zones
 			cluster.Status.Initialization = clusterv1.ClusterInitializationStatus{
 				InfrastructureProvisioned: &provisioned, ControlPlaneInitialized: &initialised,
 			}
@@ -92,7 +93,7 @@ func mirror(api store.Writer, cluster *clusterv1.Cluster, site *v1alpha1.HostClu
 }
 
 // deleteCluster takes the workers first, then the control plane, then the infrastructure.
-func (c *Core) deleteCluster(api store.Writer, cluster *clusterv1.Cluster, site *v1alpha1.HostCluster, controlPlane *v1alpha1.ControlPlane) {
+func (c *Core) deleteCluster(api store.Writer, cluster *clusterv1.Cluster, site client.Object, controlPlane *v1alpha1.ControlPlane) {
 	pools := inCluster[clusterv1.MachineDeployment](c.Store, cluster.Name)
 	for _, pool := range pools {
 		api.Delete(pool)

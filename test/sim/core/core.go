@@ -88,9 +88,9 @@ func (c *Core) observe(change store.Change) {
 		} else if !reconcile.IsControlPlane(object) {
 			c.soon(SetActor, object.Spec.ClusterName)
 		}
-	case *v1alpha1.HostMachine, *v1alpha1.NodeBootstrap:
+	case *v1alpha1.HostMachine, *v1alpha1.EC2Machine, *v1alpha1.NodeBootstrap:
 		c.soon(MachineActor, object.GetName())
-	case *v1alpha1.HostCluster, *v1alpha1.ControlPlane:
+	case *v1alpha1.HostCluster, *v1alpha1.EC2Cluster, *v1alpha1.ControlPlane:
 		c.soon(ClusterActor, reconcile.ClusterName(object))
 	case *clusterv1.MachineDeployment, *clusterv1.MachineSet:
 		c.soon(ClusterActor, reconcile.ClusterName(object))
@@ -179,9 +179,15 @@ func inCluster[T any, P reconcile.Object[T]](api *store.Store, cluster string) [
 	return store.All(api, func(object P) bool { return reconcile.ClusterName(object) == cluster })
 }
 
+// optional is an object that may be nil.
+type optional interface {
+	comparable
+	client.Object
+}
+
 // adopt makes one of core's objects the controller of another, in place of whoever made that.
-func adopt[T any, P reconcile.Object[T]](api store.Writer, object P, owner client.Object, kind string) {
-	if object != nil && !metav1.IsControlledBy(object, owner) {
+func adopt[P optional](api store.Writer, object P, owner client.Object, kind string) {
+	if object != *new(P) && !metav1.IsControlledBy(object, owner) {
 		store.Edit(api, object, func(object P) {
 			object.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, clusterv1.GroupVersion.WithKind(kind))})
 		})

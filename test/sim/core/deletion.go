@@ -44,7 +44,7 @@ func (p *machinePass) delete() string {
 
 		return clusterv1.MachineDeletingWaitingForPreTerminateHookReason
 	case p.infrastructure != nil:
-		p.api.Delete(p.infrastructure)
+		p.api.Delete(p.infrastructure.Object)
 
 		return clusterv1.MachineDeletingWaitingForInfrastructureDeletionReason
 	case p.bootstrap != nil:

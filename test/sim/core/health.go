@@ -69,6 +69,10 @@ const forever = time.Duration(1<<63 - 1)
 
 // timeLeft returns how long the machine has until it fails the check, if nothing changes.
 func (c *Core) timeLeft(check *clusterv1.MachineHealthCheck, machine *clusterv1.Machine, remote *fleet.Cluster) time.Duration {
+	if annotations.HasRemediateMachine(machine) {
+		return 0
+	}
+
 	left := forever
 	count := func(since time.Time, seconds *int32) {
 		left = min(left, time.Duration(*seconds)*time.Second-c.Loop.Since(since))

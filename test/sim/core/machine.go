@@ -25,7 +25,7 @@ type machinePass struct {
 	api            store.Writer
 	machine        draft
 	cluster        *clusterv1.Cluster
-	infrastructure *v1alpha1.HostMachine
+	infrastructure *provided
 	bootstrap      *v1alpha1.NodeBootstrap
 	remote         *fleet.Cluster
 	node           *fleet.Node
@@ -45,11 +45,14 @@ func (c *Core) reconcileMachine(api store.Writer, name string) {
 
 	pass := machinePass{
 		Core: c, api: api, machine: draft{Machine: machine}, cluster: cluster, remote: c.workload(cluster),
-		infrastructure: store.Get[v1alpha1.HostMachine](c.Store, machine.Spec.InfrastructureRef.Name),
+		infrastructure: c.infrastructureOf(machine),
 		bootstrap:      store.Get[v1alpha1.NodeBootstrap](c.Store, machine.Spec.Bootstrap.ConfigRef.Name),
 	}
 
-	adopt(api, pass.infrastructure, machine, "Machine")
+	if pass.infrastructure != nil {
+		adopt(api, pass.infrastructure.Object, machine, "Machine")
+	}
+
 	adopt(api, pass.bootstrap, machine, "Machine")
 	pass.followProviders()
 	pass.followNode()
@@ -75,14 +78,14 @@ func (p *machinePass) followProviders() {
 		return
 	}
 
-	if ready := meta.FindStatusCondition(infrastructure.Status.Conditions, v1alpha1.ReadyCondition); ready != nil {
+	if ready := meta.FindStatusCondition(infrastructure.status.Conditions, v1alpha1.ReadyCondition); ready != nil {
 		machine.set(clusterv1.MachineInfrastructureReadyCondition, ready.Status, ready.Reason)
 	}
 
-	differs := machine.Spec.ProviderID != infrastructure.Spec.ProviderID || machine.Status.FailureDomain != infrastructure.Status.FailureDomain
-	if differs && infrastructure.Status.Initialization.Provisioned && !reconcile.Deleting(infrastructure) {
+	differs := machine.Spec.ProviderID != infrastructure.providerID || machine.Status.FailureDomain != infrastructure.status.FailureDomain
+	if differs && infrastructure.status.Initialization.Provisioned && !reconcile.Deleting(infrastructure) {
 		edited := machine.edit()
-		edited.Spec.ProviderID, edited.Status.FailureDomain = infrastructure.Spec.ProviderID, infrastructure.Status.FailureDomain
+		edited.Spec.ProviderID, edited.Status.FailureDomain = infrastructure.providerID, infrastructure.status.FailureDomain
 		edited.Status.Initialization.InfrastructureProvisioned = new(true)
 	}
 }

@@ -15,7 +15,7 @@ import (
 func (c *Core) reconcilePool(api store.Writer, cluster *clusterv1.Cluster, pool *clusterv1.MachineDeployment) {
 	set := store.Get[clusterv1.MachineSet](c.Store, pool.Name)
 
-	adopt(api, store.Get[v1alpha1.HostMachineTemplate](c.Store, pool.Spec.Template.Spec.InfrastructureRef.Name), cluster, "Cluster")
+	adopt(api, c.templateOf(pool), cluster, "Cluster")
 	adopt(api, store.Get[v1alpha1.NodeBootstrapTemplate](c.Store, pool.Spec.Template.Spec.Bootstrap.ConfigRef.Name), cluster, "Cluster")
 
 	switch {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
@@ -23,7 +24,7 @@ func (c *Core) reconcileSet(api store.Writer, set *clusterv1.MachineSet) {
 		return
 	}
 
-	infrastructure := store.Get[v1alpha1.HostMachineTemplate](c.Store, pool.Spec.Template.Spec.InfrastructureRef.Name)
+	infrastructure := c.templateOf(pool)
 	bootstrap := store.Get[v1alpha1.NodeBootstrapTemplate](c.Store, pool.Spec.Template.Spec.Bootstrap.ConfigRef.Name)
 
 	// Machines that are being deleted still count, so a replacement is made only once they are gone.
@@ -34,7 +35,7 @@ func (c *Core) reconcileSet(api store.Writer, set *clusterv1.MachineSet) {
 		c.deleteSome(api, machines, -missing)
 	case infrastructure != nil && bootstrap != nil:
 		for range missing {
-			c.addWorker(api, pool, set, infrastructure.Spec.Template.Spec, bootstrap.Spec.Template.Spec)
+			c.addWorker(api, pool, set, infrastructure, bootstrap.Spec.Template.Spec)
 		}
 
 		remediate(store.Writer{Store: c.Store, Actor: RemedyActor}, pool, machines)
@@ -49,7 +50,7 @@ func (c *Core) reconcileSet(api store.Writer, set *clusterv1.MachineSet) {
 }
 
 func (c *Core) addWorker(
-	api store.Writer, pool *clusterv1.MachineDeployment, set *clusterv1.MachineSet, host v1alpha1.HostMachineSettings, node v1alpha1.NodeBootstrapSpec,
+	api store.Writer, pool *clusterv1.MachineDeployment, set *clusterv1.MachineSet, template client.Object, node v1alpha1.NodeBootstrapSpec,
 ) {
 	named := metav1.ObjectMeta{
 		Namespace: pool.Namespace, Name: fmt.Sprintf("%s-%d", pool.Name, c.Store.Revision()), Annotations: pool.Spec.Template.Annotations,
@@ -58,11 +59,10 @@ func (c *Core) addWorker(
 	}
 
 	store.Create(api, &v1alpha1.NodeBootstrap{ObjectMeta: named, Spec: node})
-	store.Create(api, &v1alpha1.HostMachine{ObjectMeta: named, Spec: v1alpha1.HostMachineSpec{HostMachineSettings: host}})
 
 	machine := &clusterv1.Machine{ObjectMeta: named, Spec: pool.Spec.Template.Spec}
 	machine.Finalizers = []string{clusterv1.MachineFinalizer}
-	machine.Spec.InfrastructureRef = reconcile.Reference(v1alpha1.HostMachineKind, named.Name)
+	machine.Spec.InfrastructureRef = stamp(api, template, named)
 	machine.Spec.Bootstrap.ConfigRef = reconcile.Reference(v1alpha1.NodeBootstrapKind, named.Name)
 	store.Create(api, machine)
 }

@@ -91,8 +91,8 @@ func (c *Cluster) touch() {
 	c.fleet.OnChange(c)
 }
 
-// serves reports whether the host's API server is ready.
-func (h *Host) serves() bool {
+// Serves reports whether the host's API server is ready.
+func (h *Host) Serves() bool {
 	install := h.Install
 
 	return install != nil && install.apiServer && install.Member.inQuorum() && install.Cluster.leader != nil
@@ -113,7 +113,9 @@ func (f *Fleet) reach(endpoint string, routed func(*Host) bool) (*Cluster, error
 			target = host
 		case host.holds(endpoint) && (target == nil || host.virtualIP.announcedAt > target.virtualIP.announcedAt):
 			target = host
-		case strings.HasSuffix(endpoint, Balancer) && host.serves() && host.Install.Cluster.Committed && host.Install.Cluster.Endpoint == endpoint:
+		case host.balancer != "" && host.balancer == endpoint && host.Serves():
+			return host.Install.Cluster, nil
+		case strings.HasSuffix(endpoint, Balancer) && host.Serves() && host.Install.Cluster.Committed && host.Install.Cluster.Endpoint == endpoint:
 			return host.Install.Cluster, nil
 		}
 	}
@@ -121,7 +123,7 @@ func (f *Fleet) reach(endpoint string, routed func(*Host) bool) (*Cluster, error
 	switch {
 	case target == nil || !routed(target):
 		return nil, errNoRoute
-	case !target.serves():
+	case !target.Serves():
 		return nil, errRefused
 	case target.Install.Cluster.Endpoint != endpoint:
 		return nil, errStranger

@@ -112,6 +112,15 @@ func (f *Fleet) Host(name string) *Host {
 	return nil
 }
 
+// Rename gives a host the name under which it enrols. One that had that name before, and was removed, gives it up.
+func (h *Host) Rename(name string) {
+	if earlier := h.fleet.Host(name); earlier != nil {
+		earlier.Name = "once-" + name
+	}
+
+	h.Name = name
+}
+
 // perform makes a deliberate change to a cluster, and reports it.
 func (f *Fleet) perform(act Act, change func()) {
 	had := act.Cluster.HasQuorum()

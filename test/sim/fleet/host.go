@@ -42,6 +42,7 @@ type Host struct {
 	journal              []byte
 	shelf                map[string]*wire.Revision
 	virtualIP            address
+	balancer             string
 	changedAt            time.Duration
 }
 
@@ -89,6 +90,15 @@ func (h *Host) SetCutOff(cutOff bool) {
 		h.cutOff = cutOff
 		h.Touch()
 	}
+}
+
+// Balancer names the load balancer on AWS that leads to the host. It is empty for none.
+func (h *Host) Balancer() string { return h.balancer }
+
+// SetBalancer has a load balancer lead to the host, or none.
+func (h *Host) SetBalancer(name string) {
+	h.balancer = name
+	h.Touch()
 }
 
 // Touch says that something on the host has changed, which ends any rest of its agent and of its peers'.

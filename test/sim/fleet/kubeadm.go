@@ -69,7 +69,7 @@ func (w Work) init(ctx context.Context, order *wire.Bootstrap) error {
 		return err
 	}
 
-	return w.await(ctx, "the API server does not start", w.serves)
+	return w.await(ctx, "the API server does not start", w.Serves)
 }
 
 func (w Work) join(ctx context.Context, order *wire.Bootstrap) error {

@@ -91,7 +91,7 @@ func (c *Cluster) keepNodes() {
 
 // controlled reports whether the cluster's own controllers have an API server.
 func (c *Cluster) controlled() bool {
-	return slices.ContainsFunc(c.Members, func(member *Member) bool { return member.running() && member.Host.serves() })
+	return slices.ContainsFunc(c.Members, func(member *Member) bool { return member.running() && member.Host.Serves() })
 }
 
 // hears reports whether the host's kubelet reaches an API server. That of a control plane uses its own.
@@ -100,7 +100,7 @@ func (c *Cluster) hears(host *Host) bool {
 	case !host.runs(c) || !host.Install.kubelet || host.Settings.kubeletBroken || host.Settings.kubeletHidden:
 		return false
 	case host.Install.apiServer:
-		return host.serves()
+		return host.Serves()
 	default:
 		return host.Networked() && c.reachable
 	}

@@ -23,6 +23,9 @@ const (
 // Memory is that of every host. Hosts and pods differ only in processors.
 const Memory = 8 << 30
 
+// disk is an instance's. No pod asks for any.
+const disk = 40 << 30
+
 // View returns the cluster as a watch would show it. An object that has not changed is the same one as before.
 func (c *Cluster) View() *packing.Cluster {
 	view := &packing.Cluster{}
@@ -55,9 +58,10 @@ func (n *Node) view() *corev1.Node {
 	node.CreationTimestamp, node.Spec.Unschedulable = metav1.NewTime(n.Created), n.Unschedulable || n.draining
 	node.Labels = map[string]string{corev1.LabelHostname: n.Host.Name, v1alpha1.PoolLabel: n.Pool}
 	node.Status = corev1.NodeStatus{Conditions: node.Status.Conditions, Allocatable: corev1.ResourceList{
-		corev1.ResourceCPU:    *resource.NewQuantity(n.Host.CPUs, resource.DecimalSI),
-		corev1.ResourceMemory: *resource.NewQuantity(Memory, resource.BinarySI),
-		corev1.ResourcePods:   *resource.NewQuantity(110, resource.DecimalSI),
+		corev1.ResourceCPU:              *resource.NewQuantity(n.Host.CPUs, resource.DecimalSI),
+		corev1.ResourceMemory:           *resource.NewQuantity(Memory, resource.BinarySI),
+		corev1.ResourceEphemeralStorage: *resource.NewQuantity(disk, resource.BinarySI),
+		corev1.ResourcePods:             *resource.NewQuantity(110, resource.DecimalSI),
 	}}
 
 	if n.tainted {

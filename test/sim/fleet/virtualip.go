@@ -65,7 +65,7 @@ func (h *Host) ElectionRests() bool {
 		lease.resting = true
 	}
 
-	return lease.resting || h.QuietFor() > deadAfter && !h.serves()
+	return lease.resting || h.QuietFor() > deadAfter && !h.Serves()
 }
 
 func (h *Host) holds(text string) bool {
@@ -89,11 +89,11 @@ func (h *Host) VirtualIP() (address string, yielded bool) {
 type API struct{ *Host }
 
 // Ready implements virtualip.API.
-func (a API) Ready(context.Context) bool { return a.serves() }
+func (a API) Ready(context.Context) bool { return a.Serves() }
 
 // ReadLease implements virtualip.API.
 func (a API) ReadLease(context.Context) (virtualip.Lease, error) {
-	if !a.serves() {
+	if !a.Serves() {
 		return virtualip.Lease{}, errRefused
 	}
 
@@ -104,7 +104,7 @@ func (a API) ReadLease(context.Context) (virtualip.Lease, error) {
 func (a API) WriteLease(_ context.Context, next virtualip.Lease) (virtualip.Lease, error) {
 	a.fleet.lag()
 
-	if !a.serves() {
+	if !a.Serves() {
 		return virtualip.Lease{}, errRefused
 	}
 

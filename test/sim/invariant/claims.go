@@ -40,6 +40,11 @@ func oneHostPerMachine(truth Truth) Invariant {
 			}
 		}
 
+		// An instance may enrol just as its machine goes. Its Host then goes too, as a goal requires.
+		if claim.Holder.Kind == v1alpha1.EC2MachineKind {
+			return nil
+		}
+
 		holder := store.Get[v1alpha1.HostMachine](truth.Store, claim.Holder.Name)
 		if holder == nil || holder.Spec.Claim == nil || holder.Spec.Claim.ID != claim.ID {
 			return fmt.Errorf("%s is claimed for %s, which is gone or intends another claim", host.Name, claim.Holder.Name)

@@ -10,6 +10,7 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/scaling"
 	"hostler.dev/hostler/test/sim/store"
 )
 
@@ -51,7 +52,8 @@ func growthExplained(truth Truth) Invariant {
 	return Invariant{Name: "no more machines are added than pods wait for", OnWrite: func(change store.Change) error {
 		before, pool := rescaled(change)
 		if pool == nil {
-			if _, host := change.Object().(*v1alpha1.Host); host {
+			switch change.Object().(type) {
+			case *v1alpha1.Host, *v1alpha1.EC2Machine:
 				promises = slices.DeleteFunc(promises, truth.over)
 			}
 
@@ -90,6 +92,8 @@ func (t Truth) over(made promise) bool {
 	host, pool := store.Get[v1alpha1.Host](t.Store, made.host), store.Get[clusterv1.MachineDeployment](t.Store, made.pool)
 
 	switch {
+	case pool != nil && pool.Spec.Template.Spec.InfrastructureRef.Kind == v1alpha1.EC2MachineTemplateKind:
+		return t.wishOver(made, pool)
 	case host == nil || pool == nil || host.Status.Connection == nil && !host.ConfigReport().Rebooting:
 		return true
 	case host.Spec.Claim == nil:
@@ -100,4 +104,30 @@ func (t Truth) over(made promise) bool {
 
 	return machine == nil || PoolOf(machine) != made.pool || reconcile.Deleting(machine) || t.running(made.cluster).Node(made.host) != nil ||
 		recordOf(pool).RemovalOf(machine.Name) != nil
+}
+
+// wishOver is over for a pool on EC2, where the host is one that the autoscaler has made up.
+func (t Truth) wishOver(made promise, pool *clusterv1.MachineDeployment) bool {
+	granted := false
+
+	for _, own := range store.All(t.Store, func(own *v1alpha1.EC2Machine) bool {
+		return own.Labels[clusterv1.MachineDeploymentNameLabel] == pool.Name
+	}) {
+		reason := reconcile.WaitOf(own.Status.Conditions, v1alpha1.ReadyCondition).Reason
+		if slices.Contains([]string{v1alpha1.NoCapacityReason, v1alpha1.LaunchRefusedReason, v1alpha1.InstanceLostReason}, reason) {
+			return true
+		}
+
+		if launch := own.Spec.Launch; launch != nil && launch.Wish == made.host {
+			machine := store.Get[clusterv1.Machine](t.Store, own.Name)
+			granted = machine != nil && !reconcile.Deleting(machine) && t.running(made.cluster).Node(own.Name) == nil &&
+				recordOf(pool).RemovalOf(own.Name) == nil && launch.InstanceType.Name == scaling.ParseWish(made.host).InstanceType
+
+			if !granted {
+				return true
+			}
+		}
+	}
+
+	return !granted && !slices.Contains(recordOf(pool).Hosts, made.host)
 }

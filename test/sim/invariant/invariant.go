@@ -1,6 +1,6 @@
 // Package invariant holds what must be true after every step of a run.
 //
-// The world changes only by writes to the API and by the acts of agents, so each is checked as it happens.
+// The world changes only by writes to the API, the acts of agents and calls to AWS, so each is checked as it happens.
 // The checks work from the truth in the store and the fleet, and not from the product's own helpers for the same question.
 package invariant
 
@@ -9,6 +9,7 @@ import (
 
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/test/sim/fleet"
+	"hostler.dev/hostler/test/sim/region"
 	"hostler.dev/hostler/test/sim/store"
 	"hostler.dev/hostler/test/sim/timeline"
 )
@@ -21,13 +22,15 @@ type Truth struct {
 	Loop  *timeline.Loop
 	Store *store.Store
 	Fleet *fleet.Fleet
+	AWS   *region.Region
 }
 
-// Invariant is one rule. Either function may be nil.
+// Invariant is one rule. Any of the functions may be nil.
 type Invariant struct {
 	Name    string
 	OnWrite func(store.Change) error
 	OnAct   func(fleet.Act) error
+	OnCall  func(region.Act) error
 }
 
 // Set is the rules of one run, with all that they remember.
@@ -66,6 +69,12 @@ func All(truth Truth) Set {
 		withinLimits(),
 		onlySafeNodesGo(truth),
 		growthExplained(truth),
+		oneInstancePerMachine(truth),
+		onlySpentInstancesEnd(truth),
+		instancesNeverFree(truth),
+		noReplacementOnAbsence(truth),
+		onlyMembersAreTargets(truth),
+		leavesBalancerFirst(truth),
 	}
 }
 
@@ -87,6 +96,19 @@ func (s Set) CheckAct(act fleet.Act) error {
 	for _, rule := range s {
 		if rule.OnAct != nil {
 			if err := rule.OnAct(act); err != nil {
+				return fmt.Errorf("%s: %w", rule.Name, err)
+			}
+		}
+	}
+
+	return nil
+}
+
+// CheckCall returns the first rule that a call to AWS breaks.
+func (s Set) CheckCall(act region.Act) error {
+	for _, rule := range s {
+		if rule.OnCall != nil {
+			if err := rule.OnCall(act); err != nil {
 				return fmt.Errorf("%s: %w", rule.Name, err)
 			}
 		}

@@ -39,6 +39,17 @@ func brokenRule(change store.Change) string {
 		}
 	}
 
+	if before, machine := sides[v1alpha1.EC2Machine](change); machine != nil {
+		switch old, spec := before.Spec, machine.Spec; {
+		case old.ID != "" && spec.ID != old.ID:
+			return "id cannot change"
+		case spec.InstanceID != "" && spec.Launch == nil:
+			return "an instance needs its launch"
+		case old.InstanceID != "" && (spec.InstanceID != old.InstanceID || spec.ProviderID != old.ProviderID || spec.Launch.ID != old.Launch.ID):
+			return "instanceID, providerID and launch cannot change once the machine has an instance"
+		}
+	}
+
 	if before, controlPlane := sides[v1alpha1.ControlPlane](change); controlPlane != nil {
 		switch spec := controlPlane.Spec; {
 		case spec.Membership.Revision < before.Spec.Membership.Revision:

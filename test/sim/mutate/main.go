@@ -21,7 +21,7 @@ var failure = regexp.MustCompile(`seed \d+: .*`)
 func main() {
 	names, survivors, tried := os.Args[1:], 0, 0
 
-	for _, mutation := range slices.Concat(mutations, scalingMutations) {
+	for _, mutation := range slices.Concat(mutations, scalingMutations, cloudMutations) {
 		if len(names) > 0 && !slices.Contains(names, mutation.name) {
 			continue
 		}
