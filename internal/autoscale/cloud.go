@@ -21,6 +21,12 @@ func (p *pass) observeCloud(ctx context.Context, pool *plan.Pool, setting fit.Se
 
 	for _, machine := range pool.Machines {
 		own, err := reconcile.Find[v1alpha1.EC2Machine](ctx, p.Client, machine.Namespace, machine.Spec.InfrastructureRef.Name)
+
+		// An instance that has enrolled has a launch. Without that its machine would not count as on its way, and the pool would grow again.
+		if err == nil && (own == nil || own.Spec.Launch == nil) && !reconcile.Deleting(machine) && (machine.Host != nil || machine.Spec.ProviderID != "") {
+			own, err = reconcile.Find[v1alpha1.EC2Machine](ctx, p.Live, machine.Namespace, machine.Spec.InfrastructureRef.Name)
+		}
+
 		if err != nil {
 			return nil, err
 		}
