@@ -176,7 +176,7 @@ func (m *Member) failureDomain() string {
 
 // String names the member for people.
 func (m *Member) String() string {
-	if m.Host == nil {
+	if m.Host == nil || m.Host.Name == m.MachineName {
 		return m.MachineName
 	}
 

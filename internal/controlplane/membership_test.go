@@ -90,6 +90,7 @@ func TestWhatAJoinLeftInEtcdGoesBeforeTheNextAndWhatOthersAddedStays(t *testing.
 func TestAMemberLeavesTheEndpointIsDrainedLeavesEtcdAndOnlyThenItsHost(t *testing.T) {
 	holding := says("b", func(report *v1alpha1.MemberReport) { report.HoldsVirtualIP = true })
 	removed := all(drained("b"), asked('b', "b"), unlisted("b"))
+	balanced := func(s *scene) { s.member('b').Machine.Annotations[v1alpha1.BalancedAnnotation] = "" }
 
 	check(t, []change{running("abc"), hostless("d")}, cases{
 		"deleted":                       then(does(Dismiss, "b"), deleted("b")),
@@ -97,6 +98,8 @@ func TestAMemberLeavesTheEndpointIsDrainedLeavesEtcdAndOnlyThenItsHost(t *testin
 		"it still has the address":      then("Leaving", stoodDown("b"), holding),
 		"it can no longer renew that":   then(does(Drain, "b"), stoodDown("b"), holding, unhealthy("b")),
 		"it has stood down":             then(does(Drain, "b"), stoodDown("b")),
+		"it is still in a balancer":     then("Leaving", stoodDown("b"), balanced),
+		"it is, and is dead":            then(does(Drain, "b"), stoodDown("b"), balanced, dead("b")),
 		"its agent is away":             then("Leaving", leaving("b"), away("b")),
 		"its agent is away for long":    then(does(Drain, "b"), leaving("b"), away("b"), after(patience)),
 		"draining":                      then("Leaving", stoodDown("b"), unhooked("b", v1alpha1.TurnHook)),

@@ -13,10 +13,14 @@ import (
 	"connectrpc.com/connect"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
+	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/pki"
+	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/token"
 	"hostler.dev/hostler/internal/wire"
 )
 
@@ -137,4 +141,31 @@ func TestACertificateRenewsLongAfterItsTokenButNotAfterItsOwnEnd(t *testing.T) {
 
 	_, err = rig.Renew(holding(t, second), &wire.RenewRequest{})
 	assert.NoError(t, err)
+}
+
+func TestAnInstancesTokenNamesItsHostAndBindsItsClaim(t *testing.T) {
+	r := newRig(t)
+	claim := &v1alpha1.Claim{ID: "launch", MachineName: "demo-workers-abc", Holder: v1alpha1.ClaimHolder{Kind: v1alpha1.EC2MachineKind}}
+	made := token.ForClaim(reconcile.Environment{}, namespace, claim.ID)
+
+	secret, err := made.Secret(token.Record{Expires: r.clock.Now().Add(time.Hour), MaxUses: 1, Claim: claim})
+	require.NoError(t, err)
+
+	secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: "hostler.dev/v1alpha1", Kind: v1alpha1.EC2MachineKind, Name: "own", UID: "1"}}
+	require.NoError(t, r.api.Create(t.Context(), secret))
+
+	// The first reply may have been lost.
+	request := enrolment(t, made.String(), "ip-10-0-0-9")
+	for range 2 {
+		_, err = r.Enrol(t.Context(), request)
+		require.NoError(t, err)
+	}
+
+	require.Len(t, r.hosts(), 1)
+	assert.Equal(t, claim.MachineName, r.hosts()[0].Name)
+	assert.Equal(t, claim, r.hosts()[0].Spec.Claim)
+	assert.Equal(t, secret.OwnerReferences, r.hosts()[0].OwnerReferences)
+
+	_, err = r.Enrol(t.Context(), enrolment(t, made.String(), "a-process-that-read-the-user-data"))
+	assert.ErrorContains(t, err, "another machine is enrolled")
 }

@@ -32,7 +32,7 @@ type lab struct {
 	t *testing.T
 }
 
-func startLab(t *testing.T, hosts int) lab {
+func startLab(t *testing.T, hosts int, flags ...string) lab {
 	t.Helper()
 
 	hostler, err := driver.New("../..", t.TempDir())
@@ -48,7 +48,7 @@ func startLab(t *testing.T, hosts int) lab {
 	})
 
 	// With empty caches this builds the bundle, which takes longer than any other command may.
-	_, err = hostler.Run(t.Context(), "lab", "up", "--hosts", strconv.Itoa(hosts))
+	_, err = hostler.Run(t.Context(), append([]string{"lab", "up", "--hosts", strconv.Itoa(hosts)}, flags...)...)
 	require.NoError(t, err)
 
 	return lab{Hostler: hostler, t: t}

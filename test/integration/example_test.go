@@ -29,7 +29,7 @@ func TestEachExampleAppliesAndWaitsOnlyForHosts(t *testing.T) {
 	paths, err := filepath.Glob("../../examples/*.yaml")
 	require.NoError(t, err)
 
-	paths = slices.DeleteFunc(paths, func(path string) bool { return path == configExample || path == poolExample })
+	paths = slices.DeleteFunc(paths, func(path string) bool { return slices.Contains([]string{configExample, poolExample, awsExample}, path) })
 	require.Len(t, paths, len(wanted))
 
 	for _, path := range paths {

@@ -37,6 +37,8 @@ var (
 type server struct {
 	binary string
 	dir    home.Dir
+	// environment is added to that of each command.
+	environment []string
 
 	process *exec.Cmd
 	exited  chan struct{}
@@ -89,7 +91,7 @@ func ownServer(t *testing.T) *server {
 func (s *server) command(ctx context.Context, arguments ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, s.binary, arguments...)
 	command.Dir = string(s.dir)
-	command.Env = []string{home.Variable + "=" + string(s.dir), "HOME=" + string(s.dir)}
+	command.Env = append([]string{home.Variable + "=" + string(s.dir), "HOME=" + string(s.dir), "AWS_EC2_METADATA_DISABLED=true"}, s.environment...)
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 
 	if os.Getuid() == 0 {

@@ -92,15 +92,20 @@ func (p Pool) Objects() ([]client.Object, error) {
 	bootstrap := &v1alpha1.NodeBootstrapTemplate{ObjectMeta: *meta.DeepCopy()}
 	bootstrap.Spec.Template.Spec = node
 
+	// Of own hosts there may be no spare to surge onto.
+	var surge int32
+	if p.Instances.Given() {
+		surge = 1
+	}
+
 	deployment.Spec = clusterv1.MachineDeploymentSpec{
 		ClusterName: p.Cluster,
 		Selector:    metav1.LabelSelector{MatchLabels: meta.Labels},
 		Remediation: clusterv1.MachineDeploymentRemediationSpec{MaxInFlight: new(intstr.FromInt32(1))},
-		// There may be no spare host to surge onto.
 		Rollout: clusterv1.MachineDeploymentRolloutSpec{Strategy: clusterv1.MachineDeploymentRolloutStrategy{
 			Type: clusterv1.RollingUpdateMachineDeploymentStrategyType,
 			RollingUpdate: clusterv1.MachineDeploymentRolloutStrategyRollingUpdate{
-				MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1)),
+				MaxSurge: new(intstr.FromInt32(surge)), MaxUnavailable: new(intstr.FromInt32(1 - surge)),
 			},
 		}},
 		Template: clusterv1.MachineTemplateSpec{

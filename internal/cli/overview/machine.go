@@ -51,7 +51,7 @@ func (o *Objects) machines() []Machine {
 	ec2Machines, instances, machines := byName(o.EC2Machines.Items), map[string]*v1alpha1.Host{}, []Machine{}
 
 	for _, host := range hosts {
-		if host.IsInstance() {
+		if host.IsInstance() && host.Spec.Claim.ProviderID != "" {
 			instances[host.Spec.Claim.ID] = host
 		}
 	}

@@ -180,7 +180,12 @@ func (o *Objects) waits() []string {
 
 	if o.ControlPlane != nil {
 		// The machines speak for themselves.
-		if wait := o.controlPlaneWait(); !slices.Contains([]string{"WaitingForCluster", "Initialising", machineNotReadyReason, "Deleting"}, wait.Reason) {
+		echoes := []string{"WaitingForCluster", "Initialising", machineNotReadyReason, "Deleting"}
+		if o.EC2Cluster != nil {
+			echoes = append(echoes, "WaitingForInfrastructure")
+		}
+
+		if wait := o.controlPlaneWait(); !slices.Contains(echoes, wait.Reason) {
 			waits = append(waits, wait.Message)
 		}
 

@@ -125,6 +125,11 @@ func newList() *cobra.Command {
 					return err
 				}
 
+				// An instance's token is its machine's business.
+				if record.Claim != nil {
+					continue
+				}
+
 				tokens = append(tokens, summary{
 					ID: token.IDOf(&secrets.Items[i]), Expires: record.Expires, Uses: len(record.Uses), MaxUses: record.MaxUses, Labels: record.Labels,
 				})

@@ -118,9 +118,15 @@ func (c *Controller) siblingsOf(ctx context.Context, s *Snapshot) (map[types.UID
 			continue
 		}
 
-		siblings[other.UID] = choice{}
+		leaving := reconcile.Deleting(other) || reconcile.WaitOf(other.Status.Conditions, v1alpha1.ReadyCondition).Reason == v1alpha1.InstanceLostReason
 
-		if !reconcile.Deleting(other) && reconcile.WaitOf(other.Status.Conditions, v1alpha1.ReadyCondition).Reason != v1alpha1.InstanceLostReason {
+		// A member keeps its instance until its successor has joined.
+		if reconcile.IsControlPlane(other) {
+			machine, readErr := reconcile.MachineOf(ctx, c.Client, other, v1alpha1.EC2MachineKind)
+			leaving, err = leaving || machine != nil && (reconcile.Deleting(machine) || reconcile.Condemned(machine)), errors.Join(err, readErr)
+		}
+
+		if siblings[other.UID] = (choice{}); !leaving {
 			siblings[other.UID] = choice{zone: other.Spec.Launch.Zone, wish: other.Spec.Launch.Wish, since: other.CreationTimestamp.Time}
 		}
 	}

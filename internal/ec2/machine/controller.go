@@ -163,8 +163,8 @@ func bearingOfMachine(machine *clusterv1.Machine) machineBearing {
 }
 
 type hostBearing struct {
-	Progress reconcile.Wait
-	Bound    bool
+	Progress        reconcile.Wait
+	Reported, Bound bool
 }
 
 func bearingOfHost(host *v1alpha1.Host) hostBearing {
@@ -172,7 +172,7 @@ func bearingOfHost(host *v1alpha1.Host) hostBearing {
 		return hostBearing{}
 	}
 
-	return hostBearing{reconcile.Progress(host), host.Spec.Claim.ProviderID != ""}
+	return hostBearing{reconcile.Progress(host), host.Status.Facts.Architecture != "", host.Spec.Claim.ProviderID != ""}
 }
 
 type siteBearing struct {

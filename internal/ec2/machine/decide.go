@@ -105,7 +105,7 @@ func decideInstance(s *Snapshot) Decision {
 		return decideLoss(s)
 	case s.Instance != nil && condemned && !reconcile.Deleting(s.Machine):
 		return Decision{Action: Pardon}
-	case s.Host != nil && !s.bound():
+	case s.Host != nil && !s.bound() && s.Host.Status.Facts.Architecture != "":
 		return Decision{Action: Bind}
 	case s.Instance != nil && !s.tagged && (!s.retagging().None() || s.tagKeysDiffer()):
 		return Decision{Action: Retag}
@@ -178,7 +178,9 @@ func (s *Snapshot) replace(cause reconcile.Wait) Decision {
 
 func decideDeletion(s *Snapshot) Decision {
 	spec := s.Own.Spec
-	gone := s.note.ended || s.lost() || s.Instance != nil && s.Instance.State == types.InstanceStateNameTerminated
+
+	// One that AWS no longer shows is told to terminate all the same.
+	gone := s.note.ended || s.lost() && !s.note.asked.IsZero() || s.Instance != nil && s.Instance.State == types.InstanceStateNameTerminated
 
 	switch {
 	case !controllerutil.ContainsFinalizer(s.Own, v1alpha1.Finalizer):

@@ -175,12 +175,12 @@ func (s *Snapshot) copied() bool {
 	return s.Own.Spec.Launch != nil && s.Own.Spec.Launch.Object != client.ObjectKeyFromObject(s.Own).String()
 }
 
-// bound reports whether the instance has enrolled, and its Host has the provider ID.
+// bound reports whether the Host has the provider ID, which it gets once its agent has reported.
 func (s *Snapshot) bound() bool { return s.Host != nil && s.Host.Spec.Claim.ProviderID != "" }
 
 // enrolled reports whether the instance has had a Host, which may have been removed since.
 func (s *Snapshot) enrolled() bool {
-	return s.Host != nil || s.Own.Status.Initialization.Provisioned || s.Machine != nil && s.Machine.Spec.ProviderID != ""
+	return s.bound() || s.Own.Status.Initialization.Provisioned || s.Machine != nil && s.Machine.Spec.ProviderID != ""
 }
 
 // ended reports whether the instance is beyond starting again.

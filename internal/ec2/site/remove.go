@@ -77,7 +77,8 @@ func (p *pass) removeOne(ctx context.Context, one resource) (gone bool, refusal 
 
 	if !one.dead {
 		switch err := p.delete(ctx, one); {
-		case cloud.Is(err, cloud.InUse):
+		// AWS's users report AuthFailure for an address that a NAT gateway has only just given up.
+		case cloud.Is(err, cloud.InUse), one.kind == addressKind && cloud.Is(err, cloud.Unauthenticated):
 			return false, err
 		case cloud.Is(err, cloud.Missing):
 		case p.fail(err):

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -18,7 +19,15 @@ func (p *pass) outcome() reconcile.Wait {
 		return wait
 	}
 
-	return reconcile.Waitf("Creating", "Waiting for AWS: %s.", reconcile.Names(slices.Compact(p.pending)))
+	var kinds []string
+
+	for _, name := range p.pending {
+		if kind := string(kindOf(name)); !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+
+	return reconcile.Waitf("Creating", "Waiting for AWS: %s.", strings.Join(kinds, ", "))
 }
 
 func (p *pass) report(ctx context.Context) error {
