@@ -56,6 +56,7 @@ e2e: lab-packages native moto ## Run the tests on real hosts in the lab (as root
 
 bench: lab-packages native moto ## Measure against the targets in docs/performance.md (as root)
 	go run ./test/bench
+	go test -ldflags '-s -w' -run '^$$' -bench . -benchtime 1x ./test/aws
 
 lint: ## Run go vet and golangci-lint
 	go vet -tags e2e ./...

@@ -20,7 +20,7 @@ import (
 	"hostler.dev/hostler/test/scene"
 )
 
-const lookups = 1_000_000
+const lookups, lookupMachines = 1_000_000, 10_000
 
 // largeCluster has 100 pools of 10 nodes, 29,000 pods that run and 1,000 that wait, and 1,000 free hosts that every pool may take.
 func largeCluster() scene.Scene {
@@ -103,7 +103,7 @@ func measureDecision(ctx context.Context, taken *figures, runs int) error {
 		}
 
 		small, smallErr := timeLookup(100)
-		large, err := timeLookup(10_000)
+		large, err := timeLookup(lookupMachines)
 
 		if err = errors.Join(smallErr, err); err != nil {
 			return err
@@ -116,20 +116,33 @@ func measureDecision(ctx context.Context, taken *figures, runs int) error {
 	return nil
 }
 
-// timeLookup returns the time from a provider ID to its machine. Half of the machines have no Node.
-func timeLookup(count int) (time.Duration, error) {
-	s := scene.New()
-	pool := s.Pool("pool", int32(count))
+// timeLookup returns the time from a provider ID to its machine, in clusters of a size. Half of the machines have no Node.
+// Every size has as many machines in all, or the small one would only show that it fits in the processor's cache.
+func timeLookup(size int) (time.Duration, error) {
+	var (
+		indexes []plan.Index
+		pools   []*plan.Pool
+	)
 
-	for number := range count / 2 {
-		s.Running(pool, fmt.Sprintf("a-%05d", number), 1)
-		s.Joining(pool, fmt.Sprintf("b-%05d", number), 1)
+	for range lookupMachines / size {
+		s := scene.New()
+		pool := s.Pool("pool", int32(size))
+
+		for number := range size / 2 {
+			s.Running(pool, fmt.Sprintf("a-%05d", number), 1)
+			s.Joining(pool, fmt.Sprintf("b-%05d", number), 1)
+		}
+
+		indexes, pools = append(indexes, plan.NewIndex(s.Pools, s.Cluster.Nodes)), append(pools, pool)
 	}
 
-	index, began := plan.NewIndex(s.Pools, s.Cluster.Nodes), time.Now()
+	runtime.GC()
+
+	began := time.Now()
 
 	for number := range lookups {
-		if machine := pool.Machines[number%count]; index.Find(machine.Spec.ProviderID).Machine != machine {
+		cluster := number % lookupMachines / size
+		if machine := pools[cluster].Machines[number%size]; indexes[cluster].Find(machine.Spec.ProviderID).Machine != machine {
 			return 0, fmt.Errorf("%s is not found", machine.Name)
 		}
 	}
