@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -154,5 +156,43 @@ func TestAMachineThatWasDoomedBeforeARestartWaitsWhileTheClusterIsOutOfReach(t *
 
 		s.founder().SetCutOff(false)
 		s.reaches(cluster)
+	})
+}
+
+func TestAnIdleNodeGoesWhileAnOlderPodWaitsThatNoSuchNodeCouldTake(t *testing.T) {
+	play(t, 1, func(t *testing.T, s *scene) {
+		cluster := s.scaled(4, sim.Fallback)
+		s.Enrol("x")
+		s.Enrol("x")
+		s.pass(time.Minute)
+		cluster.Running().Deploy(fleet.Workload{Nature: fleet.Replicated, Replicas: 1, MilliCPU: 6000})
+
+		deployed := s.deploy(cluster, 1)
+		s.reaches(cluster)
+		cluster.Running().Resize(deployed, 0)
+		s.settles()
+
+		assert.Zero(t, cluster.Replicas(sim.Fallback))
+	})
+}
+
+func TestAnIdleNodeGoesWhileExactlyAThirdOfTheNodesAreNotReady(t *testing.T) {
+	play(t, 6, func(_ *testing.T, s *scene) {
+		cluster := s.CreateCluster(sim.Plan{ControlPlanes: 3, Workers: 2, Endpoint: sim.VirtualIP})
+		cluster.AddPool(sim.Fallback, 1, 1)
+		s.reaches(cluster)
+
+		for _, host := range cluster.Hosts(sim.Workers) {
+			host.SetPower(false)
+		}
+
+		store.Create(store.Writer{Store: s.Store, Actor: invariant.Operator}, &v1alpha1.DisruptionBudget{
+			ObjectMeta: metav1.ObjectMeta{Namespace: store.Namespace, Name: cluster.Name},
+			Spec:       v1alpha1.DisruptionBudgetSpec{MaxUnavailable: new(intstr.FromInt32(3))},
+		})
+		s.pass(2 * time.Minute)
+
+		cluster.SetLimits(sim.Fallback, "0", "1")
+		s.until("it goes", 3*time.Minute, func() bool { return cluster.Replicas(sim.Fallback) == 0 })
 	})
 }

@@ -95,7 +95,12 @@ func (d *decision) misfit(wanted *demand, o *option) string {
 		o.node = d.draft(o.pool, o.hosts[0])
 	}
 
-	return cmp.Or(d.board.Try(wanted.Class, o.node), d.disproved(wanted, o))
+	// No Node is kept as a witness against a pod that the would-be node does not take either.
+	if reason := d.board.Try(wanted.Class, o.node); reason != "" {
+		return reason
+	}
+
+	return d.disproved(wanted, o)
 }
 
 // disproved looks for a Node that such a host became while the pods waited, and that could not take one even if it were empty.

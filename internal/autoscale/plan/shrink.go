@@ -101,7 +101,8 @@ func (d *decision) nodeOf(machine *Machine) *packing.Node {
 }
 
 func (d *decision) checkReadiness() reconcile.Wait {
-	if d.unready < 2 || 2*d.unready <= len(d.serving) {
+	// A node that is chosen is still Ready. Without it, its own choice could call its removal off, again and again.
+	if d.unready < 2 || 2*d.unready <= len(d.serving)+len(d.chosen) {
 		return reconcile.Wait{}
 	}
 
