@@ -36,13 +36,15 @@ func (c *Controller) sweepNodes(ctx context.Context, controlPlane *v1alpha1.Cont
 
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
-		if !silent(node) || !providerid.OfHost(node.Spec.ProviderID, controlPlane.Namespace, node.Name) {
+		instance := providerid.InstanceOf(node.Spec.ProviderID) != "" && node.Labels[v1alpha1.MarketLabel] != ""
+
+		if !silent(node) || !instance && !providerid.OfHost(node.Spec.ProviderID, controlPlane.Namespace, node.Name) {
 			continue
 		}
 
-		// The Host is read after the Node, and live, so it cannot lack a claim that is new.
+		// The Host is read after the Node, and live, so it cannot lack a claim that is new. That of an instance goes only with the instance.
 		host, err := reconcile.Find[v1alpha1.Host](ctx, c.Live, controlPlane.Namespace, node.Name)
-		if err == nil && outlived(node, host) {
+		if err == nil && (instance && host == nil || !instance && outlived(node, host)) {
 			log.FromContext(ctx).Info("Deleting a Node that its Machine left behind", "node", node.Name)
 
 			err = cluster.CoreV1().Nodes().Delete(ctx, node.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &node.UID}})

@@ -144,6 +144,10 @@ func nodesReady(c *Cluster, running *fleet.Cluster) error {
 		if record := c.world.Record(node.Host); record != nil && (record.Spec.Claim == nil || record.Spec.Claim.ProviderID != node.ProviderID) {
 			return fmt.Errorf("the Node %s is left from an earlier claim", node.Host.Name)
 		}
+
+		if instance := c.world.AWS.Under(node.Host); instance != nil && !instance.Live() {
+			return fmt.Errorf("the Node %s is left from %s", node.Host.Name, instance.ID)
+		}
 	}
 
 	return nil

@@ -149,3 +149,18 @@ func TestAClusterThatIsDeletedBeforeAWSShowsItsInstancesLeavesNone(t *testing.T)
 		assert.Empty(t, s.LiveInstances())
 	})
 }
+
+func TestTheNodeOfAnInstanceThatWentWhileTheClusterDidNotAnswerIsDeleted(t *testing.T) {
+	play(t, 1, func(t *testing.T, s *scene) {
+		cluster := s.hybrid(1)
+		old := s.AWS.Instances[0].Host
+
+		s.founder().SetCutOff(true)
+		s.RemoveHost(old)
+		s.until("it is replaced", 10*time.Minute, func() bool { return len(s.AWS.Instances) == 2 })
+		require.NotNil(t, cluster.Running().Node(old.Name))
+
+		s.founder().SetCutOff(false)
+		s.reaches(cluster)
+	})
+}

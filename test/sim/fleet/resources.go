@@ -5,12 +5,15 @@ import (
 	"errors"
 	"maps"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/api/v1alpha1"
 )
 
 type coreGroup struct {
@@ -85,13 +88,19 @@ func (n nodes) List(context.Context, metav1.ListOptions) (*corev1.NodeList, erro
 }
 
 func (n *Node) object() corev1.Node {
-	return corev1.Node{
+	node := corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: n.Host.Name, UID: n.UID, ResourceVersion: n.resourceVersion(), Annotations: maps.Clone(n.Annotations)},
 		Spec:       corev1.NodeSpec{ProviderID: n.ProviderID, Unschedulable: n.Unschedulable},
 		Status: corev1.NodeStatus{
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: n.Ready}}, NodeInfo: corev1.NodeSystemInfo{BootID: strconv.Itoa(n.boot)},
 		},
 	}
+
+	if strings.HasPrefix(n.ProviderID, "aws:") {
+		node.Labels = map[string]string{v1alpha1.MarketLabel: "on-demand"}
+	}
+
+	return node
 }
 
 func (n nodes) Delete(_ context.Context, name string, options metav1.DeleteOptions) error {

@@ -74,7 +74,7 @@ func leavesBalancerFirst(truth Truth) Invariant {
 	}
 
 	return Invariant{Name: "a healthy member leaves the balancer first", OnWrite: onWrite, OnAct: func(act fleet.Act) error {
-		if act.Deed == fleet.Removes && act.Member != nil {
+		if act.Deed == fleet.Removes && act.Member != nil && act.Member.Host.Install != nil && act.Member.Host.Install.Member == act.Member {
 			return check(act.Member.Host, "is removed from etcd")
 		}
 

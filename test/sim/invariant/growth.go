@@ -43,9 +43,13 @@ type promise struct {
 	cluster, pool, host string
 	// seenAt is the time that the decision's view showed, at the earliest.
 	seenAt time.Duration
+	// at is when the pool grew, and replicas its count from then on.
+	at       time.Duration
+	replicas int
 }
 
-// growthExplained allows as many machines on their way as pods have waited meanwhile. One whose host was lost or taken does not count.
+// growthExplained allows as many machines on their way as pods have waited meanwhile.
+// One whose host was lost or taken, or that is overdue, does not count.
 func growthExplained(truth Truth) Invariant {
 	var promises []promise
 
@@ -75,7 +79,9 @@ func growthExplained(truth Truth) Invariant {
 
 		for _, host := range hosts[len(hosts)-added:] {
 			promises = slices.DeleteFunc(promises, func(made promise) bool { return made.host == host && made.cluster != running.Name })
-			promises = append(promises, promise{cluster: running.Name, pool: pool.Name, host: host, seenAt: running.SurveyedAt - decisionAge})
+			promises = append(promises, promise{
+				cluster: running.Name, pool: pool.Name, host: host, seenAt: running.SurveyedAt - decisionAge, at: change.At, replicas: int(*pool.Spec.Replicas),
+			})
 		}
 
 		own := slices.DeleteFunc(slices.Clone(promises), func(made promise) bool { return made.cluster != running.Name })
@@ -92,18 +98,40 @@ func (t Truth) over(made promise) bool {
 	host, pool := store.Get[v1alpha1.Host](t.Store, made.host), store.Get[clusterv1.MachineDeployment](t.Store, made.pool)
 
 	switch {
+	case pool != nil && t.Loop.Elapsed()-made.at >= registerWithin(pool):
+		return true
 	case pool != nil && pool.Spec.Template.Spec.InfrastructureRef.Kind == v1alpha1.EC2MachineTemplateKind:
 		return t.wishOver(made, pool)
 	case host == nil || pool == nil || host.Status.Connection == nil && !host.ConfigReport().Rebooting:
 		return true
 	case host.Spec.Claim == nil:
-		return !slices.Contains(recordOf(pool).Hosts, made.host)
+		// The machine takes another host if this one is not connected at that moment.
+		return !slices.Contains(recordOf(pool).Hosts, made.host) || t.claimsOf(pool) >= made.replicas
 	}
 
 	machine := store.Get[clusterv1.Machine](t.Store, host.Spec.Claim.MachineName)
 
 	return machine == nil || PoolOf(machine) != made.pool || reconcile.Deleting(machine) || t.running(made.cluster).Node(made.host) != nil ||
 		recordOf(pool).RemovalOf(machine.Name) != nil
+}
+
+func registerWithin(pool *clusterv1.MachineDeployment) time.Duration {
+	within, _ := time.ParseDuration(pool.Annotations[v1alpha1.RegisterWithinAnnotation]) // Every autoscaled pool is given one.
+
+	return within
+}
+
+// claimsOf counts the hosts that a pool's machines hold.
+func (t Truth) claimsOf(pool *clusterv1.MachineDeployment) int {
+	return len(store.All(t.Store, func(host *v1alpha1.Host) bool {
+		if host.Spec.Claim == nil {
+			return false
+		}
+
+		machine := store.Get[clusterv1.Machine](t.Store, host.Spec.Claim.MachineName)
+
+		return machine != nil && PoolOf(machine) == pool.Name && !reconcile.Deleting(machine)
+	}))
 }
 
 // wishOver is over for a pool on EC2, where the host is one that the autoscaler has made up.

@@ -101,6 +101,11 @@ func onlyNeededReboots() Invariant {
 				attempts[host] = &attempt{boot: host.Boot, owes: act.Before.Failed || unfinished}
 			}
 
+			// A new machine that takes a revision off again may need no reboot for that, and one to try it once more.
+			if tried := attempts[host]; tried != nil && now.Failed && host.Install == nil {
+				tried.withdrew = true
+			}
+
 			request := [2]string{now.ClaimID, now.Reboot}
 			if _, heard := askedIn[request]; !heard && host.Install != nil && now.Reboot != now.Rebooted {
 				askedIn[request] = host.Boot
