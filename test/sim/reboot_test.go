@@ -91,3 +91,17 @@ func TestAFileThatIsRewrittenAtEveryBootIsReportedWithItsPathAndCausesNoReboot(t
 		assert.Equal(t, 1, host.Settings.Reboots)
 	})
 }
+
+func TestTheOnlyMemberRebootsToTakeBackARevisionThatCutsItOffThoughALearnerNeverStarted(t *testing.T) {
+	play(t, 2, func(t *testing.T, s *scene) {
+		cluster := s.running(oneMember)
+		member, other := s.founder(), s.Enrol("x")
+
+		cluster.Configure(sim.Reboot, fleet.CutsOff, sim.Members)
+		s.first(fleet.Reboots)
+		s.until("it serves again", 10*time.Minute, member.Serves)
+		require.NotNil(t, cluster.Running().AddLearner(other))
+
+		s.until("it reaches the server again", 30*time.Minute, member.ReachesServer)
+	})
+}

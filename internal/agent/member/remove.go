@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/wire"
@@ -56,6 +57,9 @@ func (k *Keeper) MayStop(ctx context.Context, claim *journal.Claim) error {
 	switch healthy, unhealthy := otherVoters(view.Peers, self); {
 	case len(unhealthy) > 0:
 		return fmt.Errorf("%s is not healthy, so etcd cannot spare this member", unhealthy[0])
+	// The only voter may be rebooting to reach the server again, which alone could remove a learner that never started.
+	case len(healthy) == 0 && !slices.ContainsFunc(view.Peers, func(peer Peer) bool { return peer.Learner && peer.Name != "" }):
+		return nil
 	case len(healthy)+1 < len(view.Peers):
 		return errors.New("a member is joining, so etcd cannot spare this one")
 	case len(healthy) == 1:
