@@ -9,6 +9,7 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/test/sim"
+	"hostler.dev/hostler/test/sim/fleet"
 	"hostler.dev/hostler/test/sim/region"
 	"hostler.dev/hostler/test/sim/store"
 )
@@ -87,5 +88,21 @@ func TestAPoolDoesNotGrowAgainWhileTheCacheLacksTheLaunchOfItsNewMachine(t *test
 		require.Len(t, s.AWS.Instances, 1)
 		assert.Equal(t, 1, cluster.Replicas(sim.Burst))
 		s.reaches(cluster)
+	})
+}
+
+func TestAPodThatAnyPoolWouldDoForDoesNotTakeTheComingNodeOfOneThatNeedsItsPool(t *testing.T) {
+	play(t, 1, func(t *testing.T, s *scene) {
+		cluster := s.scaled(4, sim.Preferred, sim.Burst)
+		s.Enrol("x")
+		s.pass(time.Minute)
+
+		for _, pool := range []string{"", sim.Burst} {
+			cluster.Running().Deploy(fleet.Workload{Nature: fleet.Replicated, Replicas: 1, MilliCPU: 3000, Pool: pool})
+		}
+
+		s.pass(time.Second)
+		s.reaches(cluster)
+		assert.Len(t, s.AWS.Instances, 1)
 	})
 }

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -46,8 +48,12 @@ type decision struct {
 
 // Decide makes the plan.
 func Decide(ctx context.Context, snapshot *Snapshot) (*Plan, error) {
+	// Waiting pods try the coming nodes in the order in which pools grow. Otherwise one could take the node of a pod that fits no other.
+	ranked := *snapshot
+	ranked.Pools = slices.SortedStableFunc(slices.Values(snapshot.Pools), func(a, b *Pool) int { return cmp.Compare(b.rank(), a.rank()) })
+
 	d := &decision{
-		Snapshot: snapshot, index: NewIndex(snapshot.Pools, snapshot.Cluster.Nodes),
+		Snapshot: &ranked, index: NewIndex(snapshot.Pools, snapshot.Cluster.Nodes),
 		loaded: map[*packing.Node]bool{}, warming: map[string]bool{}, taken: sets.New[string](), templates: map[*Pool]nodeshape.Template{},
 		addedFor: map[*packing.Node]*Pool{}, unplaced: map[*Pool]int{}, witnesses: map[*Machine]bool{},
 		Plan: &Plan{Growth: map[*Pool]*Growth{}, Standings: map[*Machine]Standing{}, Upheld: map[*Machine]bool{}, Stalled: map[*Pool]bool{}},
@@ -62,6 +68,15 @@ func Decide(ctx context.Context, snapshot *Snapshot) (*Plan, error) {
 	d.shrink()
 
 	return d.Plan, nil
+}
+
+// rank puts first the pools that are not autoscaled, whose machines come anyway.
+func (p *Pool) rank() int32 {
+	if p.Policy == nil {
+		return math.MaxInt32
+	}
+
+	return p.Policy.Priority
 }
 
 // layOut puts the Nodes on the board. One that is still starting is left off, since its machine's would-be node stands for it.
