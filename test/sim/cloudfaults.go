@@ -107,6 +107,8 @@ func (w *World) callFate(action region.Action) store.Fate {
 	case action != region.Run || !w.Chance(0.5):
 	case fate == store.LandsLate:
 		w.AWS.RunShort(region.Offer{}, w.Between(2*time.Second, 10*time.Second))
+	case fate == store.LosesReply && w.Chance(0.5):
+		w.After(250*time.Millisecond, func() { w.AWS.UseUpQuota(w.Between(time.Second, 8*time.Minute)) })
 	case fate == store.LosesReply:
 		w.After(250*time.Millisecond, func() { w.AWS.Deny(region.Run, w.Between(time.Second, 8*time.Minute)) })
 	}

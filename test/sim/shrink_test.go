@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -90,6 +91,12 @@ func TestARemovalEndsWhereverTheServerDies(t *testing.T) {
 		cluster, workloads := s.filled(2)
 
 		s.Store.Observe(func(change store.Change) {
+			// Each new server says that it has yet to reach the cluster, and would get no further if it died of that.
+			pool, _ := change.After.(*clusterv1.MachineDeployment)
+			if pool != nil && maps.Equal(pool.Annotations, change.Before.GetAnnotations()) {
+				return
+			}
+
 			if _, event := change.After.(*corev1.Event); change.Actor == invariant.Autoscaler && !event && s.ServerRuns() {
 				s.KillServer()
 				s.After(5*time.Second, func() { s.StartServer(upToDate) })

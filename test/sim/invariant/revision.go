@@ -91,9 +91,9 @@ func usedRevisionsKept(h *history) Invariant {
 				continue
 			}
 
-			// A new machine's order is replaced without waiting for its answer, so the server may never hear that it was begun.
+			// An order that has no answer yet may be replaced, so the server may never hear that it was begun.
 			record := store.Get[v1alpha1.Host](h.Store, host.Name)
-			unheard := h.orders[standing.OrderID].early && record.ConfigOrder().ID != standing.OrderID && record.ConfigReport().OrderID != standing.OrderID
+			unheard := record.ConfigOrder().ID != standing.OrderID && record.ConfigReport().OrderID != standing.OrderID
 
 			if !unheard && (standing.Current == gone.GetName() || standing.Desired == gone.GetName()) {
 				return fmt.Errorf("%s is deleted, and %s has it or is to", h.Store.Name(gone), host.Name)

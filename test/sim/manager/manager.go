@@ -130,6 +130,7 @@ func (q *queue) itemOf(request ctrlreconcile.Request) *item {
 func (q *queue) pass(request ctrlreconcile.Request, item *item) {
 	result, err := q.controller.Reconcile(q.ctx, request)
 	if err != nil {
+		q.Loop.Logf(q.controller.Name(), "fails for %s: %v", request.Name, err)
 		item.Wake(min(reconcile.FirstBackOff<<min(item.failures, 16), reconcile.MaxBackOff))
 		item.failures++
 

@@ -23,6 +23,10 @@ var cloudMutations = []mutation{
 		edits: []edit{{"internal/ec2/machine/launch.go", "case cloud.Refused(err) && first:", "case cloud.Refused(err):"}},
 	},
 	{
+		name: "forget-after-quota", breaks: []string{twoInstances},
+		edits: []edit{{"internal/ec2/machine/launch.go", " && (first || !cloud.UsedUp(err)):", ":"}},
+	},
+	{
 		name: "absence-counts-at-once", breaks: []string{"no instance is given up that runs"},
 		edits: []edit{{"internal/ec2/cloud/fleet.go", "l.At.Sub(since) >= Lag", "l.At.Sub(since) >= 0"}},
 	},

@@ -30,6 +30,12 @@ func (r *Region) RunShort(of Offer, duration time.Duration) {
 	r.shortUntil[of] = r.loop.Elapsed() + duration
 }
 
+// UseUpQuota has every launch refused for a while. The model checks that before it looks at a client token, as AWS may.
+func (r *Region) UseUpQuota(duration time.Duration) {
+	r.loop.Logf("fault", "the quota is used up for %s", duration.Round(time.Second))
+	r.fullUntil = r.loop.Elapsed() + duration
+}
+
 func (r *Region) short(of Offer) bool {
 	within := func(scope, value string) bool { return scope == "" || scope == value }
 
@@ -58,6 +64,8 @@ func (r *Region) run(request *ec2.RunInstancesInput) (*ec2.RunInstancesOutput, e
 	instance := r.find(func(earlier *Instance) bool { return earlier.Token == token && earlier.Zone == offer.Zone })
 
 	switch {
+	case r.loop.Elapsed() < r.fullUntil:
+		return nil, refusal(Run, "VcpuLimitExceeded")
 	case instance != nil && instance.request != string(encoded):
 		return nil, refusal(Run, "IdempotentParameterMismatch")
 	case instance != nil:

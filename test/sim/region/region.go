@@ -38,9 +38,10 @@ type Region struct {
 	OnState func(*Instance)
 
 	loop *timeline.Loop
-	// shortUntil and deniedUntil end what lasts for a while.
+	// These end what lasts for a while.
 	shortUntil  map[Offer]time.Duration
 	deniedUntil map[Action]time.Duration
+	fullUntil   time.Duration
 	// refused has the client tokens for which a request was refused.
 	refused map[string]bool
 }
