@@ -27,7 +27,7 @@ native:
 
 demo: lab-packages native ## Start the lab and a cluster in it (as root)
 	bin/hostler lab up --hosts 3
-	bin/hostler cluster list demo >/dev/null 2>&1 || bin/hostler cluster create demo --workers 2
+	bin/hostler cluster list demo >/dev/null 2>&1 || bin/hostler cluster create demo --workers 2 --yes
 	bin/hostler cluster kubectl demo wait --for=condition=Ready nodes --all --timeout=5m >/dev/null
 	bin/hostler cluster kubectl demo get nodes -o wide
 	@echo

@@ -20,6 +20,9 @@ const (
 	// A healthy member is not drained or removed while it has it.
 	BalancedAnnotation = "hostler.dev/in-balancer"
 
+	// CredentialsFinalizer holds a Secret with AWS credentials while something that was made with them exists.
+	CredentialsFinalizer = "hostler.dev/aws-credentials"
+
 	// MarketLabel on an instance's Host and Node is "spot" or "on-demand".
 	MarketLabel = "hostler.dev/market"
 
@@ -67,6 +70,7 @@ type AWSRegion string
 // SubnetIDs name subnets.
 //
 // +listType=set
+// +kubebuilder:validation:MinItems=1
 // +kubebuilder:validation:MaxItems=16
 // +kubebuilder:validation:items:MaxLength=32
 // +kubebuilder:validation:items:Pattern=`^subnet-[0-9a-f]+$`

@@ -55,6 +55,9 @@ type Turn struct {
 	ProviderID string `json:"providerID"`
 	// Work says what the turn is for, such as Deletion.
 	Work string `json:"work"`
+	// NodeName is set for maintenance, and is the name of its Host too.
+	// +optional
+	NodeName string `json:"nodeName,omitempty"`
 	// Pool is set for the deletion of a worker, whose turn lasts until its successor is there.
 	// +optional
 	Pool *TurnPool `json:"pool,omitempty"`

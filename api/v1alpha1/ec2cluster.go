@@ -122,7 +122,8 @@ type EC2Balancer struct {
 	// Internal keeps it off the internet. It cannot change.
 	// +optional
 	Internal bool `json:"internal,omitempty"`
-	// AllowedCIDRs may reach the API, and must include Hostler's server. Unset, all may. The nodes always can.
+	// AllowedCIDRs may reach the API. Unset, all may. They must include Hostler's server and, for a public balancer, the addresses
+	// that nodes reach the internet from. Those of the NAT gateways that Hostler makes are added.
 	// +optional
 	AllowedCIDRs CIDRs `json:"allowedCIDRs,omitempty"`
 }
@@ -166,7 +167,7 @@ type IngressRule struct {
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=65535
 	ToPort *int32 `json:"toPort,omitempty"`
-	CIDRs CIDRs `json:"cidrs"`
+	CIDRs  CIDRs  `json:"cidrs"`
 	// ControlPlaneOnly leaves the workers out.
 	// +optional
 	ControlPlaneOnly bool `json:"controlPlaneOnly,omitempty"`

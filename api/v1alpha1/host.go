@@ -38,7 +38,7 @@ type HostList struct {
 	Items []Host `json:"items"`
 }
 
-// HostSpec is a host's identity and who holds it. Hostler writes it; people set labels.
+// HostSpec is a host's identity and who holds it. Hostler writes it; people set labels and maintenance.
 type HostSpec struct {
 	// ID is minted at enrolment. A host that is removed and enrolled again gets another.
 	// +kubebuilder:validation:MinLength=1
@@ -60,9 +60,24 @@ type HostSpec struct {
 	// +optional
 	Claim *Claim `json:"claim,omitempty"`
 
+	// Maintenance, while it is set, drains the host and keeps it from being repaired or claimed.
+	// +optional
+	Maintenance *Maintenance `json:"maintenance,omitempty"`
+
 	// Assignment is the version of what the agent is told.
 	// +optional
 	Assignment AssignmentVersion `json:"assignment,omitzero"`
+}
+
+// Maintenance asks for a host to be taken out of service. The condition Maintenance is true once it may be switched off.
+type Maintenance struct {
+	// Reason is a note for people.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	Reason string `json:"reason,omitempty"`
+	// AllowOutage lets it begin on a control plane host without which etcd has no quorum.
+	// +optional
+	AllowOutage bool `json:"allowOutage,omitempty"`
 }
 
 // Hardware identifies a physical or virtual machine.
@@ -143,6 +158,7 @@ const (
 	HostUnfit       HostState = "Unfit"
 	HostLost        HostState = "Lost"
 	HostQuarantined HostState = "Quarantined"
+	HostMaintenance HostState = "Maintenance"
 )
 
 // HostStatus is what the agent last reported, and what follows from it.
@@ -286,7 +302,9 @@ func (h *Host) Released() bool {
 }
 
 // IsInstance reports whether the host is an EC2 instance that Hostler launched. It goes with its machine, and is never free.
-func (h *Host) IsInstance() bool { return h.Spec.Claim != nil && h.Spec.Claim.Holder.Kind == EC2MachineKind }
+func (h *Host) IsInstance() bool {
+	return h.Spec.Claim != nil && h.Spec.Claim.Holder.Kind == EC2MachineKind
+}
 
 // Address returns the address that the host's node uses, or nothing before the first report.
 func (h *Host) Address() string {

@@ -218,3 +218,33 @@ func (c *ControlPlane) StageOf(machine *clusterv1.Machine) MemberStage {
 func (c *ControlPlane) Admits(machine *clusterv1.Machine) bool {
 	return c.Initialised() && c.StageOf(machine) == MemberJoining
 }
+
+// Voters returns the members that have a vote in etcd, or had one when they began to leave.
+func (c *ControlPlane) Voters() []Member {
+	return slices.DeleteFunc(slices.Clone(c.Spec.Membership.Members), func(member Member) bool {
+		return member.Stage != MemberVoting && member.Stage != MemberLeaving
+	})
+}
+
+// QuorumWithout reports whether the status shows a quorum of healthy voters beside these.
+func (c *ControlPlane) QuorumWithout(away ...Member) bool {
+	if c.Status.Etcd == nil {
+		return false
+	}
+
+	var voters, others int
+
+	for _, entry := range c.Status.Etcd.Members {
+		if entry.Learner {
+			continue
+		}
+
+		voters++
+
+		if entry.Healthy && !slices.ContainsFunc(away, func(member Member) bool { return entry.ID == member.EtcdID || entry.PeerURL == member.PeerURL }) {
+			others++
+		}
+	}
+
+	return others > voters/2
+}

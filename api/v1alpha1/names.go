@@ -40,6 +40,11 @@ const (
 	// NetworkInstalledAnnotation on a ControlPlane says that the pod network was installed. It is then the user's to change.
 	NetworkInstalledAnnotation = "hostler.dev/network-installed"
 
+	// ProtectedAnnotation on a Cluster keeps it, and the objects that it needs, from being deleted. Any value does but Unprotected,
+	// which also exempts one of those objects.
+	ProtectedAnnotation = "hostler.dev/protected"
+	Unprotected         = "false"
+
 	// FenceAnnotation on a Host names a claim that was given up. Writing it moves the Host's version,
 	// so that the claim cannot land late.
 	FenceAnnotation = "hostler.dev/abandoned-claim"
@@ -87,6 +92,9 @@ const (
 
 	// FreeCondition says whether a Host can be claimed, and if not, why.
 	FreeCondition = "Free"
+
+	// MaintenanceCondition is true on a Host that may be switched off. It is false while its maintenance begins or ends, and else absent.
+	MaintenanceCondition = "Maintenance"
 
 	// HostsClaimedCondition says whether each machine of a HostCluster has a host, and if not, why the others do not fit.
 	HostsClaimedCondition = "HostsClaimed"

@@ -82,6 +82,10 @@ spec:
                         would take the planned work for a fault.
                       format: date-time
                       type: string
+                    nodeName:
+                      description: NodeName is set for maintenance, and is the name
+                        of its Host too.
+                      type: string
                     pool:
                       description: Pool is set for the deletion of a worker, whose
                         turn lasts until its successor is there.

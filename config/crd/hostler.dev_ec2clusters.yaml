@@ -69,8 +69,9 @@ spec:
                   the API servers.
                 properties:
                   allowedCIDRs:
-                    description: AllowedCIDRs may reach the API, and must include
-                      Hostler's server. Unset, all may. The nodes always can.
+                    description: |-
+                      AllowedCIDRs may reach the API. Unset, all may. They must include Hostler's server and, for a public balancer, the addresses
+                      that nodes reach the internet from. Those of the NAT gateways that Hostler makes are added.
                     items:
                       maxLength: 64
                       type: string
@@ -244,6 +245,7 @@ spec:
                       pattern: ^subnet-[0-9a-f]+$
                       type: string
                     maxItems: 16
+                    minItems: 1
                     type: array
                     x-kubernetes-list-type: set
                   securityGroupIDs:
@@ -268,6 +270,7 @@ spec:
                       pattern: ^subnet-[0-9a-f]+$
                       type: string
                     maxItems: 16
+                    minItems: 1
                     type: array
                     x-kubernetes-list-type: set
                   vpcID:

@@ -105,9 +105,9 @@ spec:
                           of the API servers.
                         properties:
                           allowedCIDRs:
-                            description: AllowedCIDRs may reach the API, and must
-                              include Hostler's server. Unset, all may. The nodes
-                              always can.
+                            description: |-
+                              AllowedCIDRs may reach the API. Unset, all may. They must include Hostler's server and, for a public balancer, the addresses
+                              that nodes reach the internet from. Those of the NAT gateways that Hostler makes are added.
                             items:
                               maxLength: 64
                               type: string
@@ -266,6 +266,7 @@ spec:
                               pattern: ^subnet-[0-9a-f]+$
                               type: string
                             maxItems: 16
+                            minItems: 1
                             type: array
                             x-kubernetes-list-type: set
                           securityGroupIDs:
@@ -291,6 +292,7 @@ spec:
                               pattern: ^subnet-[0-9a-f]+$
                               type: string
                             maxItems: 16
+                            minItems: 1
                             type: array
                             x-kubernetes-list-type: set
                           vpcID:

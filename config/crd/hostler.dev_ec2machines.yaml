@@ -338,6 +338,7 @@ spec:
                   pattern: ^subnet-[0-9a-f]+$
                   type: string
                 maxItems: 16
+                minItems: 1
                 type: array
                 x-kubernetes-list-type: set
               tags:

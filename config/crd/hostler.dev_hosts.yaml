@@ -64,7 +64,7 @@ spec:
             type: object
           spec:
             description: HostSpec is a host's identity and who holds it. Hostler writes
-              it; people set labels.
+              it; people set labels and maintenance.
             properties:
               assignment:
                 description: Assignment is the version of what the agent is told.
@@ -210,6 +210,19 @@ spec:
                 x-kubernetes-validations:
                 - message: is fixed at enrolment
                   rule: self == oldSelf
+              maintenance:
+                description: Maintenance, while it is set, drains the host and keeps
+                  it from being repaired or claimed.
+                properties:
+                  allowOutage:
+                    description: AllowOutage lets it begin on a control plane host
+                      without which etcd has no quorum.
+                    type: boolean
+                  reason:
+                    description: Reason is a note for people.
+                    maxLength: 256
+                    type: string
+                type: object
             required:
             - id
             - keyFingerprint

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -40,6 +41,8 @@ const (
 	Check Purpose = "check"
 	// Guard refuses to delete it.
 	Guard Purpose = "guard"
+	// Protect refuses that for as long as its cluster is protected.
+	Protect Purpose = "protect"
 )
 
 // Name is unique among the hooks, and is also the path that serves it.
@@ -48,7 +51,7 @@ func (h Hook) Name() string { return string(h.Purpose) + "-" + h.Resource.Resour
 // Rules say which requests the hook sees. Status is not among them.
 func (h Hook) Rules() []admissionv1.RuleWithOperations {
 	operations := []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
-	if h.Purpose == Guard {
+	if h.Purpose == Guard || h.Purpose == Protect {
 		operations = []admissionv1.OperationType{admissionv1.Delete}
 	}
 
@@ -68,7 +71,14 @@ func Hooks(scheme *runtime.Scheme, live client.Reader) []Hook {
 	pools := validating(scheme, ours("nodeconfigpools"), rules.nodeConfigPool)
 	pools.Conditions = []admissionv1.MatchCondition{widensControlPlane}
 
-	return []Hook{
+	hosts := validating(scheme, ours("hosts"), rules.maintenance)
+	hosts.Conditions = []admissionv1.MatchCondition{startsMaintenance}
+
+	kubeconfigs := validating(scheme, corev1.SchemeGroupVersion.WithResource("secrets"), alone(kubeconfig))
+	kubeconfigs.Conditions = []admissionv1.MatchCondition{namesKubeconfig}
+
+	return append(protectionHooks(scheme, live), []Hook{
+		hosts, kubeconfigs,
 		{Resource: ours("controlplanes"), Purpose: Default, Handler: admission.WithDefaulter(scheme, versionDefaulter{})},
 		validating(scheme, ours("controlplanes"), rules.controlPlane),
 		validating(scheme, ours("controlplanetemplates"), alone(controlPlaneTemplate)),
@@ -92,7 +102,7 @@ func Hooks(scheme *runtime.Scheme, live client.Reader) []Hook {
 		{Resource: ours("hostmachines"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*v1alpha1.HostMachine]{live})},
 		{Resource: ours("nodeconfigrevisions"), Purpose: Guard, Handler: admission.WithValidator(scheme, revisionInUse{live})},
 		{Resource: theirs("machines"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*clusterv1.Machine]{live})},
-	}
+	}...)
 }
 
 // check returns an object's faults. For a new object, before is nil.

@@ -31,6 +31,8 @@ func (r rules) cluster(ctx context.Context, before, after *clusterv1.Cluster) fi
 	}
 
 	switch endpoint := after.Spec.ControlPlaneEndpoint; {
+	case len(ownClass(after)) > 0:
+		return ownClass(after)
 	case !ours(after):
 		return nil
 	case !ours(before):

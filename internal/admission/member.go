@@ -52,9 +52,7 @@ func checkDeletion(ctx context.Context, live client.Reader, object client.Object
 		return err
 	}
 
-	voters := slices.DeleteFunc(slices.Clone(controlPlane.Spec.Membership.Members), func(member v1alpha1.Member) bool {
-		return member.Stage != v1alpha1.MemberVoting && member.Stage != v1alpha1.MemberLeaving
-	})
+	voters := controlPlane.Voters()
 
 	if isControlPlane && object.GetName() != controlPlane.Name || !isControlPlane && (len(voters) != 1 || !partOf(object, voters[0])) {
 		return nil

@@ -156,6 +156,7 @@ func bearingOfHost(host *v1alpha1.Host) hostBearing {
 	}
 
 	return hostBearing{Connection: host.Status.Connection, Free: freeBearing{
-		host.Labels, host.Annotations, host.Status.Facts, host.Status.Problems, host.Status.Work != nil || reconcile.Deleting(host),
+		host.Labels, host.Annotations, host.Status.Facts, host.Status.Problems,
+		host.Status.Work != nil || host.Spec.Maintenance != nil || reconcile.Deleting(host),
 	}}
 }

@@ -109,7 +109,7 @@ func nounFirst(arguments []string) []string {
 // nextWord returns the index of the first argument from start that is neither a flag nor a flag's value.
 func nextWord(arguments []string, start int) int {
 	for ; start < len(arguments) && strings.HasPrefix(arguments[start], "-"); start++ {
-		if slices.Contains([]string{"-n", "--namespace", "-o", "--output", "--timeout"}, arguments[start]) {
+		if slices.Contains([]string{"-n", "--namespace", "-o", "--output", "--timeout", "--kubeconfig"}, arguments[start]) {
 			start++
 		}
 	}

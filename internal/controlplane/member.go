@@ -80,6 +80,8 @@ func (m *Member) held() bool { return m.hooked(v1alpha1.TurnHook) || m.hooked(v1
 
 func (m *Member) condemned() bool { return m.Machine != nil && reconcile.Condemned(m.Machine) }
 
+func (m *Member) inMaintenance() bool { return m.Host != nil && m.Host.Spec.Maintenance != nil }
+
 func (m *Member) nodeReady() bool {
 	return m.Machine != nil && meta.IsStatusConditionTrue(m.Machine.Status.Conditions, clusterv1.MachineNodeReadyCondition)
 }

@@ -208,5 +208,9 @@ func awaitHealth(snapshot *Snapshot) Decision {
 		return waitFor("MemberUnhealthy", "%s is no longer in etcd. To replace it at once, delete its Machine.", missing)
 	}
 
+	if off := snapshot.voters().find(func(member *Member) bool { return !snapshot.View.healthy(member) }); off != nil && off.inMaintenance() {
+		return waitFor("Maintenance", "%s is in maintenance, and is not replaced. No other member is changed until it is back.", off)
+	}
+
 	return Decision{Wait: snapshot.View.checkHealth()}
 }

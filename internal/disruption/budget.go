@@ -15,8 +15,12 @@ import (
 	"hostler.dev/hostler/internal/reconcile"
 )
 
-// Deletion is the work of draining a machine that is being deleted.
-const Deletion = "Deletion"
+const (
+	// Deletion is the work of draining a machine that is being deleted.
+	Deletion = "Deletion"
+	// Maintenance is an operator's own work on a host. It suspends repair for as long as it has its turn.
+	Maintenance = "Maintenance"
+)
 
 // WaitingForTurn is the reason of every wait for the budget.
 const WaitingForTurn = "WaitingForTurn"

@@ -31,6 +31,8 @@ func marksFor(machine *clusterv1.Machine, turn *v1alpha1.Turn, now time.Time) ma
 		wanted.noRepair, wanted.until = true, turn.NoRepairUntil.Time
 	}
 
+	wanted.noRepair = wanted.noRepair || turn != nil && turn.Work == Maintenance
+
 	if since := downSince(machine); !since.IsZero() && reconcile.Deleting(machine) && !reconcile.Drained(machine) {
 		if since.Before(machine.DeletionTimestamp.Time) {
 			since = machine.DeletionTimestamp.Time

@@ -50,6 +50,10 @@ func Take(ctx context.Context, environment reconcile.Environment, request Reques
 		return reconcile.Wait{}, nil
 	}
 
+	if request.Work == Maintenance {
+		turn.NodeName = machine.Status.NodeRef.Name
+	}
+
 	if pool := machine.Labels[clusterv1.MachineDeploymentNameLabel]; pool != "" && request.Work == Deletion {
 		turn.Pool = &v1alpha1.TurnPool{Name: pool, Size: budget.poolSize(pool)}
 	}

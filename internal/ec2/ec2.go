@@ -1,10 +1,12 @@
 // Package ec2 is the infrastructure provider for AWS. Each controller has a package: site makes an EC2Cluster's network, balancer
-// keeps its targets, machine launches instances, template checks and describes EC2MachineTemplates, and sweep ends strays.
+// keeps its targets, machine launches instances, template checks and describes EC2MachineTemplates, keys holds
+// the Secrets with credentials, and sweep ends strays.
 package ec2
 
 import (
 	"hostler.dev/hostler/internal/ec2/balancer"
 	"hostler.dev/hostler/internal/ec2/cloud"
+	"hostler.dev/hostler/internal/ec2/keys"
 	"hostler.dev/hostler/internal/ec2/machine"
 	"hostler.dev/hostler/internal/ec2/site"
 	"hostler.dev/hostler/internal/ec2/sweep"
@@ -19,6 +21,7 @@ func Controllers(environment reconcile.Environment, accounts *cloud.Accounts) []
 		&balancer.Controller{Environment: environment, Accounts: accounts},
 		&machine.Controller{Environment: environment, Accounts: accounts},
 		&template.Controller{Environment: environment, Accounts: accounts},
+		&keys.Controller{Environment: environment},
 		&sweep.Controller{Environment: environment, Accounts: accounts},
 	}
 }

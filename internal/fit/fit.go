@@ -54,6 +54,8 @@ func (n Need) Misfit(host *v1alpha1.Host) string {
 		return quarantined
 	case host.Spec.Claim != nil:
 		return "already claimed"
+	case host.Spec.Maintenance != nil:
+		return "in maintenance"
 	case host.Status.Connection == nil || !n.Gateways.Has(host.Status.Connection.Gateway):
 		return "not connected"
 	case host.Status.Work != nil:

@@ -95,7 +95,7 @@ func (g *Gateway) admit(ctx context.Context, applicant applicant) (*v1alpha1.Hos
 		return nil, err
 	}
 
-	if record.Claim != nil {
+	if applicant.name = cmp.Or(record.HostName, applicant.name); record.Claim != nil {
 		applicant.name = NodeName(record.Claim.MachineName)
 	}
 
@@ -215,7 +215,7 @@ func (g *Gateway) storeToken(ctx context.Context, secret *corev1.Secret, record 
 
 func (g *Gateway) createHost(ctx context.Context, applicant applicant, id string, secret *corev1.Secret, record token.Record) (*v1alpha1.Host, error) {
 	host := &v1alpha1.Host{
-		ObjectMeta: metav1.ObjectMeta{Namespace: applicant.token.Namespace, Name: applicant.name, Labels: record.Labels},
+		ObjectMeta: metav1.ObjectMeta{Namespace: applicant.token.Namespace, Name: applicant.name, Labels: record.Labels, Annotations: record.Annotations},
 		Spec:       v1alpha1.HostSpec{ID: id, KeyFingerprint: applicant.fingerprint, Hardware: applicant.hardware, Claim: record.Claim},
 	}
 

@@ -21,9 +21,11 @@ import (
 	"hostler.dev/hostler/internal/reconcile"
 )
 
+// AddressName is that of the ConfigMap that holds the Address.
+const AddressName = "gateway"
+
 const (
-	secretName  = "installation"
-	addressName = "gateway"
+	secretName = "installation"
 
 	formatVersion = "1"
 )
@@ -112,6 +114,8 @@ type Address struct {
 	URL string
 	// Pin is the gateway's key, in the form of curl's --pinnedpubkey.
 	Pin string
+	// API is where other machines reach the Kubernetes API. It is empty if they cannot.
+	API string
 }
 
 // AddressAt returns the address of this installation's gateway at a URL.
@@ -123,10 +127,10 @@ func (i *Installation) AddressAt(url string) (Address, error) {
 
 // Publish stores the address for ReadAddress.
 func (a Address) Publish(ctx context.Context, live client.Client) error {
-	published := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: addressName}}
+	published := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: AddressName}}
 
 	_, err := controllerutil.CreateOrPatch(ctx, live, published, func() error {
-		published.Data = map[string]string{"url": a.URL, "pin": a.Pin}
+		published.Data = map[string]string{"url": a.URL, "pin": a.Pin, "api": a.API}
 
 		return nil
 	})
@@ -138,7 +142,7 @@ func (a Address) Publish(ctx context.Context, live client.Client) error {
 func ReadAddress(ctx context.Context, reader client.Reader) (Address, error) {
 	var published corev1.ConfigMap
 
-	err := reader.Get(ctx, client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: addressName}, &published)
+	err := reader.Get(ctx, client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: AddressName}, &published)
 
-	return Address{URL: published.Data["url"], Pin: published.Data["pin"]}, err
+	return Address{URL: published.Data["url"], Pin: published.Data["pin"], API: published.Data["api"]}, err
 }

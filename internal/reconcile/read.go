@@ -117,6 +117,13 @@ func Paused(cluster *clusterv1.Cluster, object client.Object) bool {
 	return annotations.IsPaused(cluster, object)
 }
 
+// Protected reports whether a Cluster refuses to be deleted.
+func Protected(cluster *clusterv1.Cluster) bool {
+	value, found := cluster.Annotations[v1alpha1.ProtectedAnnotation]
+
+	return found && value != v1alpha1.Unprotected && !Deleting(cluster)
+}
+
 // HostOf returns the Host whose claim carries the provider ID, or nil. It needs the cache's indexes.
 func HostOf(ctx context.Context, cache client.Reader, namespace, providerID string) (*v1alpha1.Host, error) {
 	if providerID == "" {

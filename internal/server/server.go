@@ -29,6 +29,7 @@ import (
 	"hostler.dev/hostler/internal/server/controllers"
 	"hostler.dev/hostler/internal/server/definitions"
 	"hostler.dev/hostler/internal/server/embedded"
+	"hostler.dev/hostler/internal/server/roles"
 	"hostler.dev/hostler/internal/version"
 	"hostler.dev/hostler/internal/workload"
 )
@@ -126,6 +127,10 @@ func (s *server) start(ctx context.Context, listener net.Listener) (err error) {
 		return err
 	}
 
+	if err := roles.Install(ctx, s.live); err != nil {
+		return fmt.Errorf("installing the roles: %w", err)
+	}
+
 	store, err := bundle.Open(s.Home.Bundles())
 	if err != nil {
 		return err
@@ -178,6 +183,8 @@ func (s *server) startHostler(ctx context.Context, installed *installation.Insta
 	if err != nil {
 		return err
 	}
+
+	address.API = s.plane.PublicURL
 
 	aws := &cloud.Accounts{Clock: clock.RealClock{}, Options: cloud.Options{
 		Dial: new(cloud.SDK).Dial, Namespaces: s.AWSNamespaces, SkipRouteCheck: s.AWSNoRouteCheck,

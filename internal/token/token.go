@@ -53,6 +53,9 @@ type Record struct {
 	MaxUses int               `json:"maxUses"`
 	Labels  map[string]string `json:"labels,omitempty"`
 	Uses    []Use             `json:"uses,omitempty"`
+	// HostName, if set, takes the place of the name that the host asks for.
+	HostName    string            `json:"hostName,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
 	// Claim, if set, is on the Host from the start, so that it is never free. The Host is then named after the claim's
 	// Machine, and has the same owners as the token's Secret.
 	Claim *v1alpha1.Claim `json:"claim,omitempty"`
@@ -69,10 +72,15 @@ type Use struct {
 
 // New returns a token and the Secret to store for it.
 func New(namespace string, expires time.Time, uses int, labels map[string]string) (Token, *corev1.Secret, error) {
-	token := Token{Namespace: namespace, ID: reconcile.NewID(), secret: strings.ToLower(rand.Text())}
+	token := Mint(namespace)
 	secret, err := token.Secret(Record{Expires: expires, MaxUses: uses, Labels: labels})
 
 	return token, secret, err
+}
+
+// Mint returns a new token, which is good for nothing until its Secret is stored.
+func Mint(namespace string) Token {
+	return Token{Namespace: namespace, ID: reconcile.NewID(), secret: strings.ToLower(rand.Text())}
 }
 
 // ForClaim returns a token that has a claim's ID.

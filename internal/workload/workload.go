@@ -10,8 +10,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"sigs.k8s.io/cluster-api/util/secret"
 	"k8s.io/utils/lru"
+	"sigs.k8s.io/cluster-api/util/secret"
 )
 
 // requestTimeout keeps a cluster that does not answer from holding up the others.

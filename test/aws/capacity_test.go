@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/test/emulator"
 	"hostler.dev/hostler/test/sim/store"
 )
 
@@ -102,4 +103,21 @@ func TestATemplatePublishesWhatItsMachinesHave(t *testing.T) {
 	assert.EqualValues(t, 1, status.InstanceTypes[0].GPUs)
 	assert.Equal(t, "arm64", status.InstanceTypes[2].Architecture)
 	assert.Empty(t, r.awsWrites())
+}
+
+func TestAnOutageOfAWSThatLastsIsToldToTheAutoscaler(t *testing.T) {
+	t.Parallel()
+
+	r := newRig(t)
+	r.aws.Intercept(func(emulator.Call) emulator.Fate { return emulator.Fail("Unavailable") })
+	r.addMachine("m", r.hybrid())
+
+	r.pass(time.Minute)
+	assert.Equal(t, v1alpha1.RetryingReason, r.waitOf("m").Reason)
+
+	r.pass(2 * time.Minute)
+	assert.Equal(t, v1alpha1.LaunchRefusedReason, r.waitOf("m").Reason)
+
+	r.aws.Intercept(nil)
+	r.running("m")
 }

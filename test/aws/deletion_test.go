@@ -12,9 +12,11 @@ import (
 	elb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	elbtypes "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/ec2/cloud"
+	"hostler.dev/hostler/test/emulator"
 	"hostler.dev/hostler/test/sim/store"
 )
 
@@ -178,4 +180,48 @@ func TestACopyOfAClustersYAMLTouchesNothing(t *testing.T) {
 	r.api.Delete(store.Create(r.api, copied))
 	r.until("it is gone", time.Minute, func() bool { return store.Get[v1alpha1.EC2Cluster](r.api.Store, "copy") == nil })
 	assert.Empty(t, r.awsWrites())
+}
+
+func TestTheKeysOutlastAllThatWasMadeWithThem(t *testing.T) {
+	t.Parallel()
+
+	r := newRig(t)
+	r.provisioned()
+	r.addMachine("m", onSite())
+	r.running("m")
+
+	// As the deletion of a namespace does.
+	for _, secret := range slices.Clone(store.All[corev1.Secret](r.api.Store)) {
+		r.api.Delete(secret)
+	}
+
+	r.pass(time.Minute)
+	r.api.Delete(r.cluster())
+	r.until("all is gone", time.Hour, func() bool { return r.cluster() == nil && len(store.All[corev1.Secret](r.api.Store)) == 0 })
+	assert.Empty(t, r.aws.Leftovers())
+}
+
+func TestAServicesGroupThatOutlastsTheLastPartIsStillRemoved(t *testing.T) {
+	t.Parallel()
+
+	r := newRig(t)
+	network := r.usersVPC()
+	before := r.aws.Leftovers()
+
+	r.provisioned(func(settings *v1alpha1.EC2ClusterSettings) { settings.Network = network })
+	must(r.aws.EC2().CreateSecurityGroup(t.Context(), &ec2.CreateSecurityGroupInput{
+		VpcId: &network.VPCID, GroupName: new("service"), Description: new("x"),
+		TagSpecifications: cloud.Tags{cloud.KubernetesTag + r.site().Spec.Record.ClusterTag: cloud.Owned}.On(types.ResourceTypeSecurityGroup),
+	}))
+
+	first := once("DeleteSecurityGroup")
+
+	r.aws.Intercept(func(call emulator.Call) emulator.Fate {
+		return map[bool]emulator.Fate{true: emulator.Fail("DependencyViolation")}[first(call)]
+	})
+	r.api.Delete(r.cluster())
+	r.pass(aLook)
+
+	assert.Nil(t, r.cluster())
+	assert.ElementsMatch(t, before, r.aws.Leftovers())
 }

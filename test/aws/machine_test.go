@@ -170,6 +170,7 @@ func TestAnInstanceThatLosesItsTagsIsStillKnown(t *testing.T) {
 	r.pass(3 * cloud.Lag)
 
 	assert.False(t, reconcile.Deleting(r.owner("m")))
+	assert.Equal(t, ourInstallation, r.aws.Launched()[0].Tags[cloud.InstallationTag], "it gets them back")
 	r.deleteAll()
 }
 
@@ -327,4 +328,45 @@ func TestMembersSpreadOverZonesAndASuccessorTakesThatOfTheOldest(t *testing.T) {
 		r.api.Delete(r.owner(neighbours[0].Name))
 		r.gone(neighbours[0].Name, time.Minute)
 	}
+}
+
+func TestAMachineGoesThoughAWSHasForgottenItsInstanceAndSoDeniesTheCall(t *testing.T) {
+	t.Parallel()
+
+	r := newRig(t)
+	r.addMachine("m", r.hybrid())
+	r.running("m")
+
+	r.held = true
+	must(r.aws.EC2().TerminateInstances(t.Context(), &ec2.TerminateInstancesInput{InstanceIds: []string{r.machine("m").Spec.InstanceID}}))
+	r.pass(2 * time.Hour)
+
+	r.aws.Deny("TerminateInstances")
+	r.held = false
+	r.deleteAll()
+}
+
+func TestAQuotaThatRefusesAReplayDoesNotLeadToASecondInstance(t *testing.T) {
+	t.Parallel()
+
+	r, first := newRig(t), once("RunInstances")
+	settings := r.hybrid()
+	settings.InstanceTypes = []string{"m5.large", "c5.large"}
+
+	r.pass(cloud.Lag)
+	r.aws.Lag(2 * time.Minute)
+	r.aws.Intercept(func(call emulator.Call) emulator.Fate {
+		switch {
+		case first(call):
+			return emulator.LoseReply
+		case call.Form["InstanceType"] == "m5.large":
+			return emulator.Fail("VcpuLimitExceeded")
+		default:
+			return emulator.Pass
+		}
+	})
+
+	r.addMachine("m", settings)
+	r.running("m")
+	assert.Len(t, r.aws.Launched(), 1)
 }

@@ -17,6 +17,7 @@ import (
 	"hostler.dev/hostler/internal/ec2/cloud"
 	"hostler.dev/hostler/internal/ec2/placement"
 	"hostler.dev/hostler/internal/ec2/site"
+	"hostler.dev/hostler/test/emulator"
 )
 
 // aLook is longer than it takes for a change in AWS to be noticed.
@@ -250,4 +251,25 @@ func TestAPartThatAWSFailsToShowOnceIsNotMadeAgain(t *testing.T) {
 
 	assert.Empty(t, r.awsWrites())
 	assert.True(t, r.siteWait().Done())
+}
+
+func TestRulesAreSwappedThoughTheGroupCannotHoldTheOldAndTheNew(t *testing.T) {
+	t.Parallel()
+
+	r := newRig(t)
+	r.provisioned(func(settings *v1alpha1.EC2ClusterSettings) { settings.Balancer.AllowedCIDRs = []string{"192.0.2.0/24"} })
+	r.aws.ForgetCalls()
+
+	r.aws.Intercept(func(call emulator.Call) emulator.Fate {
+		full := call.Action == "AuthorizeSecurityGroupIngress" && len(r.calls("RevokeSecurityGroupIngress")) == 0
+
+		return map[bool]emulator.Fate{true: emulator.Fail("RulesPerSecurityGroupLimitExceeded")}[full]
+	})
+	r.editSite(func(settings *v1alpha1.EC2ClusterSettings) {
+		settings.Balancer.AllowedCIDRs = []string{"198.51.100.0/24"}
+	})
+	r.pass(time.Minute)
+
+	assert.Contains(t, r.rulesOf("balancer"), site.Meaning{Protocol: "tcp", From: 6443, To: 6443, Source: "198.51.100.0/24"})
+	assert.Len(t, r.rulesOf("balancer"), 3)
 }

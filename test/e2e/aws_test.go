@@ -67,7 +67,7 @@ func (l lab) addEC2Pool(name string, flags ...string) {
 	place := read[control.AWS](l, "lab", "aws")
 
 	l.must(append([]string{
-		"pool", "add", "demo", name, "--max", "2", "--instance-types", "m5.large", "--aws-region", place.Region, "--aws-subnet", place.Subnet,
+		"pool", "add", "demo", name, "--min", "0", "--max", "2", "--instance-types", "m5.large", "--aws-region", place.Region, "--aws-subnet", place.Subnet,
 	}, flags...)...)
 }
 
@@ -139,7 +139,7 @@ func burstToEC2(t *testing.T, lab lab) {
 	alike := []string{"--scale-down-after", "10s", "--node-label", "kind=spill", "--taint", "spill=true:NoSchedule"}
 
 	lab.must("cluster", "create", "demo")
-	lab.must(append([]string{"pool", "add", "demo", "own", "--max", "2", "--priority", "1"}, alike...)...)
+	lab.must(append([]string{"pool", "add", "demo", "own", "--min", "0", "--max", "2", "--priority", "1"}, alike...)...)
 	lab.addEC2Pool("burst", alike...)
 
 	_, err := lab.Feed(t.Context(), spill, "cluster", "kubectl", "demo", "apply", "-f", "-")

@@ -4,9 +4,15 @@ package e2e_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"hostler.dev/hostler/api/v1alpha1"
 )
 
 // healing is what the steps of the test know of those before.
@@ -28,6 +34,7 @@ func TestAControlPlaneOfThreeHealsItself(t *testing.T) {
 	lab.step("three members start once the virtual IP is vacant", story.create)
 	lab.step("the host that ran init dies and a spare joins", story.killFirst)
 	lab.step("it comes back and is quarantined until it is released", story.comeBack)
+	lab.step("a member in maintenance is off past the repair timeout, and returns as itself", story.maintain)
 	lab.step("a planned replacement refuses no connection", story.replace)
 	lab.step("the virtual IP fails over without the server", story.failOver)
 	lab.step("with quorum lost nothing is destroyed", story.loseQuorum)
@@ -78,6 +85,37 @@ func (s *healing) comeBack(t *testing.T, lab lab) {
 
 	lab.must("host", "release", s.first, "--yes")
 	lab.assertAsBefore(s.first, s.before[s.first])
+}
+
+func (s *healing) maintain(t *testing.T, lab lab) {
+	host := s.members[0]
+	before, machine := lab.controlPlane().Spec.Membership, lab.machineOn(host)
+
+	lab.must("host", "maintenance", "start", host)
+	assert.Contains(t, lab.kubectl(ha, "get", "node", host), "SchedulingDisabled")
+
+	_, err := lab.Run(t.Context(), "host", "maintenance", "start", s.members[1])
+	require.ErrorContains(t, err, "etcd has no quorum")
+	assert.Nil(t, read[v1alpha1.Host](lab, "kubectl", "get", "host", s.members[1]).Spec.Maintenance)
+
+	lab.must("lab", "kill", host)
+
+	require.EventuallyWithT(t, func(t *assert.CollectT) {
+		conditions := read[clusterv1.Machine](lab, "kubectl", "get", "machine", machine).Status.Conditions
+		health := meta.FindStatusCondition(conditions, v1alpha1.EtcdMemberHealthyCondition)
+
+		require.Equal(t, metav1.ConditionFalse, health.Status)
+		assert.Greater(t, time.Since(health.LastTransitionTime.Time), 30*time.Second, "repair would have begun after 20 s")
+	}, patience, 4*tick)
+
+	assert.Contains(t, lab.must("cluster", "show", ha), "is in maintenance, and is not replaced")
+
+	lab.must("lab", "start", host)
+	lab.must("host", "maintenance", "end", host)
+
+	assert.Equal(t, s.members, lab.members(3))
+	assert.Equal(t, before, lab.controlPlane().Spec.Membership)
+	assert.NotContains(t, lab.kubectl(ha, "get", "node", host), "SchedulingDisabled")
 }
 
 func (s *healing) replace(t *testing.T, lab lab) {

@@ -51,7 +51,7 @@ func (p *Pool) Failure() reconcile.Wait {
 }
 
 // wished returns the host that a name in the pool's record stands for. It is nil once a machine has launched for it.
-func (p *Pool) wished(name string) *v1alpha1.Host {
+func (p *Pool) wished(name string, now time.Time) *v1alpha1.Host {
 	wish := scaling.ParseWish(name)
 	index := slices.IndexFunc(p.Cloud.Types, func(shape v1alpha1.InstanceType) bool { return shape.Name == wish.InstanceType })
 	granted := func(machine *Machine) bool { return machine.Launch != nil && machine.Launch.Wish == name }
@@ -60,14 +60,27 @@ func (p *Pool) wished(name string) *v1alpha1.Host {
 		return nil
 	}
 
-	return nodeshape.Instance(name, &v1alpha1.Launch{InstanceType: p.Cloud.Types[index], Region: p.Cloud.Region, Zone: wish.Zone, Spot: p.Cloud.Spot})
+	return nodeshape.Instance(name, &v1alpha1.Launch{InstanceType: p.Cloud.Types[index], Region: p.Cloud.Region, Zone: wish.Zone, Spot: p.spot(now)})
+}
+
+// spot expects what the latest launch got, for a while. Pods that select the other market would have the pool grow for them again and again.
+func (p *Pool) spot(now time.Time) bool {
+	spot, latest := p.Cloud.Spot, now.Add(-shortFor)
+
+	for _, machine := range p.Machines {
+		if launch := machine.Launch; p.Cloud.Spot && launch != nil && launch.At.After(latest) {
+			spot, latest = launch.Spot, launch.At.Time
+		}
+	}
+
+	return spot
 }
 
 // wish returns the next host of a type in a zone that is not spoken for.
 func (d *decision) wish(pool *Pool, wish *scaling.Wish) *v1alpha1.Host {
 	for {
 		if wish.Number++; !d.taken.Has(wish.String()) {
-			if host := pool.wished(wish.String()); host != nil {
+			if host := pool.wished(wish.String(), d.Now); host != nil {
 				return host
 			}
 		}
@@ -85,14 +98,10 @@ func (d *decision) cloudOptions(pool *Pool) (options []*option) {
 					return false
 				}
 
-				wish := scaling.ParseWish(launch.Wish)
-				if wish.Zone != zone || launch.Zone == zone && (wish.InstanceType != shape.Name || launch.InstanceType.Name == shape.Name) {
-					return false
-				}
-
 				d.wakeAt(launch.At.Add(shortFor))
+				wish := scaling.ParseWish(launch.Wish)
 
-				return true
+				return wish.Zone == zone && (launch.Zone != zone || wish.InstanceType == shape.Name && launch.InstanceType.Name != shape.Name)
 			})
 
 			if !short {

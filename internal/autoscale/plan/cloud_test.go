@@ -90,6 +90,11 @@ func TestAnEC2PoolGrowsByWhatThePodsNeed(t *testing.T) {
 			h.launched("ec2/medium/a/1", "b")
 			h.Pods("app", 1, 3000, "", inZone("a"))
 		}, ""},
+		"nor is spot, when a launch has fallen back to on-demand": {func(h hybrid) {
+			h.ec2.Cloud.Spot = true
+			h.launched("ec2/medium/a/1", "a")
+			h.Pods("app", 1, 100, "", func(pod *corev1.Pod) { pod.Spec.NodeSelector = map[string]string{v1alpha1.MarketLabel: "spot"} })
+		}, ""},
 		"until some minutes have passed": {func(h hybrid) {
 			h.launched("ec2/medium/a/1", "b").Launch.At.Time = h.Now.Add(-5 * time.Minute)
 			h.Pods("app", 1, 3000, "", inZone("a"))

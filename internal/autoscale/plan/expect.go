@@ -158,7 +158,7 @@ func later(a, b time.Time) time.Time {
 
 func (d *decision) freeHost(pool *Pool, name string) *v1alpha1.Host {
 	if pool.Cloud != nil {
-		return pool.wished(name)
+		return pool.wished(name, d.Now)
 	}
 
 	index, found := slices.BinarySearchFunc(d.Free, name, func(host *v1alpha1.Host, name string) int { return cmp.Compare(host.Name, name) })

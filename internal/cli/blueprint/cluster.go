@@ -35,6 +35,8 @@ type Cluster struct {
 	PodSubnets, ServiceSubnets []string
 
 	Repair Repair
+	// Protected keeps the cluster from being deleted by any other means than `cluster delete`.
+	Protected bool
 
 	// Instances and Network are for a cluster on AWS.
 	Instances Instances
@@ -59,6 +61,7 @@ func (c *Cluster) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.Domain, "dns-domain", "cluster.local", "the cluster's DNS domain")
 	flags.StringSliceVar(&c.SANs, "san", nil, "one more name or address for the API's certificate (repeatable)")
 	flags.StringSliceVar(&c.FeatureGates, "feature-gate", nil, "NAME=true or NAME=false, for the control plane and the kubelets (repeatable)")
+	flags.BoolVar(&c.Protected, "protect", true, "refuse to let kubectl or a GitOps prune delete the cluster")
 	c.Repair.addFlags(flags)
 	c.Instances.addFlags(flags)
 	c.Network.addFlags(flags)
@@ -111,6 +114,10 @@ func (c Cluster) Objects() ([]client.Object, error) {
 			InfrastructureRef: siteReference,
 			ControlPlaneRef:   reconcile.Reference(v1alpha1.ControlPlaneKind, pool.Name),
 		},
+	}
+
+	if c.Protected {
+		cluster.Annotations = map[string]string{v1alpha1.ProtectedAnnotation: "true"}
 	}
 
 	if err := c.checkSubnets(cluster.Spec.ClusterNetwork, settings); err != nil {

@@ -4,26 +4,43 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/secret"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/credential"
 	"hostler.dev/hostler/internal/cli/kubectlcmd"
 	"hostler.dev/hostler/internal/cli/session"
 	"hostler.dev/hostler/internal/lab"
+	"hostler.dev/hostler/internal/pki"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/workload"
 )
 
 func newKubeconfig() *cobra.Command {
-	return &cobra.Command{
-		Use: "kubeconfig NAME", Short: "Print an administrator's kubeconfig for a cluster", Args: console.Exactly(1),
+	var flags credential.Flags
+
+	command := &cobra.Command{
+		Use: "kubeconfig NAME", Short: "Print a kubeconfig for a cluster: the administrator's, or one for a colleague", Args: console.Exactly(1),
+		Example: "  hostler cluster kubeconfig demo --user ci --group deployers --ttl 8h > ci.kubeconfig",
 		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
+			holder, err := flags.Holder(api.Command)
+			if err != nil {
+				return err
+			}
+
 			content, err := kubeconfig(ctx, api, arguments[0])
+			if err == nil && flags.Given(api.Command) {
+				content, err = reissue(ctx, api, arguments[0], content, holder)
+			}
+
 			if err == nil {
 				_, err = api.Command.OutOrStdout().Write(content)
 			}
@@ -31,6 +48,29 @@ func newKubeconfig() *cobra.Command {
 			return err
 		}),
 	}
+	flags.AddTo(command)
+
+	return command
+}
+
+// reissue returns a kubeconfig that leads to the same server as another, for somebody else.
+func reissue(ctx context.Context, api *session.Session, name string, content []byte, holder pki.Holder) ([]byte, error) {
+	config, err := clientcmd.Load(content)
+	if err != nil {
+		return nil, err
+	}
+
+	var keys corev1.Secret
+	if err := api.Get(ctx, client.ObjectKey{Namespace: api.Namespace, Name: secret.Name(name, secret.ClusterCA)}, &keys); err != nil {
+		return nil, err
+	}
+
+	authority, err := pki.ParseAuthority(keys.Data[secret.TLSCrtDataName], keys.Data[secret.TLSKeyDataName])
+	if err != nil {
+		return nil, fmt.Errorf("reading the Secret %s: %w", keys.Name, err)
+	}
+
+	return authority.Kubeconfig(name, *config.Clusters[config.Contexts[config.CurrentContext].Cluster], holder, time.Now())
 }
 
 func newKubectl() *cobra.Command {
@@ -56,9 +96,7 @@ func newKubectl() *cobra.Command {
 				return command.Help()
 			}
 
-			namespace, _ := own.GetString("namespace")
-
-			api, err := session.Open(command, namespace)
+			api, err := session.Open(command, own)
 			if err != nil {
 				return err
 			}
@@ -93,7 +131,7 @@ func kubeconfig(ctx context.Context, api *session.Session, name string) ([]byte,
 		return nil, err
 	}
 
-	if api.Home.HasLab() {
+	if api.InLab() {
 		cluster := config.Clusters[config.Contexts[config.CurrentContext].Cluster]
 
 		server, err := url.Parse(cluster.Server)

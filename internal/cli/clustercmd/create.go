@@ -73,6 +73,10 @@ func (c *creation) run(ctx context.Context, api *session.Session, arguments []st
 		err = fmt.Errorf("the cluster %[1]s exists already; see `hostler cluster show %[1]s`", c.Name)
 	}
 
+	if err == nil && !c.OnAWS() {
+		err = c.showEligible(ctx, api)
+	}
+
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,8 @@ func newDelete() *cobra.Command {
 				return err
 			}
 
-			if err := console.Confirm(api.Command, "Delete the cluster %s, with its workloads and its etcd data?", cluster.Name); err != nil {
+			verb := map[bool]string{true: "Lift the protection of the cluster %s and delete it", false: "Delete the cluster %s"}[reconcile.Protected(cluster)]
+			if err := console.Confirm(api.Command, verb+", with its workloads and its etcd data?", cluster.Name); err != nil {
 				return err
 			}
 
@@ -38,7 +39,7 @@ func newDelete() *cobra.Command {
 				return err
 			}
 
-			if err := reconcile.Delete(ctx, api, cluster); err != nil {
+			if err := api.DeleteProtected(ctx, cluster); err != nil {
 				return err
 			}
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/proto"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -83,10 +84,17 @@ func readPool(ctx context.Context, reader client.Reader, source revision.Pool, c
 	rendered, fault, mergeErr := Merge(source, configs, revision.SecretsIn(ctx, reader, namespace))
 	latest, err := Revision(ctx, reader, namespace, settings.Status.LatestRevision)
 
-	wait, stuck := pool.judge(fault, latest != nil && proto.Equal(rendered, latest))
+	merged := latest != nil && proto.Equal(rendered, latest)
+
+	// Somebody who may read no Secret has only the server's word.
+	if err = errors.Join(mergeErr, err); apierrors.IsForbidden(err) {
+		merged, err = true, nil
+	}
+
+	wait, stuck := pool.judge(fault, merged)
 	pool.State, pool.Wait, pool.Stuck = cmp.Or(wait.Reason, Updated), wait.Message, stuck
 
-	return pool, errors.Join(mergeErr, err)
+	return pool, err
 }
 
 // judge says what the pool waits for, and whether that is a person. Merged says that its latest revision is the merge of its fragments.

@@ -21,7 +21,8 @@ import (
 
 // New returns the command.
 func New() *cobra.Command {
-	return console.Group("host", "Inspect, label, release and remove hosts", newList(), newShow(), newLogs(), newLabel(), newRelease(), newRemove())
+	return console.Group("host", "Inspect, label, maintain, release and remove hosts",
+		newList(), newShow(), newLogs(), newLabel(), newMaintenance(), newRelease(), newReinstall(), newRemove())
 }
 
 // withHost runs a command on the host that its first argument names.

@@ -8,7 +8,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/overview"
 	"hostler.dev/hostler/internal/providerid"
 	"hostler.dev/hostler/internal/reconcile"
 )
@@ -62,39 +61,16 @@ func standingOf(ctx context.Context, api client.Reader, machine *clusterv1.Machi
 		return noVote, err
 	}
 
-	voters := overview.Voters(controlPlane)
+	voters := controlPlane.Voters()
 
 	switch index := slices.IndexFunc(voters, func(voter v1alpha1.Member) bool { return voter.Is(machine) }); {
 	case index < 0:
 		return noVote, nil
 	case len(voters) == 1:
 		return onlyVoter, nil
-	case quorumWithout(controlPlane.Status.Etcd, voters[index]):
+	case controlPlane.QuorumWithout(voters[index]):
 		return replaceable, nil
 	default:
 		return neededForQuorum, nil
 	}
-}
-
-// quorumWithout reports whether the other members could vote this one out by themselves.
-func quorumWithout(etcd *v1alpha1.EtcdStatus, leaver v1alpha1.Member) bool {
-	if etcd == nil {
-		return false
-	}
-
-	var voters, others int
-
-	for _, member := range etcd.Members {
-		if member.Learner {
-			continue
-		}
-
-		voters++
-
-		if member.Healthy && member.ID != leaver.EtcdID && member.PeerURL != leaver.PeerURL {
-			others++
-		}
-	}
-
-	return others > voters/2
 }

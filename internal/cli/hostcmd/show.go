@@ -57,10 +57,10 @@ func summarise(host *v1alpha1.Host) summary {
 
 	summary.Quarantined = replaced(host) || summary.State == v1alpha1.HostQuarantined
 
-	conditions := []string{v1alpha1.ConnectedCondition, v1alpha1.UniqueCondition}
+	conditions := []string{v1alpha1.ConnectedCondition, v1alpha1.UniqueCondition, v1alpha1.MaintenanceCondition}
 	if replaced(host) {
 		summary.Notes = append(summary.Notes, quarantineNote(host))
-	} else if summary.State == v1alpha1.HostQuarantined || summary.State == v1alpha1.HostReleasing {
+	} else if slices.Contains([]v1alpha1.HostState{v1alpha1.HostQuarantined, v1alpha1.HostReleasing, v1alpha1.HostMaintenance}, summary.State) {
 		conditions = append(conditions, v1alpha1.FreeCondition)
 	}
 

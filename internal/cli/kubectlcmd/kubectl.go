@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -24,8 +26,11 @@ func New() *cobra.Command {
 		Short:              "Run kubectl on the management plane",
 		DisableFlagParsing: true,
 		RunE: func(_ *cobra.Command, arguments []string) error {
-			_, path, err := session.Kubeconfig()
-			if err != nil {
+			// kubectl reads its own --kubeconfig.
+			named := slices.ContainsFunc(arguments, func(argument string) bool { return strings.HasPrefix(argument, "--kubeconfig") })
+
+			path, _, err := session.Kubeconfig("")
+			if err != nil && !named {
 				return err
 			}
 

@@ -80,7 +80,7 @@ func seenMembers(status *v1alpha1.EtcdStatus) []EtcdMember {
 func recordedMembers(controlPlane *v1alpha1.ControlPlane, machines []Machine) []EtcdMember {
 	members := []EtcdMember{}
 
-	for _, recorded := range Voters(controlPlane) {
+	for _, recorded := range controlPlane.Voters() {
 		member := EtcdMember{ID: recorded.EtcdID, PeerURL: recorded.PeerURL, Role: "voter", Health: "unknown"}
 		if index := slices.IndexFunc(machines, func(machine Machine) bool { return machine.Name == recorded.MachineName }); index >= 0 {
 			member.Name = machines[index].Host
@@ -90,11 +90,4 @@ func recordedMembers(controlPlane *v1alpha1.ControlPlane, machines []Machine) []
 	}
 
 	return members
-}
-
-// Voters returns the members that have a vote in etcd, or had one when they began to leave.
-func Voters(controlPlane *v1alpha1.ControlPlane) []v1alpha1.Member {
-	return slices.DeleteFunc(slices.Clone(controlPlane.Spec.Membership.Members), func(member v1alpha1.Member) bool {
-		return member.Stage != v1alpha1.MemberVoting && member.Stage != v1alpha1.MemberLeaving
-	})
 }

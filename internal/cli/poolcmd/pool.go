@@ -18,7 +18,6 @@ import (
 	"hostler.dev/hostler/internal/cli/overview"
 	"hostler.dev/hostler/internal/cli/session"
 	"hostler.dev/hostler/internal/nodeshape"
-	"hostler.dev/hostler/internal/reconcile"
 )
 
 // New returns the command.
@@ -151,7 +150,7 @@ func newRemove() *cobra.Command {
 				return err
 			}
 
-			if err := reconcile.Delete(ctx, api, deployment); err != nil {
+			if err := api.DeleteProtected(ctx, deployment); err != nil {
 				return err
 			}
 

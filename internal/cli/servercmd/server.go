@@ -46,6 +46,8 @@ func New() *cobra.Command {
 		},
 	}
 
+	command.AddCommand(newKubeconfig())
+
 	flags := command.Flags()
 	flags.StringVar(&options.Listen, "listen", ":7443", "the address that hosts dial")
 	flags.StringVar(&options.Advertise, "advertise", "", "the URL at which hosts reach that address (default: this machine's IP address)")

@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/internal/cli/blueprint"
-	"hostler.dev/hostler/internal/reconcile"
 )
 
 const undoTimeout = 30 * time.Second
@@ -86,7 +85,7 @@ func (s *Session) CreateAll(ctx context.Context, objects []client.Object) error 
 
 	if err != nil {
 		for _, object := range slices.Backward(made) {
-			err = errors.Join(err, reconcile.Delete(steady, s, object))
+			err = errors.Join(err, s.DeleteProtected(steady, object))
 		}
 	}
 
@@ -108,14 +107,22 @@ func (s *Session) refusal(object client.Object, err error) error {
 	case apierrors.IsAlreadyExists(err):
 		return fmt.Errorf("the %[1]s %[2]s exists already; choose another name, or if it is left over, run `hostler kubectl -n %[3]s delete %[4]s %[2]s`",
 			kind.Kind, object.GetName(), s.Namespace, strings.ToLower(kind.Kind))
-	case apierrors.IsInvalid(err) && len(details.Causes) > 0:
-		var causes []string
-		for _, cause := range details.Causes {
-			causes = append(causes, cause.Field+": "+cause.Message)
-		}
-
-		return fmt.Errorf("the %s was refused, and nothing was made: %s", kind.Kind, strings.Join(causes, "; "))
 	default:
+		return Causes(err, "the "+kind.Kind+" was refused, and nothing was made")
+	}
+}
+
+// Causes words the refusal of an invalid object by its causes alone, after an outcome. It returns any other error as it is.
+func Causes(err error, outcome string) error {
+	status, is := errors.AsType[*apierrors.StatusError](err)
+	if !is || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil || len(status.ErrStatus.Details.Causes) == 0 {
 		return err
 	}
+
+	var causes []string
+	for _, cause := range status.ErrStatus.Details.Causes {
+		causes = append(causes, cause.Field+": "+cause.Message)
+	}
+
+	return fmt.Errorf("%s: %s", outcome, strings.Join(causes, "; "))
 }

@@ -2,8 +2,11 @@ package session
 
 import (
 	"context"
+	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -11,6 +14,27 @@ import (
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
 )
+
+// DeleteProtected deletes an object, and first lifts the protection that it may have.
+func (s *Session) DeleteProtected(ctx context.Context, object client.Object) error {
+	err := reconcile.Delete(ctx, s, object)
+	if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), v1alpha1.ProtectedAnnotation) {
+		return err
+	}
+
+	lifted, _ := object.DeepCopyObject().(client.Object)
+	lifted.SetAnnotations(labels.Merge(lifted.GetAnnotations(), labels.Set{v1alpha1.ProtectedAnnotation: v1alpha1.Unprotected}))
+
+	// The UID in the patch keeps it off a later object of the same name.
+	basis, _ := object.DeepCopyObject().(client.Object)
+	basis.SetUID("")
+
+	if err := s.Patch(ctx, lifted, client.MergeFrom(basis)); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+
+	return reconcile.Delete(ctx, s, object)
+}
 
 // DeleteTemplates deletes those that commands made for some of a cluster's pools. The garbage
 // collector would come too late for a new pool of the same name, and only when the Cluster goes.

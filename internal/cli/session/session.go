@@ -2,6 +2,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,21 +38,25 @@ type Session struct {
 	Command   *cobra.Command
 	Home      home.Dir
 	Namespace string
+	// Remote says that the user named a kubeconfig, so that the server need not be that of Home.
+	Remote bool
 
 	config *rest.Config
 }
 
+// KubeconfigVariable names the environment variable that stands in for --kubeconfig. KUBECONFIG usually leads to some other cluster.
+const KubeconfigVariable = "HOSTLER_KUBECONFIG"
+
 // AddFlags adds the flags that all commands take.
 func AddFlags(flags *pflag.FlagSet) {
-	flags.StringP("namespace", "n", metav1.NamespaceDefault, "the namespace of the hosts and clusters")
+	flags.StringP("namespace", "n", "", "the namespace of the hosts and clusters (default: the kubeconfig's, or "+metav1.NamespaceDefault+")")
+	flags.String("kubeconfig", "", "the management plane's kubeconfig (default: $"+KubeconfigVariable+", or that of the server in $HOSTLER_HOME)")
 }
 
 // Run makes a command's function of one that needs a session.
 func Run(run func(ctx context.Context, session *Session, arguments []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, arguments []string) error {
-		namespace, _ := command.Flags().GetString("namespace")
-
-		session, err := Open(command, namespace)
+		session, err := Open(command, command.Flags())
 		if err != nil {
 			return err
 		}
@@ -60,55 +65,95 @@ func Run(run func(ctx context.Context, session *Session, arguments []string) err
 	}
 }
 
-// Kubeconfig returns the path of the credential for the server that commands address.
-func Kubeconfig() (home.Dir, string, error) {
+// Kubeconfig returns the path of the credential for the server that commands address. The one that was given may be empty.
+func Kubeconfig(given string) (path string, remote bool, err error) {
+	if path = cmp.Or(given, os.Getenv(KubeconfigVariable)); path != "" {
+		return path, true, nil
+	}
+
 	dir, err := home.Resolve()
 	if err != nil || dir.HasLab() {
-		return dir, dir.LabKubeconfig(), err
+		return dir.LabKubeconfig(), false, err
 	}
 
 	if _, err = os.Stat(dir.Kubeconfig()); errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("no server has run in %s; start one with `hostler server`, or try `hostler lab up`", dir)
+		err = fmt.Errorf("no server has run in %s; start one with `hostler server`, try `hostler lab up`, or name another's with --kubeconfig", dir)
 	}
 
-	return dir, dir.Kubeconfig(), err
+	return dir.Kubeconfig(), false, err
 }
 
-// Open connects, and says what to do if no server answers.
-func Open(command *cobra.Command, namespace string) (*Session, error) {
-	if faults := validation.IsDNS1123Label(namespace); len(faults) > 0 {
-		return nil, fmt.Errorf("%q is not the name of a namespace: %s", namespace, strings.Join(faults, "; "))
+// Open connects by the flags of AddFlags, and says what to do if no server answers.
+func Open(command *cobra.Command, flags *pflag.FlagSet) (_ *Session, err error) {
+	session := &Session{Command: command}
+	session.Namespace, _ = flags.GetString("namespace")
+
+	if faults := validation.IsDNS1123Label(session.Namespace); len(faults) > 0 && flags.Changed("namespace") {
+		return nil, fmt.Errorf("%q is not the name of a namespace: %s", session.Namespace, strings.Join(faults, "; "))
 	}
 
-	dir, path, err := Kubeconfig()
-	if err != nil {
+	given, _ := flags.GetString("kubeconfig")
+	if err := session.load(given); err != nil {
 		return nil, err
-	}
-
-	config, err := clientcmd.BuildConfigFromFlags("", path)
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
 
 	// What the libraries have to say reaches the user as errors.
 	log.SetLogger(logr.Discard())
 
-	config.QPS, config.UserAgent, config.WarningHandler = -1, "hostler-cli", rest.NoWarnings{}
+	session.config.QPS, session.config.UserAgent, session.config.WarningHandler = -1, "hostler-cli", rest.NoWarnings{}
 	command.SetContext(klog.NewContext(command.Context(), logr.Discard()))
 
-	if err := greet(command.Context(), config); err != nil {
-		remedy := "`hostler server`"
-		if dir.HasLab() {
-			remedy = "`hostler lab start server`, or remove the lab with `hostler lab down`"
-		}
-
-		return nil, fmt.Errorf("the server does not answer (%w); start it with %s", err, remedy)
+	switch err := greet(command.Context(), session.config); {
+	case err == nil:
+	case apierrors.IsUnauthorized(err):
+		return nil, errors.New("the server does not take this kubeconfig, which may have expired; get another from `hostler server kubeconfig`")
+	case session.Remote:
+		return nil, fmt.Errorf("the server does not answer (%w)", err)
+	case session.Home.HasLab():
+		return nil, fmt.Errorf("the server does not answer (%w); start it with `hostler lab start server`, or remove the lab with `hostler lab down`", err)
+	default:
+		return nil, fmt.Errorf("the server does not answer (%w); start it with `hostler server`", err)
 	}
 
-	api, err := client.New(config, client.Options{Scheme: reconcile.NewScheme()})
+	session.Client, err = client.New(session.config, client.Options{Scheme: reconcile.NewScheme()})
 
-	return &Session{Client: api, Command: command, Home: dir, Namespace: namespace, config: config}, err
+	return session, err
 }
+
+func (s *Session) load(given string) (err error) {
+	if s.Home, err = home.Resolve(); err != nil {
+		return err
+	}
+
+	path, remote, err := Kubeconfig(given)
+	if s.Remote = remote; err != nil {
+		return err
+	}
+
+	// Unlike the usual loader, this one never falls back on ~/.kube/config or on a pod's service account.
+	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: path}).Load()
+	if err == nil {
+		s.config, err = clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
+	}
+
+	if err != nil {
+		return fmt.Errorf("reading %s: %w", path, err)
+	}
+
+	if current := file.Contexts[file.CurrentContext]; current != nil {
+		s.Namespace = cmp.Or(s.Namespace, current.Namespace)
+	}
+
+	s.Namespace = cmp.Or(s.Namespace, metav1.NamespaceDefault)
+
+	return nil
+}
+
+// Server returns the URL of the API.
+func (s *Session) Server() string { return s.config.Host }
+
+// InLab reports whether the server is that of a lab on this machine.
+func (s *Session) InLab() bool { return !s.Remote && s.Home.HasLab() }
 
 func greet(ctx context.Context, config *rest.Config) error {
 	api, err := discovery.NewDiscoveryClientForConfig(config)

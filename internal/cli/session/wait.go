@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -106,6 +108,10 @@ func (s *Session) watch(ctx context.Context, kinds []client.Object) (client.Read
 	}
 
 	for _, kind := range kinds {
+		if err := s.mayList(ctx, kind); err != nil {
+			return nil, nil, err
+		}
+
 		informer, err := objects.GetInformer(ctx, kind)
 		if err != nil {
 			return nil, nil, err
@@ -124,6 +130,23 @@ func (s *Session) watch(ctx context.Context, kinds []client.Object) (client.Read
 	objects.WaitForCacheSync(ctx)
 
 	return objects, changed, ctx.Err()
+}
+
+// mayList fails if the user lacks the right to list a kind. A cache would try for ever, and say nothing.
+func (s *Session) mayList(ctx context.Context, kind client.Object) error {
+	name, err := s.GroupVersionKindFor(kind)
+	if err != nil {
+		return err
+	}
+
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(name)
+
+	if err := s.List(ctx, list, client.InNamespace(s.Namespace), client.Limit(1)); apierrors.IsForbidden(err) {
+		return err
+	}
+
+	return nil
 }
 
 func receive[T any](ctx context.Context, channel <-chan T) error {

@@ -62,7 +62,7 @@ func (c *Controller) Watches() []reconcile.Watch {
 
 // Reconcile makes one pass. Passes are rare and lead to calls that take no precondition, so it reads past the cache.
 func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Request) (ctrlreconcile.Result, error) {
-	site, err := reconcile.Find[v1alpha1.EC2Cluster](ctx, c.Client, request.Namespace, request.Name)
+	site, err := reconcile.Find[v1alpha1.EC2Cluster](ctx, c.Live, request.Namespace, request.Name)
 	if site == nil || site.Status.TargetGroupARN == "" || reconcile.Deleting(site) {
 		return reconcile.Finish(0, err)
 	}

@@ -98,6 +98,16 @@ func Refused(err error) bool {
 	return is && failure.Class != Unknown
 }
 
+// UsedUp reports whether what is lacking is the account's own: a quota, or a subnet's addresses.
+func UsedUp(err error) bool { return HasCode(err, subnetFull, cpuQuota, spotQuota, countQuota) }
+
+// HasCode reports whether AWS answered with one of the codes.
+func HasCode(err error, codes ...string) bool {
+	failure, is := errors.AsType[*Error](err)
+
+	return is && slices.Contains(codes, failure.Code)
+}
+
 // ClassOf returns the class of a code that came with an HTTP status.
 func ClassOf(code string, status int) Class {
 	for class, known := range codes {

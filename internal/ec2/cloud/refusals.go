@@ -1,7 +1,6 @@
 package cloud
 
 import (
-	"errors"
 	"time"
 )
 
@@ -23,7 +22,6 @@ type refusalKey struct {
 
 // NoteRefusal keeps other machines from repeating a launch that AWS has refused. Settings stands for all that the request was made from.
 func (a *Account) NoteRefusal(offer Offer, settings string, err error) {
-	failure, _ := errors.AsType[*Error](err)
 	key, life := refusalKey{Offer: offer}, shortageLife
 
 	switch {
@@ -31,9 +29,9 @@ func (a *Account) NoteRefusal(offer Offer, settings string, err error) {
 		return
 	case !Is(err, NoCapacity):
 		key, life = refusalKey{settings: settings}, FaultPause
-	case failure.Code == subnetFull:
+	case HasCode(err, subnetFull):
 		key.Offer = Offer{SubnetID: offer.SubnetID}
-	case failure.Code == cpuQuota || failure.Code == spotQuota || failure.Code == countQuota:
+	case UsedUp(err):
 		key.SubnetID = ""
 	}
 

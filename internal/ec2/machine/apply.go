@@ -81,6 +81,12 @@ func (c *Controller) deleteMachine(ctx context.Context, s *Snapshot) error {
 // terminate takes "not found" for no answer: the instance may be too new. Only the listing can tell that it is lost.
 func (c *Controller) terminate(ctx context.Context, s *Snapshot) error {
 	state, err := s.account.Terminate(ctx, s.Own.Spec.InstanceID)
+
+	// A policy that goes by tags denies the call for an instance that AWS has forgotten.
+	if s.lost() {
+		err = cloud.Ignore(err, cloud.Denied)
+	}
+
 	if err = cloud.Ignore(err, cloud.Missing); err == nil {
 		s.note.asked, s.note.ended = s.Now, state == types.InstanceStateNameTerminated
 	}

@@ -155,6 +155,8 @@ func decideLoss(s *Snapshot) Decision {
 	member := reconcile.IsControlPlane(s.Machine) && s.Machine.Spec.ProviderID != ""
 
 	switch {
+	case !s.ended() && s.Host != nil && s.Host.Spec.Maintenance != nil:
+		return waitFor("Maintenance", "%s is stopped for maintenance.", s.Instance.ID)
 	case s.ended() && s.Host != nil && member:
 		return Decision{Action: Revoke}
 	case s.ended() && member:

@@ -97,8 +97,8 @@ func (c *Controller) send(ctx context.Context, s *Snapshot) error {
 	s.account.NoteRefusal(offerOf(launch), s.settingsKey(), err)
 
 	switch {
-	case cloud.Is(err, cloud.NoCapacity):
-		// A token that had launched would have been answered with its instance.
+	case cloud.Is(err, cloud.NoCapacity) && (first || !cloud.UsedUp(err)):
+		// AWS looks for capacity only if the token has no instance. A quota may be checked sooner, and be used up by that very one.
 		log.FromContext(ctx).Info("AWS has no capacity", "type", launch.InstanceType.Name, "zone", launch.Zone, "spot", launch.Spot, "cause", err.Error())
 
 		return c.forget(ctx, s)

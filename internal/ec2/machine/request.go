@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -51,8 +50,7 @@ func (c *Controller) secretsOf(s *Snapshot, id string, launch *v1alpha1.Launch, 
 		},
 	})
 
-	tags := cloud.Merge(s.wantedTags(), cloud.Tags{
-		cloud.InstallationTag: c.Accounts.Installation, cloud.EpochTag: strconv.FormatInt(c.Accounts.Epoch, 10),
+	tags := cloud.Merge(s.wantedTags(), s.Ownership, cloud.Tags{
 		cloud.ClusterTag: own.Namespace + "/" + s.Cluster.Name, cloud.MachineIDTag: id, cloud.LaunchTag: launch.ID,
 	})
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,6 +37,9 @@ type Snapshot struct {
 	// Instance is nil unless AWS has shown it.
 	Instance *cloud.Instance
 
+	// Ownership are the tags by which the sweep, and an IAM policy, know the instance for ours.
+	Ownership cloud.Tags
+
 	account *cloud.Account
 	note    *note
 	// tagged is true once this pass has set the instance's tags, which the listing does not show yet.
@@ -58,6 +62,7 @@ func (c *Controller) observe(ctx context.Context, reader client.Reader, request 
 	}
 
 	s := &Snapshot{Now: c.Clock.Now(), Started: c.since, Own: own, note: &note{}}
+	s.Ownership = cloud.Tags{cloud.InstallationTag: c.Accounts.Installation, cloud.EpochTag: strconv.FormatInt(c.Accounts.Epoch, 10)}
 
 	var faults [4]error
 

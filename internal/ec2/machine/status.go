@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"errors"
+	"time"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -11,6 +12,9 @@ import (
 	"hostler.dev/hostler/internal/reconcile"
 )
 
+// outageAfter is when a machine whose calls keep failing is no longer expected to launch soon.
+const outageAfter = 2 * time.Minute
+
 // waitOf gives every fault that keeps a machine from launching one reason, by which the autoscaler knows not to wait for it.
 func (s *Snapshot) waitOf(err error) reconcile.Wait {
 	if wait, is := errors.AsType[waiting](err); is {
@@ -18,7 +22,9 @@ func (s *Snapshot) waitOf(err error) reconcile.Wait {
 	}
 
 	wait := cloud.WaitOf(err)
-	if !cloud.FaultOf(err).Done() && s.Own.Spec.InstanceID == "" {
+	lasting := !wait.Done() && s.Now.Sub(s.Own.CreationTimestamp.Time) >= outageAfter
+
+	if (lasting || !cloud.FaultOf(err).Done()) && s.Own.Spec.InstanceID == "" {
 		wait.Reason = v1alpha1.LaunchRefusedReason
 	}
 

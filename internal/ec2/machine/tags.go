@@ -25,7 +25,7 @@ func (s *Snapshot) wantedTags() cloud.Tags {
 
 // retagging leaves the name to whoever has changed it in AWS's console.
 func (s *Snapshot) retagging() cloud.Retagging {
-	return s.Instance.Tags.Compare(s.extraTags(), s.Own.Spec.Launch.TagKeys)
+	return s.Instance.Tags.Compare(cloud.Merge(s.extraTags(), s.Ownership), s.Own.Spec.Launch.TagKeys)
 }
 
 func (s *Snapshot) tagKeysDiffer() bool {

@@ -3,7 +3,6 @@ package site
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,7 +46,7 @@ func (p *pass) buildBastion(ctx context.Context, places subnets, groups groups) 
 	}, append(groups.bastion, places.bastion)...)
 
 	// The settings or the image have changed since a request whose reply was lost. So that made an instance, which will show.
-	if failure, is := errors.AsType[*cloud.Error](p.err); is && failure.Code == "IdempotentParameterMismatch" {
+	if cloud.HasCode(p.err, "IdempotentParameterMismatch") {
 		p.err = nil
 		p.amend(ctx, func(record *v1alpha1.EC2Record) { record.DoubtedAt = &metav1.Time{Time: p.now} })
 		p.forget(ctx, bastionPart)

@@ -14,14 +14,20 @@ import (
 
 // end takes the next steps of a deletion, and reports whether the EC2Cluster has been let go.
 func (p *pass) end(ctx context.Context) bool {
-	// With no part entered nothing was made, so credentials that never worked hold nothing up.
-	if record := p.record(); record != nil && !p.copied() && (len(record.Parts) > 0 || record.DoubtedAt != nil) && !p.tearDown(ctx) {
+	if p.mayHaveMade() && !p.tearDown(ctx) {
 		return false
 	}
 
 	p.edit(ctx, func(site *v1alpha1.EC2Cluster) { controllerutil.RemoveFinalizer(site, v1alpha1.Finalizer) })
 
 	return true
+}
+
+// mayHaveMade is false where credentials never worked, so that those hold nothing up. A cluster that had an endpoint may have made things itself.
+func (p *pass) mayHaveMade() bool {
+	record := p.record()
+
+	return record != nil && !p.copied() && (len(record.Parts) > 0 || record.DoubtedAt != nil || p.site.Spec.ControlPlaneEndpoint.IsValid())
 }
 
 func (p *pass) tearDown(ctx context.Context) bool {

@@ -85,20 +85,30 @@ func (p *pass) setRules(ctx context.Context, group string, wanted []Rule) {
 	}
 
 	has := RulesOf(p.groups[group].IpPermissions)
+	missing := Without(wanted, has)
+	grant := &ec2.AuthorizeSecurityGroupIngressInput{GroupId: &group, IpPermissions: permissionsOf(missing)}
 
-	if missing := Without(wanted, has); len(missing) > 0 {
-		// One rule that exists already fails the whole request, so the next pass has to look.
-		_, err := p.aws.AuthorizeSecurityGroupIngress(ctx, &ec2.AuthorizeSecurityGroupIngressInput{GroupId: &group, IpPermissions: permissionsOf(missing)})
-		if cloud.Is(err, cloud.Exists) {
-			p.pending = append(p.pending, "the rules of "+group)
-		} else {
-			p.fail(err)
-		}
-	}
-
+	var surplus []Rule
 	if len(p.pending) == 0 {
-		p.revoke(ctx, group, slices.DeleteFunc(Without(has, wanted), p.ofCloudController))
+		surplus = slices.DeleteFunc(Without(has, wanted), p.ofCloudController)
 	}
+
+	if len(missing) == 0 {
+		p.revoke(ctx, group, surplus)
+
+		return
+	}
+
+	// The new rules come first, so that traffic which both allow is never cut, unless the group cannot hold both.
+	// One rule that exists already fails the whole request, so the next pass has to look.
+	switch _, err := p.aws.AuthorizeSecurityGroupIngress(ctx, grant); {
+	case cloud.Is(err, cloud.Exists), cloud.HasCode(err, "RulesPerSecurityGroupLimitExceeded") && len(surplus) > 0:
+		p.pending = append(p.pending, "the rules of "+group)
+	case p.fail(err):
+		return
+	}
+
+	p.revoke(ctx, group, surplus)
 }
 
 func (p *pass) revoke(ctx context.Context, group string, rules []Rule) {

@@ -69,12 +69,17 @@ func (p *pass) begin(ctx context.Context) {
 // edit goes ahead after a failure too: it may be what stores a reply.
 func (p *pass) edit(ctx context.Context, change func(*v1alpha1.EC2Cluster)) bool {
 	type basis struct {
-		Record   *v1alpha1.EC2Record
-		Deleting bool
+		Record     *v1alpha1.EC2Record
+		Generation int64
 	}
 
+	// Until there is a record, the region can change and the object can go.
 	return !p.fail(reconcile.Insist(ctx, p.Environment, p.site, func(site *v1alpha1.EC2Cluster) basis {
-		return basis{site.Spec.Record, site.Spec.Record == nil && reconcile.Deleting(site)}
+		if site.Spec.Record == nil {
+			return basis{Generation: site.Generation}
+		}
+
+		return basis{Record: site.Spec.Record}
 	}, change))
 }
 

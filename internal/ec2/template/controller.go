@@ -54,9 +54,9 @@ func (c *Controller) Watches() []reconcile.Watch {
 	}
 }
 
-// Reconcile makes one pass.
+// Reconcile makes one pass. Its own writes wake no other, so it reads the template past the cache: a stale status could look right.
 func (c *Controller) Reconcile(ctx context.Context, key ctrlreconcile.Request) (ctrlreconcile.Result, error) {
-	template, err := reconcile.Find[v1alpha1.EC2MachineTemplate](ctx, c.Client, key.Namespace, key.Name)
+	template, err := reconcile.Find[v1alpha1.EC2MachineTemplate](ctx, c.Live, key.Namespace, key.Name)
 	if template == nil || reconcile.Deleting(template) {
 		return reconcile.Finish(0, err)
 	}

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"k8s.io/apimachinery/pkg/api/meta"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -51,6 +52,9 @@ func StateOf(snapshot Snapshot) (v1alpha1.HostState, reconcile.Wait) {
 	}
 
 	switch unfit := reconcile.WaitOf(host.Status.Conditions, v1alpha1.FitCondition); {
+	case host.Spec.Maintenance != nil && meta.IsStatusConditionTrue(host.Status.Conditions, v1alpha1.MaintenanceCondition):
+		return state(v1alpha1.HostMaintenance, "It may be switched off. To put it back, run `hostler host maintenance end %s`. %s",
+			host.Name, host.Spec.Maintenance.Reason)
 	case host.Status.Connection == nil:
 		return state(v1alpha1.HostLost, "The agent is not connected.")
 	case host.IsInstance():

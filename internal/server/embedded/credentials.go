@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"time"
 
 	"hostler.dev/hostler/internal/pki"
@@ -20,6 +22,16 @@ const (
 
 // leafLifetime outlasts any run of the process; leaves are made again at every start.
 const leafLifetime = 5 * pki.Year
+
+// ReadAuthority returns the one that signs the clients of the plane in a folder.
+func ReadAuthority(folder string) (*pki.Authority, error) {
+	stored, err := os.ReadFile(filepath.Join(folder, authorityFile))
+	if err != nil {
+		return nil, err
+	}
+
+	return pki.ParseAuthority(stored, stored)
+}
 
 func (p *Plane) prepareCredentials(folder *folder, listening net.Addr, names []string, now time.Time) error {
 	stored, err := folder.readOrMake(authorityFile, func() ([]byte, error) {
@@ -38,6 +50,10 @@ func (p *Plane) prepareCredentials(folder *folder, listening net.Addr, names []s
 	host, port, err := net.SplitHostPort(listening.String())
 	if err != nil {
 		return err
+	}
+
+	if address := net.ParseIP(host); !address.IsLoopback() && len(names) > 0 {
+		p.PublicURL = "https://" + net.JoinHostPort(map[bool]string{true: names[0], false: host}[address.IsUnspecified()], port)
 	}
 
 	if net.ParseIP(host).IsUnspecified() {

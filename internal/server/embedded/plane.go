@@ -28,7 +28,9 @@ type Options struct {
 type Plane struct {
 	// Kubeconfig is an administrator's credential.
 	Kubeconfig []byte
-	// Config is the same for this process.
+	// PublicURL is where other machines reach the API, by the first of the names. It is empty if that listens on loopback.
+	PublicURL string
+	// Config is the Kubeconfig for this process.
 	Config *rest.Config
 	// Authority signs the API's certificate and those of its clients.
 	Authority *pki.Authority
