@@ -118,3 +118,21 @@ func TestANewMemberWhoseRebootBeforeItsJoinIsSlowIsNotTakenForLost(t *testing.T)
 		assert.Len(t, s.did(fleet.Reboots), 3)
 	})
 }
+
+func TestANewMachineRebootsToForgetAFileThatItTookOffWithARevisionThatCutItOff(t *testing.T) {
+	play(t, 2, func(t *testing.T, s *scene) {
+		cluster := s.running(oneMember)
+
+		cluster.Configure(sim.EarlyReboot, fleet.Sound, sim.Workers)
+		s.pass(time.Minute)
+		cluster.ScaleWorkers(1)
+
+		host := s.first(fleet.Reboots)
+		cluster.Configure(sim.NoRestart, fleet.CutsOff, sim.Workers)
+		s.until("it is cut off", 10*time.Minute, func() bool { return host.Up() && !host.ReachesServer() })
+
+		cluster.Unconfigure(sim.EarlyReboot)
+		cluster.Unconfigure(sim.NoRestart)
+		assert.Empty(t, s.first(fleet.Joins).Settings.Active)
+	})
+}

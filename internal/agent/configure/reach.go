@@ -51,7 +51,15 @@ func (m *Machine) withdraw(ctx context.Context, operation *journal.Operation) (R
 
 	m.config.Print("taking " + operation.Revision + " off again, since " + errCutOff.Error())
 
-	if err := m.update(func(record *journal.Config) { record.Applied, record.Failure = "", errCutOff.Error() }); err != nil {
+	// A boot under an earlier order has read what this one needed no reboot for. With nothing applied, the next order would not know.
+	read := !operation.Actions.Reboot && configplan.BeforeJoin(configplan.Changes(revision, nil), m.config.Host.Loaded).Reboot
+
+	err := m.update(func(record *journal.Config) {
+		if record.Applied, record.Failure = "", errCutOff.Error(); read {
+			record.Owed = owing(record.Owed, configplan.Actions{Reboot: true})
+		}
+	})
+	if err != nil {
 		return Result{}, err
 	}
 
