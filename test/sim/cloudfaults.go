@@ -78,7 +78,7 @@ func (w *World) maySpare(instance *region.Instance) bool {
 func (w *World) askForInstances(cluster *Cluster) {
 	switch {
 	case slices.Contains(cluster.scaled, Burst) && cluster.Running() != nil && (len(cluster.rented) == 0 || w.Chance(0.7)):
-		w.deployLarge(cluster)
+		w.deployLarge(cluster, timeline.Pick(w.Dice, "", Burst))
 	case len(cluster.rented) > 0:
 		store.Edit(w.operator, cluster.Deployment(Rented), func(pool *clusterv1.MachineDeployment) {
 			pool.Spec.Replicas = new((*pool.Spec.Replicas + 1 + w.Int32N(2)) % 4)

@@ -51,7 +51,14 @@ var scalingChanges = []Fault{
 	{"the cache of a pool stalls as pods arrive", 3, onScaled(func(w *World, cluster *Cluster) {
 		kind := timeline.Pick[client.Object](w.Dice, &clusterv1.MachineDeployment{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{})
 		w.StallCache(kind, w.Between(time.Second, 3*time.Minute), w.Chance(0.5))
-		w.deploy(cluster, fleet.Replicated)
+
+		// With neither its count nor its machine in sight, only the API server can tell that a pool has grown.
+		if w.Chance(0.6) {
+			w.StallCache(&clusterv1.Machine{}, w.Between(10*time.Second, 3*time.Minute), false)
+			w.deployLarge(cluster, "")
+		} else {
+			w.deploy(cluster, fleet.Replicated)
+		}
 	})},
 	{"a host is to die before it registers", 2, onScaled(func(w *World, cluster *Cluster) {
 		w.fatalPoint = timeline.Pick(w.Dice, fleet.Installing, fleet.Registering)
@@ -67,8 +74,8 @@ func (w *World) deploy(cluster *Cluster, nature fleet.Nature) {
 }
 
 // deployLarge starts pods of which each needs a node to itself.
-func (w *World) deployLarge(cluster *Cluster) {
-	cluster.Running().Deploy(fleet.Workload{Nature: fleet.Replicated, Replicas: 1 + w.IntN(2), MilliCPU: 3000, Pool: timeline.Pick(w.Dice, "", Burst)})
+func (w *World) deployLarge(cluster *Cluster, pool string) {
+	cluster.Running().Deploy(fleet.Workload{Nature: fleet.Replicated, Replicas: 1 + w.IntN(2), MilliCPU: 3000, Pool: pool})
 }
 
 func serves(cluster *Cluster) bool { return len(cluster.scaled) > 0 && cluster.Running() != nil }

@@ -56,9 +56,13 @@ func growthExplained(truth Truth) Invariant {
 	return Invariant{Name: "no more machines are added than pods wait for", OnWrite: func(change store.Change) error {
 		before, pool := rescaled(change)
 		if pool == nil {
-			switch change.Object().(type) {
+			switch object := change.Object().(type) {
 			case *v1alpha1.Host, *v1alpha1.EC2Machine:
 				promises = slices.DeleteFunc(promises, truth.over)
+			case *clusterv1.MachineDeployment:
+				promises = slices.DeleteFunc(promises, func(made promise) bool {
+					return change.Actor == Operator && made.pool == object.Name && int(*object.Spec.Replicas) < made.replicas
+				})
 			}
 
 			return nil
