@@ -56,7 +56,8 @@ func instancesRun(c *Cluster, _ *fleet.Cluster) error {
 
 func balanced(c *Cluster, running *fleet.Cluster) error {
 	for _, member := range running.Members {
-		if c.Endpoint == OnAWS && (member.Host.Balancer() == "" || !metav1.HasAnnotation(c.world.MachineOn(member.Host).ObjectMeta, v1alpha1.BalancedAnnotation)) {
+		machine := c.world.MachineOn(member.Host)
+		if c.Endpoint == OnAWS && (member.Host.Balancer() == "" || !metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.BalancedAnnotation)) {
 			return fmt.Errorf("the balancer does not lead to the member %s, or its Machine does not say so", member)
 		}
 	}

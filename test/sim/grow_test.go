@@ -118,7 +118,9 @@ func TestAPoolGrowsWhileAnotherIsBroken(t *testing.T) {
 		s.reaches(cluster)
 
 		assert.Equal(t, 2, cluster.Replicas(sim.Fallback))
-		assert.Contains(t, reconcile.WaitOf(cluster.Deployment(sim.Preferred).Status.Conditions, v1alpha1.AutoscalingCondition).Message, "above its maximum")
+
+		wait := reconcile.WaitOf(cluster.Deployment(sim.Preferred).Status.Conditions, v1alpha1.AutoscalingCondition)
+		assert.Contains(t, wait.Message, "above its maximum")
 	})
 }
 

@@ -49,7 +49,8 @@ func (c *Cluster) offer(pool string, pod *fleet.Pod) string {
 	selector := store.Get[v1alpha1.HostMachineTemplate](c.world.Store, c.Deployment(pool).Name).Spec.Template.Spec.HostSelector
 
 	for _, host := range c.world.Fleet.Hosts {
-		if record := c.world.Record(host); record != nil && record.Spec.Claim == nil && host.Up() && selects(selector, record) && pod.Fits(pool, host.CPUs*1000) {
+		record := c.world.Record(host)
+		if record != nil && record.Spec.Claim == nil && host.Up() && selects(selector, record) && pod.Fits(pool, host.CPUs*1000) {
 			return host.Name
 		}
 	}

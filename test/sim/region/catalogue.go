@@ -53,7 +53,9 @@ func subnets(*ec2.DescribeSubnetsInput) (*ec2.DescribeSubnetsOutput, error) {
 	var found ec2.DescribeSubnetsOutput
 
 	for _, id := range Subnets() {
-		found.Subnets = append(found.Subnets, types.Subnet{SubnetId: &id, VpcId: new(VPC), AvailabilityZone: new(zoneOf(id)), CidrBlock: new(fleet.Network)})
+		found.Subnets = append(found.Subnets, types.Subnet{
+			SubnetId: &id, VpcId: new(VPC), AvailabilityZone: new(zoneOf(id)), CidrBlock: new(fleet.Network),
+		})
 	}
 
 	return &found, nil
