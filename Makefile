@@ -51,6 +51,7 @@ soak: ## Run SEEDS seeds of the simulator, starting at FROM; or replay one with 
 mutants: ## Take guards out of the product, one at a time, and see the simulator find each
 	go run ./test/sim/mutate
 
+e2e: LAB_PACKAGES += tinyproxy-bin
 e2e: lab-packages native moto ## Run the tests on real hosts in the lab (as root)
 	go test -ldflags '-s -w' -tags e2e -p 1 -count 1 -timeout 40m -v ./test/lab ./test/e2e
 

@@ -115,6 +115,11 @@ type Claim struct {
 	// +optional
 	ProviderID string `json:"providerID,omitempty"`
 
+	// Address is the node's, if the cluster's node networks picked it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=45
+	Address string `json:"address,omitempty"`
+
 	// Config is written by the machine's NodeConfigPool.
 	// +optional
 	Config *HostConfig `json:"config,omitempty"`
@@ -229,7 +234,7 @@ type Facts struct {
 	Kernel string `json:"kernel,omitempty"`
 	// +optional
 	BootID string `json:"bootID,omitempty"`
-	// Addresses start with the one that the node uses.
+	// Addresses start with those of the default route's interface.
 	// +optional
 	// +listType=atomic
 	Addresses []string `json:"addresses,omitempty"`
@@ -308,6 +313,10 @@ func (h *Host) IsInstance() bool {
 
 // Address returns the address that the host's node uses, or nothing before the first report.
 func (h *Host) Address() string {
+	if h.Spec.Claim != nil && h.Spec.Claim.Address != "" {
+		return h.Spec.Claim.Address
+	}
+
 	if len(h.Status.Facts.Addresses) == 0 {
 		return ""
 	}

@@ -40,6 +40,7 @@ type HostClusterList struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.controlPlaneEndpoint) == has(oldSelf.controlPlaneEndpoint) && (!has(self.controlPlaneEndpoint) || self.controlPlaneEndpoint == oldSelf.controlPlaneEndpoint)",message="controlPlaneEndpoint cannot change: it is in every certificate and kubeconfig"
 // +kubebuilder:validation:XValidation:rule="has(self.virtualIP) == has(oldSelf.virtualIP) && (!has(self.virtualIP) || self.virtualIP == oldSelf.virtualIP)",message="virtualIP cannot change: it is in every certificate and kubeconfig"
+// +kubebuilder:validation:XValidation:rule="has(self.nodeNetworks) == has(oldSelf.nodeNetworks) && (!has(self.nodeNetworks) || self.nodeNetworks == oldSelf.nodeNetworks)",message="nodeNetworks cannot change: the nodes' addresses are in their certificates and in etcd"
 type HostClusterSpec struct {
 	// ControlPlaneEndpoint is your own balancer or DNS name in front of the API server.
 	// Without it the cluster is reached at its virtual IP, or else at the address of its one control plane host.
@@ -52,6 +53,14 @@ type HostClusterSpec struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=45
 	VirtualIP string `json:"virtualIP,omitempty"`
+
+	// NodeNetworks, in CIDR notation, pick the address of each host for the kubelet, etcd and the pod network: the first
+	// of them that has one wins. A host with none is not claimed. Without them, a node uses the default route's interface.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=49
+	NodeNetworks []string `json:"nodeNetworks,omitempty"`
 
 	// FailureDomainLabel is the host label whose values are the failure domains.
 	// +optional

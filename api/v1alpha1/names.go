@@ -45,6 +45,13 @@ const (
 	ProtectedAnnotation = "hostler.dev/protected"
 	Unprotected         = "false"
 
+	// DetachAnnotation, set to "true" on a Cluster, has Hostler forget it and its hosts, and leave them running.
+	// As a finalizer it says that this has begun.
+	DetachAnnotation = "hostler.dev/detach"
+
+	// MovedAnnotation is on an object that is deleted while what it stands for lives on. clusterctl sets it too.
+	MovedAnnotation = "clusterctl.cluster.x-k8s.io/delete-for-move"
+
 	// FenceAnnotation on a Host names a claim that was given up. Writing it moves the Host's version,
 	// so that the claim cannot land late.
 	FenceAnnotation = "hostler.dev/abandoned-claim"
@@ -110,6 +117,9 @@ const (
 
 	// TurnGrantedCondition is false on a Machine whose deletion waits for the disruption budget.
 	TurnGrantedCondition = "TurnGranted"
+
+	// DetachedCondition is false on a Cluster that is to be detached, and says what that waits for.
+	DetachedCondition = "Detached"
 
 	// MergedCondition says whether a NodeConfigPool's latest revision has all of its fragments, and if not, why.
 	MergedCondition = "Merged"

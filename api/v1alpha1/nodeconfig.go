@@ -78,6 +78,14 @@ type NodeSettings struct {
 	// +listType=atomic
 	RegistryMirrors []RegistryMirror `json:"registryMirrors,omitempty"`
 
+	// Proxy is the one through which containerd pulls images. An empty one overrides an earlier fragment's.
+	// +optional
+	Proxy *Proxy `json:"proxy,omitempty"`
+
+	// ExtraCAs are certificates, in PEM, that containerd trusts beside the system's and those of other fragments.
+	// +optional
+	ExtraCAs string `json:"extraCAs,omitempty"`
+
 	// OnChange says what a change to the fragment's files needs. In a fragment without files it covers all the rest.
 	// +optional
 	OnChange OnChange `json:"onChange,omitzero"`
@@ -180,6 +188,22 @@ type RegistryMirror struct {
 	// CAFile is the path, on the host, of the certificates that the endpoints are checked against.
 	// +optional
 	CAFile string `json:"caFile,omitempty"`
+}
+
+// Proxy is an HTTP proxy. It has one of url and urlFrom.
+type Proxy struct {
+	// URL has a port and no password: http://proxy.example.com:3128.
+	// +optional
+	URL string `json:"url,omitempty"`
+
+	// URLFrom is for a URL with a password.
+	// +optional
+	URLFrom *ContentSource `json:"urlFrom,omitempty"`
+
+	// NoProxy lists names, domains and networks to reach directly. Hostler adds the cluster's own.
+	// +optional
+	// +listType=atomic
+	NoProxy []string `json:"noProxy,omitempty"`
 }
 
 // OnChange is what it takes for a change to have its effect.

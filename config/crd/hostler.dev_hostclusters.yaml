@@ -86,6 +86,16 @@ spec:
                   the failure domains.
                 maxLength: 317
                 type: string
+              nodeNetworks:
+                description: |-
+                  NodeNetworks, in CIDR notation, pick the address of each host for the kubelet, etcd and the pod network: the first
+                  of them that has one wins. A host with none is not claimed. Without them, a node uses the default route's interface.
+                items:
+                  maxLength: 49
+                  type: string
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               virtualIP:
                 description: |-
                   VirtualIP is an unused IPv4 address on the control plane hosts' network. Their agents keep it
@@ -102,6 +112,10 @@ spec:
             - message: 'virtualIP cannot change: it is in every certificate and kubeconfig'
               rule: has(self.virtualIP) == has(oldSelf.virtualIP) && (!has(self.virtualIP)
                 || self.virtualIP == oldSelf.virtualIP)
+            - message: 'nodeNetworks cannot change: the nodes'' addresses are in their
+                certificates and in etcd'
+              rule: has(self.nodeNetworks) == has(oldSelf.nodeNetworks) && (!has(self.nodeNetworks)
+                || self.nodeNetworks == oldSelf.nodeNetworks)
           status:
             description: HostClusterStatus reports to Cluster API.
             properties:

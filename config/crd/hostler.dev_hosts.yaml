@@ -88,6 +88,11 @@ spec:
               claim:
                 description: Claim is the one record of who holds the host.
                 properties:
+                  address:
+                    description: Address is the node's, if the cluster's node networks
+                      picked it.
+                    maxLength: 45
+                    type: string
                   clusterName:
                     type: string
                   config:
@@ -360,7 +365,8 @@ spec:
                 description: Facts describe a host.
                 properties:
                   addresses:
-                    description: Addresses start with the one that the node uses.
+                    description: Addresses start with those of the default route's
+                      interface.
                     items:
                       type: string
                     type: array

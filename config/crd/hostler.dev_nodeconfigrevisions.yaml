@@ -72,6 +72,10 @@ spec:
                       required:
                       - command
                       type: object
+                    extraCAs:
+                      description: ExtraCAs are certificates, in PEM, that containerd
+                        trusts beside the system's and those of other fragments.
+                      type: string
                     files:
                       items:
                         description: File is a regular file. It has one of content,
@@ -175,6 +179,41 @@ spec:
                             type: string
                           type: array
                           x-kubernetes-list-type: atomic
+                      type: object
+                    proxy:
+                      description: Proxy is the one through which containerd pulls
+                        images. An empty one overrides an earlier fragment's.
+                      properties:
+                        noProxy:
+                          description: NoProxy lists names, domains and networks to
+                            reach directly. Hostler adds the cluster's own.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        url:
+                          description: 'URL has a port and no password: http://proxy.example.com:3128.'
+                          type: string
+                        urlFrom:
+                          description: URLFrom is for a URL with a password.
+                          properties:
+                            secretKeyRef:
+                              description: SecretKey is one key of a Secret in the
+                                same namespace.
+                              properties:
+                                key:
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
                       type: object
                     registryMirrors:
                       items:

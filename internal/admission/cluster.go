@@ -128,6 +128,15 @@ func siteSettings(settings v1alpha1.HostClusterSpec, path *field.Path) field.Err
 		faults = append(faults, leadsToVirtualIP(settings.ControlPlaneEndpoint, address, path.Child("controlPlaneEndpoint"))...)
 	}
 
+	networks, err := subnets.ParseNodeNetworks(settings.NodeNetworks)
+	if err == nil {
+		err = networks.CheckVirtualIP(settings.VirtualIP)
+	}
+
+	if err != nil {
+		faults = append(faults, field.Invalid(path.Child("nodeNetworks"), field.OmitValueType{}, err.Error()))
+	}
+
 	return faults
 }
 

@@ -14,9 +14,6 @@ import (
 	"hostler.dev/hostler/internal/reconcile"
 )
 
-// movedAnnotation is on an object that clusterctl deletes because it has a copy elsewhere.
-const movedAnnotation = "clusterctl.cluster.x-k8s.io/delete-for-move"
-
 // lastMember refuses to delete a running cluster's control plane, or its only voter. A hook would
 // keep the data, but the deletion could not be taken back, and from then on Cluster API would drain no worker.
 type lastMember[P client.Object] struct {
@@ -36,7 +33,7 @@ func (l lastMember[P]) ValidateDelete(ctx context.Context, object P) (admission.
 // checkDeletion judges the deletion of a ControlPlane, a Machine or its infrastructure.
 func checkDeletion(ctx context.Context, live client.Reader, object client.Object) error {
 	_, isControlPlane := object.(*v1alpha1.ControlPlane)
-	_, moved := object.GetAnnotations()[movedAnnotation]
+	_, moved := object.GetAnnotations()[v1alpha1.MovedAnnotation]
 
 	if moved || reconcile.Deleting(object) || !isControlPlane && !reconcile.IsControlPlane(object) {
 		return nil

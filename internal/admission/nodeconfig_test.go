@@ -73,7 +73,7 @@ func TestARevisionInUseGoesOnlyWithItsPool(t *testing.T) {
 		"the cluster is gone":    {func(w world) { w.cluster.SetName("other") }, ""},
 		"the cluster is new":     {func(w world) { w.cluster.SetUID("successor") }, ""},
 		"the namespace is going": {func(w world) { fixture.Delete(w.namespace) }, ""},
-		"it is moved":            {func(w world) { w.stored.Annotations = map[string]string{movedAnnotation: ""} }, ""},
+		"it is moved":            {func(w world) { w.stored.Annotations = map[string]string{v1alpha1.MovedAnnotation: ""} }, ""},
 	} {
 		w := world{
 			namespace: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: fixture.Namespace, Finalizers: []string{v1alpha1.Finalizer}}},

@@ -50,7 +50,7 @@ func (protection[P]) ValidateUpdate(context.Context, P, P) (admission.Warnings, 
 }
 
 func (p protection[P]) ValidateDelete(ctx context.Context, object P) (admission.Warnings, error) {
-	_, moved := object.GetAnnotations()[movedAnnotation]
+	_, moved := object.GetAnnotations()[v1alpha1.MovedAnnotation]
 	if moved || reconcile.Deleting(object) || object.GetAnnotations()[v1alpha1.ProtectedAnnotation] == v1alpha1.Unprotected {
 		return nil, nil
 	}

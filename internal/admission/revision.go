@@ -87,7 +87,7 @@ func (r revisionInUse) ValidateDelete(ctx context.Context, stored *v1alpha1.Node
 
 // poolLives is false wherever the garbage collector, the deletion of a namespace or a move may be at work.
 func (r revisionInUse) poolLives(ctx context.Context, stored *v1alpha1.NodeConfigRevision) (bool, error) {
-	if _, moved := stored.Annotations[movedAnnotation]; moved || reconcile.Deleting(stored) {
+	if _, moved := stored.Annotations[v1alpha1.MovedAnnotation]; moved || reconcile.Deleting(stored) {
 		return false, nil
 	}
 

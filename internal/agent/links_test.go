@@ -67,11 +67,11 @@ func TestVirtualIPChangesNeitherTheFactsNorTheNodesLink(t *testing.T) {
 
 	inspector := inspect.Inspector{Disk: disk.Disk{Root: t.TempDir()}, Network: system.Linux{}}
 	facts := inspector.Facts().String()
-	link, _ := inspector.NodeLink()
+	link, _ := inspector.NodeLink("")
 
 	require.NoError(t, lan.Linux{}.Hold(netip.MustParseAddr("192.0.2.200"), time.Minute))
 
-	after, _ := inspector.NodeLink()
+	after, _ := inspector.NodeLink("")
 	require.Equal(t, link, after)
 	require.Equal(t, facts, inspector.Facts().String())
 }

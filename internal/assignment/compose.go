@@ -49,6 +49,7 @@ func Compose(snapshot Snapshot) (assignment *wire.Assignment, known bool) {
 
 	if snapshot.Bundle != nil {
 		node.Install = install(snapshot.Bundle, node.GetControlPlane(), snapshot.ControlPlane.Spec.CNI == v1alpha1.CNIFlannel)
+		node.Install.NodeAddress = claim.Address
 	}
 
 	if !reconcile.Deleting(machine) && snapshot.Host.ClaimPhase() != v1alpha1.WorkBootstrapped {

@@ -10,20 +10,20 @@ import (
 
 func TestKubectlsWordOrderReachesTheSameCommandWhereverTheFlagsStand(t *testing.T) {
 	for line, want := range map[string]struct{ command, namespace, arguments string }{
-		"get hosts":                           {"host list", "default", ""},
-		"host get":                            {"host list", "default", ""},
-		"describe cluster demo":               {"cluster show", "default", "demo"},
-		"delete pool demo workers":            {"pool remove", "default", "demo workers"},
+		"get hosts":                           {"host list", "", ""},
+		"host get":                            {"host list", "", ""},
+		"describe cluster demo":               {"cluster show", "", "demo"},
+		"delete pool demo workers":            {"pool remove", "", "demo workers"},
 		"get hosts -n edge":                   {"host list", "edge", ""},
 		"-n edge get hosts":                   {"host list", "edge", ""},
 		"--namespace=edge -y delete host a":   {"host remove", "edge", "a"},
 		"-n get get hosts":                    {"host list", "get", ""},
 		"get -n edge hosts":                   {"host list", "edge", ""},
-		"get -o json clusters":                {"cluster list", "default", ""},
-		"-o json get clusters":                {"cluster list", "default", ""},
-		"delete --force host a":               {"host remove", "default", "a"},
+		"get -o json clusters":                {"cluster list", "", ""},
+		"-o json get clusters":                {"cluster list", "", ""},
+		"delete --force host a":               {"host remove", "", "a"},
 		"delete -n host cluster demo":         {"cluster delete", "host", "demo"},
-		"delete --timeout 1m -y cluster demo": {"cluster delete", "default", "demo"},
+		"delete --timeout 1m -y cluster demo": {"cluster delete", "", "demo"},
 	} {
 		t.Run(line, func(t *testing.T) {
 			command, rest, err := New().Find(nounFirst(strings.Fields(line)))

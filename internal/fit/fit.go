@@ -2,6 +2,7 @@
 package fit
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -34,6 +35,8 @@ type Need struct {
 	Subnets       subnets.Subnets
 	// VirtualIP, if valid, has to be on a network of a control plane host.
 	VirtualIP netip.Addr
+	// NodeNetworks, if there are any, have to hold an address of the host.
+	NodeNetworks subnets.NodeNetworks
 	// Gateways are those that are alive.
 	Gateways sets.Set[string]
 }
@@ -76,13 +79,16 @@ func (n Need) Misfit(host *v1alpha1.Host) string {
 func (n Need) misfitOfFacts(host *v1alpha1.Host) string {
 	facts := host.Status.Facts
 	subnet, overlaps := n.Subnets.Holding(facts.Addresses...)
+	picked := n.NodeNetworks.Pick(facts.Addresses)
 
 	switch {
 	case host.Address() == "":
 		return "without an IP address"
+	case len(n.NodeNetworks) > 0 && picked == "":
+		return "without an address in the node network " + n.NodeNetworks.String()
 	case overlaps:
 		return fmt.Sprintf("addressed from the cluster's own subnet %s; give the cluster other subnets", subnet)
-	case n.ControlPlane && !n.Subnets.InFirstFamily(host.Address()):
+	case n.ControlPlane && !n.Subnets.InFirstFamily(cmp.Or(picked, host.Address())):
 		// The API server refuses to start there.
 		return fmt.Sprintf("not in the address family of the Service subnet %s", n.Subnets.Services[0])
 	case n.VirtualIP.IsValid() && slices.Contains(facts.Addresses, n.VirtualIP.String()):

@@ -22,6 +22,7 @@ type Setting struct {
 	Network            clusterv1.ClusterNetwork
 	FailureDomainLabel string
 	VirtualIP          netip.Addr
+	NodeNetworks       subnets.NodeNetworks
 	Bundles            []v1alpha1.Bundle
 	Gateways           sets.Set[string]
 }
@@ -30,8 +31,7 @@ type Setting struct {
 func Observe(ctx context.Context, environment reconcile.Environment, cluster *clusterv1.Cluster) (Setting, error) {
 	var bundles v1alpha1.BundleList
 
-	name := reconcile.NameIn(cluster.Spec.InfrastructureRef, v1alpha1.HostClusterKind)
-	site, siteErr := reconcile.Find[v1alpha1.HostCluster](ctx, environment.Client, cluster.Namespace, name)
+	site, siteErr := reconcile.SiteOf(ctx, environment, cluster)
 	bundleErr := environment.Client.List(ctx, &bundles, client.InNamespace(v1alpha1.SystemNamespace), client.UnsafeDisableDeepCopy)
 	gateways, gatewayErr := reconcile.LiveGateways(ctx, environment.Client, environment.Clock.Now())
 
@@ -40,6 +40,7 @@ func Observe(ctx context.Context, environment reconcile.Environment, cluster *cl
 		setting.FailureDomainLabel = site.Spec.FailureDomainLabel
 		// Admission lets no other text through, so what fails here is the empty one.
 		setting.VirtualIP, _ = netip.ParseAddr(site.Spec.VirtualIP)
+		setting.NodeNetworks, _ = subnets.ParseNodeNetworks(site.Spec.NodeNetworks)
 	}
 
 	return setting, errors.Join(siteErr, bundleErr, gatewayErr)
@@ -73,5 +74,6 @@ func (s Setting) NeedOf(hostMachine *v1alpha1.HostMachine, machine *clusterv1.Ma
 		Selector: selector, ControlPlane: reconcile.IsControlPlane(machine),
 		FailureDomain: machine.Spec.FailureDomain, FailureDomainLabel: s.FailureDomainLabel,
 		Version: machine.Spec.Version, Architectures: architectures, Subnets: ranges, Gateways: s.Gateways, VirtualIP: s.VirtualIP,
+		NodeNetworks: s.NodeNetworks,
 	}, nil
 }

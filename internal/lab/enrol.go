@@ -17,6 +17,8 @@ import (
 type AddOptions struct {
 	// Hostname defaults to the host's name in the lab.
 	Hostname string
+	// SecondNIC puts the host on the second network too.
+	SecondNIC bool
 	// NoEnrol leaves the host bare.
 	NoEnrol bool
 	// Labels, as KEY=VALUE, go on the token and so on the Host.
@@ -25,7 +27,7 @@ type AddOptions struct {
 
 // Add boots one more host and enrols it.
 func (l *Lab) Add(ctx context.Context, name string, options AddOptions) error {
-	spec := control.HostSpec{Name: name, Hostname: cmp.Or(options.Hostname, name)}
+	spec := control.HostSpec{Name: name, Hostname: cmp.Or(options.Hostname, name), SecondNIC: options.SecondNIC}
 	if err := spec.Validate(); err != nil {
 		return err
 	}

@@ -117,6 +117,13 @@ func Paused(cluster *clusterv1.Cluster, object client.Object) bool {
 	return annotations.IsPaused(cluster, object)
 }
 
+// SiteOf returns a cluster's HostCluster, or nil. A cache that lacks it is not believed, since it says which networks to use.
+func SiteOf(ctx context.Context, environment Environment, cluster *clusterv1.Cluster) (*v1alpha1.HostCluster, error) {
+	name := NameIn(cluster.Spec.InfrastructureRef, v1alpha1.HostClusterKind)
+
+	return Confirm[v1alpha1.HostCluster](ctx, environment.Client, environment.Live, cluster.Namespace, name)
+}
+
 // Protected reports whether a Cluster refuses to be deleted.
 func Protected(cluster *clusterv1.Cluster) bool {
 	value, found := cluster.Annotations[v1alpha1.ProtectedAnnotation]

@@ -61,6 +61,10 @@ func (c claims) strip(settings *v1alpha1.NodeSettings) error {
 		return c.taken("mirror", mirror.Registry)
 	})
 
+	if settings.Proxy != nil && c.taken("proxy", "") {
+		settings.Proxy = nil
+	}
+
 	for _, name := range slices.Sorted(maps.Keys(settings.Sysctls)) {
 		if c.taken("sysctl", SysctlPath(name)) {
 			delete(settings.Sysctls, name)

@@ -3,6 +3,7 @@ package revision
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -22,6 +23,8 @@ type Pool struct {
 	Cluster     *clusterv1.Cluster
 	// Deployment is nil for the control plane.
 	Deployment *clusterv1.MachineDeployment
+	// Site is nil for a cluster that has none. FindPool leaves it out.
+	Site *v1alpha1.HostCluster
 }
 
 // PoolName returns the name of a machine's NodeConfigPool. It is empty for a machine in no pool.
@@ -82,7 +85,13 @@ func Pools(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster
 		}
 	}
 
-	return pools, err
+	site, siteErr := reconcile.Find[v1alpha1.HostCluster](ctx, reader, cluster.Namespace,
+		reconcile.NameIn(cluster.Spec.InfrastructureRef, v1alpha1.HostClusterKind))
+	for i := range pools {
+		pools[i].Site = site
+	}
+
+	return pools, errors.Join(err, siteErr)
 }
 
 // poolOf also reports whether the pool is the cluster's, and run by Hostler's agents.
@@ -117,5 +126,13 @@ func (p Pool) Fragments(configs []v1alpha1.NodeConfig) ([]v1alpha1.Fragment, err
 		}
 	}
 
-	return Merge(fragments)
+	merged, err := Merge(fragments)
+
+	for _, fragment := range merged {
+		if proxy := fragment.Proxy; proxy != nil && (proxy.URL != "" || proxy.URLFrom != nil) {
+			proxy.NoProxy = slices.Compact(slices.Sorted(slices.Values(append(proxy.NoProxy, p.ownRanges()...))))
+		}
+	}
+
+	return merged, err
 }

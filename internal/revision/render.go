@@ -54,6 +54,8 @@ func Render(fragments []v1alpha1.Fragment, secrets Secrets) (*wire.Revision, err
 		}
 
 		d.addBuiltIn(fragment.NodeSettings)
+		d.addProxy(fragment.Proxy, secrets)
+		d.addAuthorities(fragment.ExtraCAs)
 
 		if fragment.Check != nil {
 			rendered.Checks = append(rendered.Checks, &wire.Command{Arguments: fragment.Check.Command})

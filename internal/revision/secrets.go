@@ -3,6 +3,7 @@ package revision
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,16 +36,22 @@ func SecretsIn(ctx context.Context, live client.Reader, namespace string) FindSe
 	}
 }
 
+// SecretFiles lists the files whose content comes from a Secret, the proxy's among them.
+func SecretFiles(settings v1alpha1.NodeSettings) []v1alpha1.File {
+	files := slices.Clone(settings.Files)
+	if settings.Proxy != nil {
+		files = append(files, v1alpha1.File{Path: ProxyFile, ContentFrom: settings.Proxy.URLFrom})
+	}
+
+	return slices.DeleteFunc(files, func(file v1alpha1.File) bool { return file.ContentFrom == nil })
+}
+
 // ReadSecrets gathers what the fragments refer to. Each Secret is read once, so a key and its certificate belong together.
 func ReadSecrets(fragments []v1alpha1.Fragment, find FindSecret) (Secrets, error) {
 	read, secrets := map[string]*corev1.Secret{}, Secrets{}
 
 	for _, fragment := range fragments {
-		for _, file := range fragment.Files {
-			if file.ContentFrom == nil {
-				continue
-			}
-
+		for _, file := range SecretFiles(fragment.NodeSettings) {
 			reference := file.ContentFrom.SecretKeyRef
 
 			if read[reference.Name] == nil {

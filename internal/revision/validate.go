@@ -45,6 +45,8 @@ func Validate(spec v1alpha1.NodeConfigSpec) field.ErrorList {
 		validateKubelet(spec.Kubelet, at.Child("kubelet")),
 		each(spec.RegistryMirrors, maxEntries, at.Child("registryMirrors"), validateMirror),
 		distinct(spec.RegistryMirrors, at.Child("registryMirrors"), func(mirror v1alpha1.RegistryMirror) string { return mirror.Registry }),
+		validateProxy(spec.Proxy, at.Child("proxy")),
+		validateAuthorities(spec.ExtraCAs, at.Child("extraCAs")),
 		each(spec.OnChange.Reload, maxEntries, at.Child("onChange", "reload"), validateAffectedUnit),
 		each(spec.OnChange.Restart, maxEntries, at.Child("onChange", "restart"), validateAffectedUnit),
 		validateCheck(spec.Check, at.Child("check", "command")),

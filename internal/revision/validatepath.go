@@ -39,6 +39,7 @@ var reserved = []struct {
 }{
 	{[]string{"/proc", "/sys", "/dev"}, "is the kernel's and holds no regular files; use sysctls, kernelModules, or a unit that writes there"},
 	{[]string{KubeletFolder, KubeletDropIn}, "is written by Hostler; use the field kubelet"},
+	{[]string{ProxyFile, proxyDropIn, AuthorityFolder, authorityDropIn}, "is written by Hostler; use the fields proxy and extraCAs"},
 	{[]string{SysctlFile, "/etc/sysctl.d/99-zz-hostler.conf"}, "is written by Hostler; use the field sysctls"},
 	{[]string{ModulesFile, "/etc/modules-load.d/hostler.conf"}, "is written by Hostler; use the field kernelModules"},
 	{
@@ -52,7 +53,7 @@ var reserved = []struct {
 	},
 	{
 		below("/etc/containerd", "config.toml", "cni.template"),
-		"is written by Hostler; use the field registryMirrors, or a drop-in of containerd.service",
+		"is written by Hostler; use the field registryMirrors, or a file in /etc/containerd/conf.d",
 	},
 	{
 		slices.Concat(

@@ -1025,7 +1025,7 @@ type Facts struct {
 	Os     string `protobuf:"bytes,5,opt,name=os,proto3" json:"os,omitempty"`
 	Kernel string `protobuf:"bytes,6,opt,name=kernel,proto3" json:"kernel,omitempty"`
 	BootId string `protobuf:"bytes,7,opt,name=boot_id,json=bootId,proto3" json:"boot_id,omitempty"`
-	// IP addresses, the one for the node first. Pod network interfaces are left out.
+	// IP addresses, the default route's interface first. Pod network interfaces are left out.
 	Addresses []string `protobuf:"bytes,8,rep,name=addresses,proto3" json:"addresses,omitempty"`
 	// 1 (also for a hybrid hierarchy) or 2.
 	CgroupVersion uint32 `protobuf:"varint,9,opt,name=cgroup_version,json=cgroupVersion,proto3" json:"cgroup_version,omitempty"`
@@ -2498,7 +2498,9 @@ type Install struct {
 	Images       []*Artifact `protobuf:"bytes,4,rep,name=images,proto3" json:"images,omitempty"`
 	SandboxImage string      `protobuf:"bytes,5,opt,name=sandbox_image,json=sandboxImage,proto3" json:"sandbox_image,omitempty"`
 	// Give pods a bridge on the node's pod range, with room for flannel's VXLAN header.
-	Flannel       bool `protobuf:"varint,6,opt,name=flannel,proto3" json:"flannel,omitempty"`
+	Flannel bool `protobuf:"varint,6,opt,name=flannel,proto3" json:"flannel,omitempty"`
+	// The node's address. Empty means the first among the facts.
+	NodeAddress   string `protobuf:"bytes,7,opt,name=node_address,json=nodeAddress,proto3" json:"node_address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2573,6 +2575,13 @@ func (x *Install) GetFlannel() bool {
 		return x.Flannel
 	}
 	return false
+}
+
+func (x *Install) GetNodeAddress() string {
+	if x != nil {
+		return x.NodeAddress
+	}
+	return ""
 }
 
 // Artifact is a file to be fetched from the gateway at /blobs/<digest>.
@@ -2983,7 +2992,7 @@ const file_agent_proto_rawDesc = "" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\"G\n" +
 	"\aRelease\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12!\n" +
-	"\fcluster_ends\x18\x02 \x01(\bR\vclusterEnds\"\xa0\x02\n" +
+	"\fcluster_ends\x18\x02 \x01(\bR\vclusterEnds\"\xc3\x02\n" +
 	"\aInstall\x12-\n" +
 	"\x12kubernetes_version\x18\x01 \x01(\tR\x11kubernetesVersion\x126\n" +
 	"\bprograms\x18\x02 \x03(\v2\x1a.hostler.agent.v1.ArtifactR\bprograms\x12;\n" +
@@ -2991,7 +3000,8 @@ const file_agent_proto_rawDesc = "" +
 	"cniPlugins\x122\n" +
 	"\x06images\x18\x04 \x03(\v2\x1a.hostler.agent.v1.ArtifactR\x06images\x12#\n" +
 	"\rsandbox_image\x18\x05 \x01(\tR\fsandboxImage\x12\x18\n" +
-	"\aflannel\x18\x06 \x01(\bR\aflannel\"J\n" +
+	"\aflannel\x18\x06 \x01(\bR\aflannel\x12!\n" +
+	"\fnode_address\x18\a \x01(\tR\vnodeAddress\"J\n" +
 	"\bArtifact\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x12\n" +

@@ -54,7 +54,7 @@ func TestAKubeconfigSecretCannotNameAFileOrAProgram(t *testing.T) {
 
 	assert.Positive(t, config.Timeout)
 	assert.Equal(t, &rest.Config{
-		Host: "https://127.0.0.1:6443", UserAgent: "hostler", Timeout: config.Timeout,
+		Host: "https://127.0.0.1:6443", UserAgent: "hostler", Timeout: config.Timeout, QPS: -1,
 		TLSClientConfig: rest.TLSClientConfig{CAData: []byte("ca"), CertData: []byte("cert"), KeyData: []byte("key")},
 	}, config)
 

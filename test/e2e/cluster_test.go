@@ -137,6 +137,11 @@ func (s *story) callService(_ *testing.T, lab lab) {
 }
 
 func (s *story) deleteByMistake(t *testing.T, lab lab) {
+	_, err := lab.Run(t.Context(), "kubectl", "delete", "cluster", "demo")
+	require.ErrorContains(t, err, "is protected")
+
+	lab.must("kubectl", "annotate", "cluster", "demo", v1alpha1.ProtectedAnnotation+"-")
+
 	for _, kind := range []string{"controlplanes", "machines", "hostmachines"} {
 		_, err := lab.Run(t.Context(), "kubectl", "delete", kind, "--wait=false", "-l", v1alpha1.PoolLabel+"="+v1alpha1.ControlPlanePool)
 		assert.ErrorContains(t, err, "goes only with it", kind)

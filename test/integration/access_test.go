@@ -72,7 +72,9 @@ func (n tenant) allowed(namespace string) (granted []string) {
 	return granted
 }
 
-func reads(grant string) bool { return slices.Contains([]string{"get", "list", "watch"}, strings.Fields(grant)[0]) }
+func reads(grant string) bool {
+	return slices.Contains([]string{"get", "list", "watch"}, strings.Fields(grant)[0])
+}
 
 func TestAViewerSeesAllButSecretsAndChangesNothing(t *testing.T) {
 	t.Parallel()

@@ -165,7 +165,7 @@ func TestARevisionCannotBeChangedAndIsKeptWhileInUse(t *testing.T) {
 	t.Parallel()
 
 	tenant := newTenant(t)
-	tenant.must("cluster", "create", "demo", "--no-wait")
+	tenant.must("cluster", "create", "demo", "--protect=false", "--no-wait")
 
 	pinned, _ := tenant.publish(motd("pinned"))
 	tenant.must("config", "pin", "demo", "workers", configview.Short(pinned)[:8])

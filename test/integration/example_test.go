@@ -12,7 +12,11 @@ import (
 	"hostler.dev/hostler/internal/cli/overview"
 )
 
-const configExample = "../../examples/node-config.yaml"
+const (
+	configExample = "../../examples/node-config.yaml"
+	// This one needs a running cluster, and test/e2e applies it.
+	addOnExample = "../../examples/add-on.yaml"
+)
 
 // No host is enrolled, so no cluster starts and nothing dials its address.
 func TestEachExampleAppliesAndWaitsOnlyForHosts(t *testing.T) {
@@ -29,7 +33,9 @@ func TestEachExampleAppliesAndWaitsOnlyForHosts(t *testing.T) {
 	paths, err := filepath.Glob("../../examples/*.yaml")
 	require.NoError(t, err)
 
-	paths = slices.DeleteFunc(paths, func(path string) bool { return slices.Contains([]string{configExample, poolExample, awsExample}, path) })
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return slices.Contains([]string{configExample, addOnExample, poolExample, awsExample}, path)
+	})
 	require.Len(t, paths, len(wanted))
 
 	for _, path := range paths {

@@ -54,7 +54,9 @@ func TestClusterCreateShowsWhichHostsAreEligible(t *testing.T) {
 
 	tenant.must("host", "label", "a", "role=control")
 	tenant.must("host", "maintenance", "start", "c", "--reason", "a new fan")
-	eventually(t, func(t *assert.CollectT) { assert.Regexp(t, `(?s)State: +Maintenance.*a new fan`, tenant.must("host", "show", "c")) })
+	eventually(t, func(t *assert.CollectT) {
+		assert.Regexp(t, `(?s)State: +Maintenance.*a new fan`, tenant.must("host", "show", "c"))
+	})
 
 	// With no host for its control plane, nothing starts and nothing is dialled.
 	assert.Contains(t, tenant.must("cluster", "create", "demo", "--workers", "3", "--control-plane-hosts", "role=other", "--no-wait"),

@@ -23,7 +23,7 @@ func (n tenant) withVoters(count int) (hosts []*link) {
 		hosts = append(hosts, n.connected(fmt.Sprint("host-", i)))
 	}
 
-	n.must("cluster", "create", "demo", "--control-planes", fmt.Sprint(count), "--endpoint", closedEndpoint, "--no-wait")
+	n.must("cluster", "create", "demo", "--control-planes", fmt.Sprint(count), "--endpoint", closedEndpoint, "--protect=false", "--no-wait")
 
 	for _, host := range hosts {
 		host.install()

@@ -41,7 +41,7 @@ func Main() int {
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(enrolCommand(), runCommand(), versionCommand())
+	root.AddCommand(enrolCommand(), runCommand(), uninstallCommand(), versionCommand())
 
 	if err := root.ExecuteContext(ctx); err != nil {
 		root.PrintErrln("hostler-agent:", err)
@@ -53,7 +53,7 @@ func Main() int {
 }
 
 func enrolCommand() *cobra.Command {
-	var caFile string
+	var caFile, proxyFile, proxyCAFile string
 
 	enrolment := enrol.Enrolment{Executable: "/proc/self/exe", Disk: disk.Disk{Root: "/"}, System: system.Linux{}}
 
@@ -78,6 +78,14 @@ func enrolCommand() *cobra.Command {
 				return fmt.Errorf("read the CA: %w", err)
 			}
 
+			if enrolment.Proxy, err = readOptional(proxyFile); err != nil {
+				return err
+			}
+
+			if enrolment.ProxyCA, err = readOptional(proxyCAFile); err != nil {
+				return err
+			}
+
 			result, err := enrolment.Run(command.Context())
 			if err != nil {
 				return err
@@ -98,6 +106,44 @@ func enrolCommand() *cobra.Command {
 	command.Flags().StringVar(&enrolment.Server, "server", "", "the gateway's URL")
 	command.Flags().StringVar(&caFile, "ca-file", "", "a PEM file with the only authority to trust for the gateway")
 	command.Flags().StringVar(&enrolment.Name, "name", "", "the name to ask for (default: the hostname)")
+	command.Flags().StringVar(&proxyFile, "proxy-file", "", "a file with the URL of the proxy that leads to the gateway")
+	command.Flags().StringVar(&proxyCAFile, "proxy-ca-file", "", "a PEM file with authorities to trust for an https:// proxy")
+
+	return command
+}
+
+func readOptional(path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+
+	content, err := os.ReadFile(path)
+
+	return strings.TrimSpace(string(content)), err
+}
+
+func uninstallCommand() *cobra.Command {
+	removal := enrol.Removal{Disk: disk.Disk{Root: "/"}, System: system.Linux{}}
+
+	command := &cobra.Command{
+		Use:     "uninstall",
+		Short:   "Remove the agent, its service and its identity from this host",
+		Args:    cobra.NoArgs,
+		PreRunE: requireRoot,
+		RunE: func(command *cobra.Command, _ []string) error {
+			notes, err := removal.Run(command.Context())
+			if err != nil {
+				return err
+			}
+
+			_, err = fmt.Fprintln(command.OutOrStdout(), strings.Join(append([]string{"The agent is removed."}, notes...), "\n"))
+
+			return err
+		},
+	}
+
+	command.Flags().BoolVar(&removal.KeepNode, "keep-node", false, "go on if this host is a node, and leave that running for good")
+	command.Flags().BoolVar(&removal.KeepAddress, "keep-virtual-ip", false, "fix the cluster's virtual IP to this host; for the last agent to go")
 
 	return command
 }

@@ -118,6 +118,10 @@ func persist(ctx context.Context, call func(context.Context) (identity.Identity,
 }
 
 func passing(err error) bool {
+	if proxy := new(identity.ProxyError); errors.As(err, &proxy) {
+		return proxy.Busy
+	}
+
 	switch connect.CodeOf(err) {
 	case connect.CodeUnavailable, connect.CodeResourceExhausted, connect.CodeDeadlineExceeded:
 		return !untrusted(err) && !identity.Rejected(err)
@@ -128,9 +132,17 @@ func passing(err error) bool {
 
 // explain words a failed call for the person who ran the join line.
 func (e Enrolment) explain(err error) error {
-	var answer *connect.Error
+	var (
+		answer *connect.Error
+		proxy  *identity.ProxyError
+	)
 
 	switch {
+	case errors.As(err, &proxy):
+		return proxy
+	case untrusted(err) && e.Proxy != "":
+		return fmt.Errorf("the certificate of %s is not the server's; exempt it from the proxy's TLS inspection, and check this host's clock: %w",
+			e.Server, err)
 	case !errors.As(err, &answer):
 		return err
 	case untrusted(err):

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"strings"
 
@@ -33,6 +32,8 @@ type Enrolment struct {
 	// CA is in PEM.
 	CA    []byte
 	Token string
+	// Proxy, unless empty, is the way to the server. ProxyCA is in PEM.
+	Proxy, ProxyCA string
 	// Name is what a new host asks to be called. Empty means its hostname.
 	Name string
 	// Executable is the path of the agent that is to be installed.
@@ -93,7 +94,7 @@ func (e Enrolment) Run(ctx context.Context) (Result, error) {
 	}
 
 	// A running agent has read these once, and must not write its own copy back over ours.
-	moved := !already || issued.Server != stored.Server || issued.Proxy != stored.Proxy || issued.CA != stored.CA
+	moved := !already || issued.Server != stored.Server || issued.Proxy != stored.Proxy || issued.ProxyCA != stored.ProxyCA || issued.CA != stored.CA
 	if moved {
 		if err := e.stopService(ctx); err != nil {
 			return Result{}, err
@@ -118,12 +119,8 @@ func (e Enrolment) target() (identity.Identity, error) {
 		return identity.Identity{}, errors.New("the CA file holds no PEM certificate")
 	}
 
-	target := identity.Identity{Server: strings.TrimRight(e.Server, "/"), CA: string(e.CA)}
-
-	proxy, err := http.ProxyFromEnvironment(&http.Request{URL: server})
-	if proxy != nil {
-		target.Proxy = proxy.String()
-	}
+	target := identity.Identity{Server: strings.TrimRight(e.Server, "/"), CA: string(e.CA), Proxy: e.Proxy, ProxyCA: e.ProxyCA}
+	_, err = target.ProxyURL()
 
 	return target, err
 }

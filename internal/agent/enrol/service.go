@@ -14,7 +14,8 @@ import (
 const (
 	programPath = "/usr/local/bin/hostler-agent"
 	unitName    = "hostler-agent.service"
-	unitPath    = "/etc/systemd/system/" + unitName
+	unitFolder  = "/etc/systemd/system/"
+	unitPath    = unitFolder + unitName
 )
 
 // The agent does not wait for the network: it can finish a release without one.

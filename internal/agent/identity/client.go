@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"net/url"
 	"time"
 
 	"connectrpc.com/connect"
@@ -40,7 +39,6 @@ func (i Identity) Client() *http.Client {
 	protocols.SetHTTP2(true)
 
 	transport := &http.Transport{
-		Proxy:               i.proxy,
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSHandshakeTimeout: dialTimeout,
 		IdleConnTimeout:     wire.PingInterval,
@@ -66,17 +64,10 @@ func (i Identity) Client() *http.Client {
 		},
 	}
 
+	i.throughProxy(transport)
+
 	return &http.Client{
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-}
-
-func (i Identity) proxy(request *http.Request) (*url.URL, error) {
-	proxy, err := http.ProxyFromEnvironment(request)
-	if proxy != nil || err != nil || i.Proxy == "" {
-		return proxy, err
-	}
-
-	return url.Parse(i.Proxy)
 }

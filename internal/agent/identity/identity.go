@@ -33,8 +33,9 @@ type Identity struct {
 	// Server is the gateway's URL, and CA the only authority that is trusted for it, in PEM.
 	Server string `json:"server"`
 	CA     string `json:"ca"`
-	// Proxy is the one through which the host enrolled. A service does not inherit the shell's.
-	Proxy string `json:"proxy,omitempty"`
+	// Proxy is the one through which the host enrolled, and ProxyCA what is trusted for that beside the system's authorities.
+	Proxy   string `json:"proxy,omitempty"`
+	ProxyCA string `json:"proxyCA,omitempty"`
 
 	Namespace   string `json:"namespace"`
 	Name        string `json:"name"`

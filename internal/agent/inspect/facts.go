@@ -102,14 +102,15 @@ func (i Inspector) BootID() string {
 	return i.Disk.Text("/proc/sys/kernel/random/boot_id")
 }
 
-// NodeLink returns the interface that has the node's address.
-func (i Inspector) NodeLink() (system.Link, bool) {
-	links := i.usableLinks()
-	if len(links) == 0 {
-		return system.Link{}, false
+// NodeLink returns the interface that has the node's address. An empty address stands for the first among the facts.
+func (i Inspector) NodeLink(address string) (system.Link, bool) {
+	for _, link := range i.usableLinks() {
+		if address == "" || slices.ContainsFunc(link.Addresses, func(own netip.Addr) bool { return own.String() == address }) {
+			return link, true
+		}
 	}
 
-	return links[0], true
+	return system.Link{}, false
 }
 
 // CanRaiseLimits reports whether the agent, and so a service like it, has CAP_SYS_RESOURCE over the machine.

@@ -10,8 +10,11 @@ import (
 
 	"hostler.dev/hostler/internal/agent/disk"
 	"hostler.dev/hostler/internal/agent/inspect"
+	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/agent/system"
 )
+
+const accepted = "/etc/hostler/accepted-problems"
 
 type (
 	network []system.Link
@@ -32,7 +35,10 @@ func host(t *testing.T, extra files, links ...system.Link) inspect.Inspector {
 	root := disk.Disk{Root: t.TempDir()}
 	fit := files{
 		"/usr/bin/cp": "", "/sbin/losetup": "", "/bin/mount": "", "/var/lib/etcd/lost+found/1": "",
-		"/proc/swaps": "Filename Type\n",
+		"/proc/swaps":       "Filename Type\n",
+		"/proc/filesystems": "nodev\toverlay\n", "/proc/sys/net/bridge/bridge-nf-call-iptables": "1", "/sys/module/vxlan/version": "",
+		// The room is that of the machine that runs the test.
+		accepted: "DiskLow",
 		// One port that a node does not need, and a mere connection from one that it does.
 		"/proc/net/tcp": "0: 00000000:0016 00000000:0000 0A\n1: 0100007F:280A 0100007F:0016 01\n",
 	}
@@ -72,6 +78,10 @@ func TestEachPreflightProblemNamesItsCause(t *testing.T) {
 		{"ClusterLeftovers", "interface cni0", host(t, nil, card, system.Link{Name: "cni0"}), false},
 		{"PortInUse", "port 10250", with("/proc/net/tcp6", "0: 00:280A 00:0000 0A"), false},
 		{"PortInUse", "port 6443", with("/proc/net/tcp", "0: 00:192B 00:0000 0A"), true},
+		{"FirewallActive", "disable --now firewalld", with("/run/systemd/units/invocation:firewalld.service", ""), false},
+		{"FirewallActive", "ufw disable", host(t, files{"/etc/ufw/ufw.conf": "# ENABLED=no\nENABLED=yes\n", "/usr/sbin/ufw": ""}, card), false},
+		{"SELinuxEnforcing", "setenforce 0", with("/sys/fs/selinux/enforce", "1"), false},
+		{"ModuleMissing", "lacks overlay:", with("/proc/filesystems", "ext4\n"), false},
 		{"ToolMissing", "losetup", toolless, false},
 		{"NoAddress", "bring it up", host(t, nil, system.Link{Name: "docker0", Addresses: card.Addresses}), false},
 	} {
@@ -82,6 +92,35 @@ func TestEachPreflightProblemNamesItsCause(t *testing.T) {
 		require.Contains(t, problems[0].GetMessage(), test.cause)
 		require.Equal(t, test.controlPlaneOnly, problems[0].GetControlPlaneOnly(), test.cause)
 	}
+}
+
+func TestWhatIsOffOrCanBeLoadedIsNoProblem(t *testing.T) {
+	for name, extra := range map[string]files{
+		"ufw is off":            {"/etc/ufw/ufw.conf": "ENABLED=no\n", "/usr/sbin/ufw": ""},
+		"ufw was removed":       {"/etc/ufw/ufw.conf": "ENABLED=yes\n"},
+		"SELinux is permissive": {"/sys/fs/selinux/enforce": "0"},
+		"overlay can be loaded": {
+			"/proc/filesystems": "", "/sbin/modprobe": "", "/proc/sys/kernel/osrelease": "6.1\n",
+			"/lib/modules/6.1/modules.dep": "kernel/fs/a.ko:\nkernel/fs/overlayfs/overlay.ko.zst:\n",
+		},
+	} {
+		require.Empty(t, host(t, extra, card).Problems(nil), name)
+	}
+}
+
+func TestTheOwnerCanAcceptASettingButNotAnotherRuntime(t *testing.T) {
+	problems := host(t, files{
+		accepted:      "\ufeffswapon\r\n\r\n  DiskLow # small\r\n# SELinuxEnforcing\r\nRuntimePresent",
+		"/proc/swaps": "Filename\n/swap\n", "/sys/fs/selinux/enforce": "1", "/usr/bin/dockerd": "",
+	}, card).Problems(nil)
+
+	require.Len(t, problems, 2)
+	require.Equal(t, "RuntimePresent", problems[0].GetReason())
+	require.Contains(t, problems[1].GetMessage(), "add the line SELinuxEnforcing to "+accepted)
+}
+
+func TestAFirewallThatStartsOnANodeDoesNotStopItsWork(t *testing.T) {
+	require.Empty(t, host(t, files{"/run/systemd/units/invocation:firewalld.service": ""}, card).Problems(&journal.Claim{ID: "a"}))
 }
 
 func TestFactsDescribeTheHost(t *testing.T) {

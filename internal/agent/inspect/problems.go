@@ -57,7 +57,12 @@ func (i Inspector) Problems(claim *journal.Claim) []*wire.Problem {
 		own.Files = append(own.Files, disk.File{Path: path})
 	}
 
-	problems := slices.Concat(i.swap(), i.kubelet(own), i.leftovers(own), i.runtime(own), i.tools(), i.address())
+	problems := slices.Concat(i.unaccepted(i.swap()), i.kubelet(own), i.leftovers(own), i.runtime(own), i.tools(), i.address())
+
+	// A claim uses the disk, and its NodeConfigs may run a firewall.
+	if claim.ID == "" {
+		problems = append(problems, i.unaccepted(i.settings())...)
+	}
 
 	running := claim.Attempt != nil || claim.Phase == journal.Bootstrapped || claim.Ending()
 	if !running || claim.Changes.Network == nil {
@@ -65,16 +70,6 @@ func (i Inspector) Problems(claim *journal.Claim) []*wire.Problem {
 	}
 
 	return problems
-}
-
-func (i Inspector) swap() []*wire.Problem {
-	// The first line is a heading.
-	if !strings.Contains(i.Disk.Text("/proc/swaps"), "\n") {
-		return nil
-	}
-
-	return problem("SwapOn",
-		"swap is on, and kubelet refuses to start with it: run `swapoff -a` and take swap out of /etc/fstab")
 }
 
 func (i Inspector) kubelet(own journal.Changes) []*wire.Problem {
@@ -128,7 +123,7 @@ func (i Inspector) tools() []*wire.Problem {
 	var problems []*wire.Problem
 
 	for _, tool := range tools {
-		if !slices.ContainsFunc(inFolders(system.SearchPath(), tool.name), i.Disk.Exists) {
+		if !i.hasProgram(tool.name) {
 			problems = append(problems, problem("ToolMissing",
 				fmt.Sprintf("kubeadm needs the program %s: install it (it is part of %s)", tool.name, tool.source))...)
 		}
@@ -137,8 +132,12 @@ func (i Inspector) tools() []*wire.Problem {
 	return problems
 }
 
+func (i Inspector) hasProgram(name string) bool {
+	return slices.ContainsFunc(inFolders(system.SearchPath(), name), i.Disk.Exists)
+}
+
 func (i Inspector) address() []*wire.Problem {
-	if _, found := i.NodeLink(); found {
+	if _, found := i.NodeLink(""); found {
 		return nil
 	}
 

@@ -102,6 +102,7 @@ type Install struct {
 	Images            []Artifact `json:"images"`
 	SandboxImage      string     `json:"sandboxImage"`
 	Flannel           bool       `json:"flannel,omitempty"`
+	NodeAddress       string     `json:"nodeAddress,omitempty"`
 }
 
 // Artifact is a file that the gateway serves by its digest.
@@ -120,6 +121,7 @@ func NewInstall(order *wire.Install) *Install {
 		Images:            newArtifacts(order.GetImages()),
 		SandboxImage:      order.GetSandboxImage(),
 		Flannel:           order.GetFlannel(),
+		NodeAddress:       order.GetNodeAddress(),
 	}
 }
 

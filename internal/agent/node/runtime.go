@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"text/template"
 
 	"hostler.dev/hostler/internal/agent/disk"
@@ -132,9 +133,9 @@ func (n *Node) recordRuntime() error {
 func (n *Node) render(files []string) error {
 	claim := n.claim()
 
-	link, found := n.Inspector.NodeLink()
+	link, found := n.Inspector.NodeLink(claim.Install.NodeAddress)
 	if !found {
-		return errors.New("the host has lost its address")
+		return errors.New(strings.TrimSpace("the host has lost its address " + claim.Install.NodeAddress))
 	}
 
 	settings := runtimeSettings{

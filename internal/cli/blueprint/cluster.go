@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/egress"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/subnets"
 )
@@ -33,6 +34,8 @@ type Cluster struct {
 	Endpoint, VirtualIP        string
 	CNI, Domain                string
 	PodSubnets, ServiceSubnets []string
+	NodeNetworks               []string
+	Egress                     egress.Flags
 
 	Repair Repair
 	// Protected keeps the cluster from being deleted by any other means than `cluster delete`.
@@ -55,6 +58,7 @@ func (c *Cluster) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.ControlPlaneHosts, "control-plane-hosts", "", "a selector for the control plane, in place of --hosts")
 	flags.StringVar(&c.Endpoint, "endpoint", "", "your own HOST:PORT in front of the API (default: the control plane host's address)")
 	flags.StringVar(&c.VirtualIP, "virtual-ip", "", "an unused IPv4 address for the API, which the control plane hosts keep on a healthy one")
+	flags.StringSliceVar(&c.NodeNetworks, "node-network", nil, "the `CIDR` in which nodes have their address (repeatable; default: by the default route)")
 	flags.StringVar(&c.CNI, "cni", string(v1alpha1.CNIFlannel), "the pod network: flannel, or none to bring your own")
 	flags.StringSliceVar(&c.PodSubnets, "pod-cidr", []string{v1alpha1.DefaultPodSubnet}, "the pods' subnet")
 	flags.StringSliceVar(&c.ServiceSubnets, "service-cidr", []string{v1alpha1.DefaultServiceSubnet}, "the Services' subnet")
@@ -62,6 +66,8 @@ func (c *Cluster) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&c.SANs, "san", nil, "one more name or address for the API's certificate (repeatable)")
 	flags.StringSliceVar(&c.FeatureGates, "feature-gate", nil, "NAME=true or NAME=false, for the control plane and the kubelets (repeatable)")
 	flags.BoolVar(&c.Protected, "protect", true, "refuse to let kubectl or a GitOps prune delete the cluster")
+	c.Egress.AddTo(flags, "containerd pulls images")
+	c.Egress.AddExemptionsTo(flags, "the cluster's own")
 	c.Repair.addFlags(flags)
 	c.Instances.addFlags(flags)
 	c.Network.addFlags(flags)
@@ -93,8 +99,9 @@ func (c Cluster) Objects() ([]client.Object, error) {
 	settings, settingsErr := c.settings()
 	check, checkErr := c.Repair.ofControlPlane(pool, settings.CNI)
 	workers, workersErr := c.workers().Objects()
+	configs, configsErr := c.egress()
 
-	if err := cmp.Or(siteErr, templateErr, settingsErr, checkErr, workersErr); err != nil {
+	if err := cmp.Or(siteErr, templateErr, settingsErr, checkErr, workersErr, configsErr); err != nil {
 		return nil, err
 	}
 
@@ -124,9 +131,7 @@ func (c Cluster) Objects() ([]client.Object, error) {
 		return nil, err
 	}
 
-	objects := []client.Object{site, template, controlPlane, cluster, check}
-
-	return append(objects, workers...), nil
+	return slices.Concat([]client.Object{site, template}, configs, []client.Object{controlPlane, cluster, check}, workers), nil
 }
 
 func (c Cluster) workers() Pool {

@@ -12,6 +12,7 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/subnets"
 )
 
 const maxControlPlanes = 9
@@ -33,6 +34,9 @@ func CheckControlPlanes(replicas int64) error {
 func (c Cluster) infrastructure(meta metav1.ObjectMeta) (client.Object, clusterv1.ContractVersionedObjectReference, error) {
 	if c.OnAWS() {
 		site, err := c.ec2Cluster(meta)
+		if len(c.NodeNetworks) > 0 {
+			err = errors.New("--node-network is for your own hosts; an instance has one address")
+		}
 
 		return site, reconcile.Reference(v1alpha1.EC2ClusterKind, c.Name), cmp.Or(c.checkAWS(), err)
 	}
@@ -44,7 +48,7 @@ func (c Cluster) infrastructure(meta metav1.ObjectMeta) (client.Object, clusterv
 
 // site says how the cluster is reached.
 func (c Cluster) site() (v1alpha1.HostClusterSpec, error) {
-	site := v1alpha1.HostClusterSpec{VirtualIP: c.VirtualIP}
+	site := v1alpha1.HostClusterSpec{VirtualIP: c.VirtualIP, NodeNetworks: c.NodeNetworks}
 	address, err := netip.ParseAddr(c.VirtualIP)
 
 	switch {
@@ -56,6 +60,11 @@ func (c Cluster) site() (v1alpha1.HostClusterSpec, error) {
 	case c.VirtualIP == "" && c.Endpoint == "" && c.ControlPlanes > 1:
 		return site, fmt.Errorf("%d control plane machines need one address that outlasts each of them; add --virtual-ip with an unused "+
 			"address on their network, or --endpoint with your own balancer", c.ControlPlanes)
+	}
+
+	networks, err := subnets.ParseNodeNetworks(c.NodeNetworks)
+	if err = cmp.Or(err, networks.CheckVirtualIP(c.VirtualIP)); err != nil {
+		return site, fmt.Errorf("--node-network: %w", err)
 	}
 
 	site.ControlPlaneEndpoint, err = parseEndpoint(c.Endpoint)

@@ -16,6 +16,7 @@ import (
 	"hostler.dev/hostler/internal/bundle/images"
 	"hostler.dev/hostler/internal/bundle/source"
 	"hostler.dev/hostler/internal/bundle/upstream"
+	"hostler.dev/hostler/internal/egress"
 	"hostler.dev/hostler/internal/home"
 )
 
@@ -31,6 +32,8 @@ type buildOptions struct {
 
 	fillFrom string
 	sysroot  string
+
+	proxy egress.Flags
 }
 
 func newBuild() *cobra.Command {
@@ -62,6 +65,9 @@ func newBuild() *cobra.Command {
 	flags.StringVar(&options.fillFrom, "fill-from", "", "folder: take what it lacks from the stored bundle of this version")
 	flags.StringVar(&options.sysroot, "sysroot", "/", "folder: root file system that lends iptables and libraries to images")
 
+	options.proxy.AddTo(flags, "releases and modules are fetched (default: $HTTPS_PROXY)")
+	options.proxy.AddExemptionsTo(flags, "private addresses and $NO_PROXY")
+
 	return command
 }
 
@@ -76,6 +82,15 @@ func (o buildOptions) run(command *cobra.Command) error {
 	}
 
 	if err := errors.Join(bundle.ValidateArch(o.arch), o.validateOrigin(command), o.validateOutput()); err != nil {
+		return err
+	}
+
+	cache, err := home.Cache()
+	if err == nil {
+		err = o.proxy.Adopt(filepath.Join(cache, "extra-ca.pem"))
+	}
+
+	if err != nil {
 		return err
 	}
 

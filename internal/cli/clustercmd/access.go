@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/secret"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -117,16 +118,7 @@ func kubeconfig(ctx context.Context, api *session.Session, name string) ([]byte,
 		return nil, err
 	}
 
-	stored, err := reconcile.Find[corev1.Secret](ctx, api, api.Namespace, workload.KubeconfigName(name))
-	if err != nil {
-		return nil, err
-	}
-
-	if stored == nil {
-		return nil, fmt.Errorf("the cluster %[1]s has not started yet; see `hostler cluster show %[1]s`", name)
-	}
-
-	config, err := workload.Parse(stored)
+	config, err := storedKubeconfig(ctx, api, name)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +128,7 @@ func kubeconfig(ctx context.Context, api *session.Session, name string) ([]byte,
 
 		server, err := url.Parse(cluster.Server)
 		if err != nil {
-			return nil, fmt.Errorf("reading the Secret %s: %w", stored.Name, err)
+			return nil, fmt.Errorf("reading the Secret %s: %w", workload.KubeconfigName(name), err)
 		}
 
 		local, err := lab.Forward(ctx, api.Home, server.Host)
@@ -148,4 +140,17 @@ func kubeconfig(ctx context.Context, api *session.Session, name string) ([]byte,
 	}
 
 	return clientcmd.Write(*config)
+}
+
+func storedKubeconfig(ctx context.Context, api *session.Session, name string) (*clientcmdapi.Config, error) {
+	stored, err := reconcile.Find[corev1.Secret](ctx, api, api.Namespace, workload.KubeconfigName(name))
+	if err != nil {
+		return nil, err
+	}
+
+	if stored == nil {
+		return nil, fmt.Errorf("the cluster %[1]s has not started yet; see `hostler cluster show %[1]s`", name)
+	}
+
+	return workload.Parse(stored)
 }

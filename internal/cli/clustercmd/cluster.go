@@ -17,7 +17,8 @@ import (
 
 // New returns the command.
 func New() *cobra.Command {
-	return console.Group("cluster", "Create, inspect and delete clusters", newCreate(), newList(), newShow(), newKubeconfig(), newKubectl(), newDelete())
+	return console.Group("cluster", "Create, inspect and delete clusters",
+		newCreate(), newList(), newShow(), newKubeconfig(), newKubectl(), newExport(), newDetach(), newDelete())
 }
 
 var clusterTable = console.List[overview.Cluster]{

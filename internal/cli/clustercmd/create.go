@@ -60,7 +60,7 @@ func (c *creation) run(ctx context.Context, api *session.Session, arguments []st
 		return err
 	}
 
-	if err := checkNetwork(ctx, api, c.VirtualIP); err != nil {
+	if err := c.checkNetworks(ctx, api); err != nil {
 		return err
 	}
 
@@ -74,7 +74,7 @@ func (c *creation) run(ctx context.Context, api *session.Session, arguments []st
 	}
 
 	if err == nil && !c.OnAWS() {
-		err = c.showEligible(ctx, api)
+		err = c.showEligible(ctx, api, objects)
 	}
 
 	if err != nil {

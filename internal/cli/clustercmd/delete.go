@@ -51,6 +51,10 @@ func newDelete() *cobra.Command {
 				return err
 			}
 
+			if err := api.DeleteEgress(ctx, cluster.Name); err != nil {
+				return err
+			}
+
 			return api.Await(ctx, waiting, gone(cluster))
 		}),
 	}

@@ -18,10 +18,16 @@ import (
 	"hostler.dev/hostler/internal/cli/session"
 	"hostler.dev/hostler/internal/fit"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/subnets"
 )
 
 // showEligible says which hosts the cluster may take. On a terminal it asks, if nothing narrows a choice among more than it needs.
-func (c *creation) showEligible(ctx context.Context, api *session.Session) error {
+func (c *creation) showEligible(ctx context.Context, api *session.Session, objects []client.Object) error {
+	// Nobody should be asked about a cluster that is then refused.
+	if err := api.Check(ctx, objects); err != nil {
+		return err
+	}
+
 	cluster := &clusterv1.Cluster{}
 	cluster.Namespace = c.Namespace
 	cluster.Spec.ClusterNetwork.Pods.CIDRBlocks, cluster.Spec.ClusterNetwork.Services.CIDRBlocks = c.PodSubnets, c.ServiceSubnets
@@ -33,6 +39,7 @@ func (c *creation) showEligible(ctx context.Context, api *session.Session) error
 
 	// The blueprint has refused any other text, so what fails here is the empty one.
 	setting.VirtualIP, _ = netip.ParseAddr(c.VirtualIP)
+	setting.NodeNetworks, _ = subnets.ParseNodeNetworks(c.NodeNetworks)
 
 	var hosts v1alpha1.HostList
 	if err := api.List(ctx, &hosts, client.InNamespace(c.Namespace)); err != nil {

@@ -158,8 +158,8 @@ func (p *proposal) names(config v1alpha1.NodeConfig) bool {
 
 // touches reports whether the proposal has the NodeConfig, or a Secret that it takes a file from.
 func (p *proposal) touches(config v1alpha1.NodeConfig) bool {
-	return p.names(config) || slices.ContainsFunc(config.Spec.Files, func(file v1alpha1.File) bool {
-		return file.ContentFrom != nil && p.secrets[client.ObjectKey{Namespace: config.Namespace, Name: file.ContentFrom.SecretKeyRef.Name}] != nil
+	return p.names(config) || slices.ContainsFunc(revision.SecretFiles(config.Spec.NodeSettings), func(file v1alpha1.File) bool {
+		return p.secrets[client.ObjectKey{Namespace: config.Namespace, Name: file.ContentFrom.SecretKeyRef.Name}] != nil
 	})
 }
 

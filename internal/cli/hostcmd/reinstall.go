@@ -11,12 +11,16 @@ import (
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/egress"
 	"hostler.dev/hostler/internal/installation"
 	"hostler.dev/hostler/internal/token"
 )
 
 func newReinstall() *cobra.Command {
-	var life time.Duration
+	var (
+		life  time.Duration
+		proxy egress.Flags
+	)
 
 	command := &cobra.Command{
 		Use: "reinstall NAME", Short: "Print a join line by which a wiped host takes its name and labels back", Args: console.Exactly(1),
@@ -47,7 +51,7 @@ func newReinstall() *cobra.Command {
 			}
 
 			// The token comes first, since it is then all that has the labels.
-			line, err := successorsLine(ctx, api, host, life)
+			line, err := successorsLine(ctx, api, host, life, proxy)
 			if err == nil {
 				err = remove(context.WithoutCancel(ctx), api, host, machine)
 			}
@@ -60,11 +64,17 @@ func newReinstall() *cobra.Command {
 		}),
 	}
 	command.Flags().DurationVar(&life, "ttl", 24*time.Hour, "how long the line lasts")
+	proxy.AddTo(command.Flags(), "the host reaches the server")
 
 	return command
 }
 
-func successorsLine(ctx context.Context, api *session.Session, host *v1alpha1.Host, life time.Duration) (string, error) {
+func successorsLine(ctx context.Context, api *session.Session, host *v1alpha1.Host, life time.Duration, proxy egress.Flags) (string, error) {
+	way, err := proxy.Read()
+	if err != nil {
+		return "", err
+	}
+
 	address, err := installation.ReadAddress(ctx, api)
 	if err != nil {
 		return "", fmt.Errorf("reading the gateway's address: %w", err)
@@ -82,5 +92,10 @@ func successorsLine(ctx context.Context, api *session.Session, host *v1alpha1.Ho
 		return "", err
 	}
 
-	return address.JoinLine(made.String()), api.CreateAll(ctx, []client.Object{secret})
+	line, err := address.JoinLineThrough(made.String(), way)
+	if err != nil {
+		return "", err
+	}
+
+	return line, api.CreateAll(ctx, []client.Object{secret})
 }

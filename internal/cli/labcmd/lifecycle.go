@@ -43,6 +43,7 @@ func newAdd() *cobra.Command {
 	}
 
 	command.Flags().StringVar(&options.Hostname, "hostname", "", "the host's hostname (default HOST)")
+	command.Flags().BoolVar(&options.SecondNIC, "second-nic", false, "give the host a second card, on 10.78.0.0/24")
 	command.Flags().BoolVar(&options.NoEnrol, "no-enrol", false, "leave the host bare")
 	command.Flags().StringArrayVar(&options.Labels, "label", nil, "label for the Host, as `KEY=VALUE`; may be repeated")
 

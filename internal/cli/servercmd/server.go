@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/egress"
 	"hostler.dev/hostler/internal/home"
 	"hostler.dev/hostler/internal/server"
 )
@@ -16,6 +17,7 @@ import (
 func New() *cobra.Command {
 	var (
 		options server.Options
+		proxy   egress.Flags
 		verbose bool
 	)
 
@@ -26,6 +28,10 @@ func New() *cobra.Command {
 		Args:  console.Exactly(0),
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if options.Home, err = home.Resolve(); err != nil {
+				return err
+			}
+
+			if err := proxy.Adopt(filepath.Join(string(options.Home), "server-ca.pem")); err != nil {
 				return err
 			}
 
@@ -57,6 +63,8 @@ func New() *cobra.Command {
 	flags.StringSliceVar(&options.AWSNamespaces, "aws-namespaces", nil, "the namespaces that may use this server's own AWS credentials; '*' for all")
 	flags.BoolVar(&options.AWSNoRouteCheck, "aws-no-route-check", false, "launch instances even where no route to this server can be seen")
 	flags.BoolVar(&verbose, "verbose", false, "also log what the Kubernetes API and Cluster API do")
+	proxy.AddTo(flags, "the server reaches AWS and clusters at public addresses (default: $HTTPS_PROXY)")
+	proxy.AddExemptionsTo(flags, "private addresses and $NO_PROXY")
 
 	return command
 }

@@ -30,6 +30,11 @@ func (s *Session) Preview(ctx context.Context, objects []client.Object) error {
 	return err
 }
 
+// Check fails if the server would refuse to make one of the objects.
+func (s *Session) Check(ctx context.Context, objects []client.Object) error {
+	return s.check(ctx, objects, func(err error) error { return err })
+}
+
 // check asks the server whether it would take each object, and stores none.
 func (s *Session) check(ctx context.Context, objects []client.Object, filter func(error) error) error {
 	for _, object := range objects {
@@ -44,7 +49,7 @@ func (s *Session) check(ctx context.Context, objects []client.Object, filter fun
 
 // CreateAll makes all of the objects, in order, or none. Those that the server checks against AWS come first, and have to pass.
 func (s *Session) CreateAll(ctx context.Context, objects []client.Object) error {
-	if err := s.check(ctx, objects, func(err error) error { return err }); err != nil {
+	if err := s.Check(ctx, objects); err != nil {
 		return err
 	}
 

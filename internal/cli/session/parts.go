@@ -2,16 +2,20 @@ package session
 
 import (
 	"context"
+	"errors"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/cli/blueprint"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
@@ -53,6 +57,13 @@ func (s *Session) DeleteTemplates(ctx context.Context, cluster string, pools cli
 // DeleteHealthChecks deletes a cluster's, or those of some of its pools. One that Cluster API has not seen yet has no owner.
 func (s *Session) DeleteHealthChecks(ctx context.Context, cluster string, pools ...client.ListOption) error {
 	return s.deleteListed(ctx, &clusterv1.MachineHealthCheckList{}, cluster, pools...)
+}
+
+// DeleteEgress deletes what `cluster create` made of a proxy and extra authorities. Other NodeConfigs are their authors'.
+func (s *Session) DeleteEgress(ctx context.Context, cluster string) error {
+	named := client.MatchingFields{metav1.ObjectNameField: blueprint.EgressName(cluster)}
+
+	return errors.Join(s.deleteListed(ctx, &v1alpha1.NodeConfigList{}, cluster, named), s.deleteListed(ctx, &corev1.SecretList{}, cluster, named))
 }
 
 func (s *Session) deleteListed(ctx context.Context, list client.ObjectList, cluster string, pools ...client.ListOption) error {

@@ -17,6 +17,7 @@ import (
 	"hostler.dev/hostler/internal/cli/blueprint"
 	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/egress"
 	"hostler.dev/hostler/internal/installation"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/token"
@@ -32,6 +33,7 @@ func newCreate() *cobra.Command {
 		life  time.Duration
 		uses  int
 		given []string
+		proxy egress.Flags
 	)
 
 	command := &cobra.Command{
@@ -53,12 +55,22 @@ func newCreate() *cobra.Command {
 				return fmt.Errorf("--label: %w", err)
 			}
 
+			way, err := proxy.Read()
+			if err != nil {
+				return err
+			}
+
 			address, err := installation.ReadAddress(ctx, api)
 			if err != nil {
 				return fmt.Errorf("reading the gateway's address: %w", err)
 			}
 
 			made, secret, err := token.New(api.Namespace, time.Now().Add(life), uses, labels)
+			if err != nil {
+				return err
+			}
+
+			line, err := address.JoinLineThrough(made.String(), way)
 			if err != nil {
 				return err
 			}
@@ -71,13 +83,14 @@ func newCreate() *cobra.Command {
 				api.Command.PrintErrf("Run this within %s, on at most %s:\n\n", duration.HumanDuration(life), console.Count(uses, "host"))
 			}
 
-			return console.Say(api.Command, "%s", address.JoinLine(made.String()))
+			return console.Say(api.Command, "%s", line)
 		}),
 	}
 
 	command.Flags().DurationVar(&life, "ttl", time.Hour, "how long the token lasts")
 	command.Flags().IntVar(&uses, "uses", 1, "how many hosts it enrols")
 	command.Flags().StringArrayVar(&given, "label", nil, "a label for those hosts, as KEY=VALUE (repeatable)")
+	proxy.AddTo(command.Flags(), "those hosts reach the server")
 
 	return command
 }

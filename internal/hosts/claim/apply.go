@@ -86,6 +86,7 @@ func (c *Controller) claim(ctx context.Context, snapshot *Snapshot) error {
 			ClusterName: snapshot.Cluster.Name,
 			MachineName: snapshot.Machine.Name,
 			ProviderID:  providerid.ForClaim(host.Namespace, host.Name, intent.ID),
+			Address:     snapshot.Setting.NodeNetworks.Pick(host.Status.Facts.Addresses),
 		}
 	})
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {

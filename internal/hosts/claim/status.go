@@ -2,6 +2,7 @@ package claim
 
 import (
 	"context"
+	"slices"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -57,8 +58,14 @@ func (c *Controller) report(ctx context.Context, snapshot *Snapshot, wait reconc
 		status.FailureDomain = snapshot.Host.Labels[snapshot.Setting.FailureDomainLabel]
 		status.Addresses = []clusterv1.MachineAddress{{Type: clusterv1.MachineHostName, Address: snapshot.Host.Name}}
 
-		for _, address := range snapshot.Host.Status.Facts.Addresses {
-			status.Addresses = append(status.Addresses, clusterv1.MachineAddress{Type: clusterv1.MachineInternalIP, Address: address})
+		// The node's own address goes first.
+		own := snapshot.Host.Address()
+		others := slices.DeleteFunc(slices.Clone(snapshot.Host.Status.Facts.Addresses), func(address string) bool { return address == own })
+
+		for _, address := range slices.Insert(others, 0, own) {
+			if address != "" {
+				status.Addresses = append(status.Addresses, clusterv1.MachineAddress{Type: clusterv1.MachineInternalIP, Address: address})
+			}
 		}
 	})
 }

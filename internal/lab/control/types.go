@@ -73,8 +73,9 @@ type AWS struct {
 
 // HostSpec describes a host to be made.
 type HostSpec struct {
-	Name     string
-	Hostname string
+	Name      string
+	Hostname  string
+	SecondNIC bool
 }
 
 // Nothing is the request or reply of an operation that has none.

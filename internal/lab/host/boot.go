@@ -14,7 +14,6 @@ import (
 
 	"hostler.dev/hostler/internal/lab/cgroup"
 	"hostler.dev/hostler/internal/lab/confine"
-	"hostler.dev/hostler/internal/lab/network"
 )
 
 // InitCommand is the hidden subcommand of `hostler lab` that must call Init.
@@ -71,7 +70,7 @@ func (h Host) Boot(group cgroup.Group) (*Boot, error) {
 
 // handOver does what Init needs from outside, lets it go ahead, and waits until it has become systemd.
 func (b *Boot) handOver(plan plan, input io.Writer, complaints io.Reader) error {
-	if err := network.Plug(plan.Address, b.PID()); err != nil {
+	if err := plan.Cards.Plug(b.PID()); err != nil {
 		return err
 	}
 

@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"hostler.dev/hostler/internal/lab/network"
 )
 
 // The entries of a host's folder.
@@ -27,7 +28,7 @@ const (
 type Host struct {
 	Folder   string
 	Hostname string
-	Address  netip.Addr
+	Cards    network.Cards
 }
 
 // CreateDisk lays a new host's own files over the root filesystem at base.

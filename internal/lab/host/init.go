@@ -12,7 +12,6 @@ import (
 
 	"hostler.dev/hostler/internal/lab/cgroup"
 	"hostler.dev/hostler/internal/lab/confine"
-	"hostler.dev/hostler/internal/lab/network"
 )
 
 // SearchPath is the PATH of a host's processes.
@@ -46,7 +45,7 @@ func Init() error {
 		return fmt.Errorf("creating a cgroup namespace: %w", err)
 	}
 
-	if err := network.ConfigureHost(plan.Address); err != nil {
+	if err := plan.Cards.Configure(); err != nil {
 		return err
 	}
 

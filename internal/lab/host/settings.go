@@ -66,7 +66,7 @@ func (h Host) files() []file {
 	files := []file{
 		{"/etc/machine-id", strings.ReplaceAll(uuid.NewString(), "-", "") + "\n"},
 		{"/etc/hostname", h.Hostname + "\n"},
-		{"/etc/hosts", fmt.Sprintf("127.0.0.1 localhost\n::1 localhost\n%s %s\n", h.Address, h.Hostname)},
+		{"/etc/hosts", fmt.Sprintf("127.0.0.1 localhost\n::1 localhost\n%s %s\n", h.Cards.Address, h.Hostname)},
 		{"/etc/resolv.conf", fmt.Sprintf("nameserver %s\n", network.Gateway)},
 		{"/etc/containerd/certs.d/_default/hosts.toml", fmt.Sprintf(registrySettings, "http://"+network.Registry.String())},
 		{"/etc/cloud/cloud.cfg.d/99-lab.cfg", cloudInitSettings},

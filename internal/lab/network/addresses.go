@@ -26,8 +26,10 @@ const MaxHosts = lastOctet - firstOctet + 1
 const numberedPrefix = "host-"
 
 var (
-	// Subnet holds every address of the lab.
+	// Subnet is that of every host's first card, and of its default route.
 	Subnet = netip.MustParsePrefix("10.77.0.0/24")
+	// SecondSubnet is on a bridge of its own, for hosts with a second card. Each has the same last octet on both.
+	SecondSubnet = netip.MustParsePrefix("10.78.0.0/24")
 	// Gateway is the bridge's address, at which the server, the name server and the registry listen.
 	Gateway = address(1)
 	// Registry is where hosts pull images from.
@@ -87,7 +89,7 @@ func ParseTarget(target string, lookup Lookup) (netip.AddrPort, error) {
 		return netip.AddrPort{}, fmt.Errorf("%q is not a lab host or an IP address with a port, such as %s:6443", target, address(firstOctet))
 	}
 
-	if !Subnet.Contains(parsed.Addr()) && parsed != ServerAPI {
+	if !Subnet.Contains(parsed.Addr()) && !SecondSubnet.Contains(parsed.Addr()) && parsed != ServerAPI {
 		return netip.AddrPort{}, fmt.Errorf("%s is outside the lab's network, %s", target, Subnet)
 	}
 

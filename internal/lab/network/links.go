@@ -11,32 +11,65 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	bridgeName    = "lab0"
-	hostInterface = "eth0"
+// segment is a bridge, and the card with which a host is on it.
+type segment struct {
+	bridge, card, port string
+	subnet             netip.Prefix
+}
+
+var (
+	first  = segment{bridge: "lab0", card: "eth0", port: "veth", subnet: Subnet}
+	second = segment{bridge: "lab1", card: "eth1", port: "veth1-", subnet: SecondSubnet}
 )
 
-// CreateBridge sets up the lab's own namespace, which the caller must be in.
-func CreateBridge() error {
-	attributes := netlink.NewLinkAttrs()
-	attributes.Name = bridgeName
-	attributes.HardwareAddr = hardwareAddress(Gateway)
+// Cards says how a host is plugged in.
+type Cards struct {
+	// Address is that of the first card.
+	Address netip.Addr
+	Second  bool
+}
 
-	if err := netlink.LinkAdd(&netlink.Bridge{LinkAttrs: attributes}); err != nil {
-		return fmt.Errorf("creating a bridge: %w", err)
+func (c Cards) segments() []segment {
+	if c.Second {
+		return []segment{first, second}
 	}
 
-	if err := raise(bridgeName, Gateway); err != nil {
-		return err
+	return []segment{first}
+}
+
+// addressOf returns the address here of whoever has another on the first segment.
+func (s segment) addressOf(other netip.Addr) netip.Addr {
+	octets := s.subnet.Addr().As4()
+	octets[3] = other.As4()[3]
+
+	return netip.AddrFrom4(octets)
+}
+
+func (s segment) portOf(address netip.Addr) string { return fmt.Sprint(s.port, address.As4()[3]) }
+
+// CreateBridges sets up the lab's own namespace, which the caller must be in.
+func CreateBridges() error {
+	for _, each := range []segment{first, second} {
+		attributes := netlink.NewLinkAttrs()
+		attributes.Name = each.bridge
+		attributes.HardwareAddr = hardwareAddress(each.addressOf(Gateway))
+
+		if err := netlink.LinkAdd(&netlink.Bridge{LinkAttrs: attributes}); err != nil {
+			return fmt.Errorf("creating a bridge: %w", err)
+		}
+
+		if err := raise(each.bridge, each.addressOf(Gateway)); err != nil {
+			return err
+		}
 	}
 
-	// There is nowhere to forward to. But a router says so, where a mere host would let the sender time out.
+	// There is nowhere else to forward to. But a router says so, where a mere host would let the sender time out.
 	return os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o644)
 }
 
 // AddBalancerAddresses gives the bridge the addresses of AWS's load balancers too.
 func AddBalancerAddresses() error {
-	bridge, err := netlink.LinkByName(bridgeName)
+	bridge, err := netlink.LinkByName(first.bridge)
 	if err != nil {
 		return fmt.Errorf("finding the bridge: %w", err)
 	}
@@ -50,48 +83,54 @@ func AddBalancerAddresses() error {
 	return nil
 }
 
-// Plug connects the network namespace of a process to the bridge.
-func Plug(address netip.Addr, pid int) error {
-	bridge, err := netlink.LinkByName(bridgeName)
-	if err != nil {
-		return fmt.Errorf("finding the bridge: %w", err)
-	}
+// Plug connects the network namespace of a process to the bridges.
+func (c Cards) Plug(pid int) error {
+	for _, each := range c.segments() {
+		bridge, err := netlink.LinkByName(each.bridge)
+		if err != nil {
+			return fmt.Errorf("finding the bridge: %w", err)
+		}
 
-	attributes := netlink.NewLinkAttrs()
-	attributes.Name = portName(address)
-	attributes.MasterIndex = bridge.Attrs().Index
-	attributes.Flags = net.FlagUp
+		attributes := netlink.NewLinkAttrs()
+		attributes.Name = each.portOf(c.Address)
+		attributes.MasterIndex = bridge.Attrs().Index
+		attributes.Flags = net.FlagUp
 
-	cable := netlink.NewVeth(attributes)
-	cable.PeerName = hostInterface
-	cable.PeerHardwareAddr = hardwareAddress(address)
-	cable.PeerNamespace = netlink.NsPid(pid)
+		cable := netlink.NewVeth(attributes)
+		cable.PeerName = each.card
+		cable.PeerHardwareAddr = hardwareAddress(each.addressOf(c.Address))
+		cable.PeerNamespace = netlink.NsPid(pid)
 
-	if err := netlink.LinkAdd(cable); err != nil {
-		return fmt.Errorf("creating a veth pair: %w", err)
+		if err := netlink.LinkAdd(cable); err != nil {
+			return fmt.Errorf("creating a veth pair: %w", err)
+		}
 	}
 
 	return nil
 }
 
 // Unplug disconnects a host. Left to the kernel, a dead host would go on answering for a while.
-func Unplug(address netip.Addr) error {
-	port, err := netlink.LinkByName(portName(address))
-	if err == nil {
-		err = netlink.LinkDel(port)
+func (c Cards) Unplug() error {
+	for _, each := range c.segments() {
+		port, err := netlink.LinkByName(each.portOf(c.Address))
+		if err == nil {
+			err = netlink.LinkDel(port)
+		}
+
+		if err != nil && !errors.As(err, &netlink.LinkNotFoundError{}) && !errors.Is(err, unix.ENODEV) {
+			return fmt.Errorf("removing %s: %w", each.portOf(c.Address), err)
+		}
 	}
 
-	if err == nil || errors.As(err, &netlink.LinkNotFoundError{}) || errors.Is(err, unix.ENODEV) {
-		return nil
-	}
-
-	return fmt.Errorf("removing %s: %w", portName(address), err)
+	return nil
 }
 
-// ConfigureHost sets up the namespace of a host that has been plugged in, from inside.
-func ConfigureHost(address netip.Addr) error {
-	if err := raise(hostInterface, address); err != nil {
-		return err
+// Configure sets up the namespace of a host that has been plugged in, from inside.
+func (c Cards) Configure() error {
+	for _, each := range c.segments() {
+		if err := raise(each.card, each.addressOf(c.Address)); err != nil {
+			return err
+		}
 	}
 
 	if err := netlink.RouteAdd(&netlink.Route{Gw: Gateway.AsSlice()}); err != nil {
@@ -126,8 +165,6 @@ func raise(name string, address netip.Addr) error {
 func inSubnet(address netip.Addr) *netlink.Addr {
 	return &netlink.Addr{IPNet: &net.IPNet{IP: address.AsSlice(), Mask: net.CIDRMask(Subnet.Bits(), address.BitLen())}}
 }
-
-func portName(address netip.Addr) string { return fmt.Sprintf("veth%d", address.As4()[3]) }
 
 // hardwareAddress is the same at every boot, so that neighbours' ARP entries stay true.
 func hardwareAddress(address netip.Addr) net.HardwareAddr {

@@ -38,7 +38,7 @@ func (s *supervisor) addHost(spec control.HostSpec, prepare func(host.Host) erro
 		return err
 	}
 
-	machine := host.Host{Folder: s.hostFolder(spec.Name), Hostname: spec.Hostname, Address: address}
+	machine := host.Host{Folder: s.hostFolder(spec.Name), Hostname: spec.Hostname, Cards: network.Cards{Address: address, Second: spec.SecondNIC}}
 
 	if err = machine.CreateDisk(s.rootfs); err == nil && prepare != nil {
 		err = prepare(machine)
@@ -63,8 +63,8 @@ func (s *supervisor) hostFolder(name string) string { return filepath.Join(s.dir
 type hostProcess struct {
 	*host.Boot
 
-	address netip.Addr
-	group   cgroup.Group
+	cards network.Cards
+	group cgroup.Group
 }
 
 func (s *supervisor) boot(name string, machine host.Host) (process, error) {
@@ -74,7 +74,7 @@ func (s *supervisor) boot(name string, machine host.Host) (process, error) {
 		return nil, err
 	}
 
-	started := hostProcess{address: machine.Address, group: group}
+	started := hostProcess{cards: machine.Cards, group: group}
 
 	if started.Boot, err = machine.Boot(group); err != nil {
 		return nil, errors.Join(err, started.release())
@@ -93,12 +93,12 @@ func (p hostProcess) Wait() bool {
 	reboot := p.Boot.Wait()
 
 	if err := p.release(); err != nil {
-		slog.Error("Cannot clean up after a host", "address", p.address, "error", err)
+		slog.Error("Cannot clean up after a host", "address", p.cards.Address, "error", err)
 	}
 
 	return reboot
 }
 
 func (p hostProcess) release() error {
-	return errors.Join(network.Unplug(p.address), p.group.Destroy(context.Background()))
+	return errors.Join(p.cards.Unplug(), p.group.Destroy(context.Background()))
 }

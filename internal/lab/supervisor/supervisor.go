@@ -59,7 +59,7 @@ func Run(ctx context.Context, dir home.Dir) error {
 		return err
 	}
 
-	if err := network.CreateBridge(); err != nil {
+	if err := network.CreateBridges(); err != nil {
 		return err
 	}
 

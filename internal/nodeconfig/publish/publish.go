@@ -22,6 +22,10 @@ func (c *Controller) publish(ctx context.Context, pool *revision.Pool) (name str
 		return "", wait, err
 	}
 
+	if pool.Site, err = reconcile.SiteOf(ctx, c.Environment, pool.Cluster); err != nil {
+		return "", wait, err
+	}
+
 	fragments, err := pool.Fragments(configs.Items)
 	if err != nil {
 		return "", unmerged("InvalidFragments", err), nil
@@ -64,10 +68,8 @@ func addFingerprints(fragments []v1alpha1.Fragment, secrets revision.Secrets, ke
 	for i := range fragments {
 		fingerprints := map[string]string{}
 
-		for _, file := range fragments[i].Files {
-			if file.ContentFrom != nil {
-				fingerprints[file.Path] = revision.Fingerprint(key, secrets[file.ContentFrom.SecretKeyRef])
-			}
+		for _, file := range revision.SecretFiles(fragments[i].NodeSettings) {
+			fingerprints[file.Path] = revision.Fingerprint(key, secrets[file.ContentFrom.SecretKeyRef])
 		}
 
 		fragments[i].SecretFingerprints = fingerprints

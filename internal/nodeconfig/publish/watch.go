@@ -41,6 +41,9 @@ func (c *Controller) Watches() []reconcile.Watch {
 		reconcile.On(func(_ context.Context, stored *v1alpha1.NodeConfigRevision) reconcile.Requests {
 			return reconcile.Request(stored.Namespace, stored.Spec.PoolName)
 		}),
+		reconcile.On(func(ctx context.Context, site *v1alpha1.HostCluster) reconcile.Requests {
+			return c.poolsOf(ctx, site.Namespace, reconcile.OwningCluster(site))
+		}, reconcile.ChangesOf(func(site *v1alpha1.HostCluster) string { return reconcile.OwningCluster(site) })),
 		reconcile.On(c.afterOwnSecret),
 		reconcile.OnUsersSecrets(c.afterUsersSecret),
 	}
@@ -81,11 +84,11 @@ func (c *Controller) afterUsersSecret(ctx context.Context, secret client.Object)
 	}
 
 	refers := func(file v1alpha1.File) bool {
-		return file.ContentFrom != nil && file.ContentFrom.SecretKeyRef.Name == secret.GetName()
+		return file.ContentFrom.SecretKeyRef.Name == secret.GetName()
 	}
 
 	for i := range configs.Items {
-		if config := &configs.Items[i]; slices.ContainsFunc(config.Spec.Files, refers) {
+		if config := &configs.Items[i]; slices.ContainsFunc(revision.SecretFiles(config.Spec.NodeSettings), refers) {
 			requests = append(requests, c.poolsOf(ctx, config.Namespace, config.Spec.ClusterName)...)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"hostler.dev/hostler/internal/autoscale/survey"
 	"hostler.dev/hostler/internal/bootstrap"
 	"hostler.dev/hostler/internal/controlplane"
+	"hostler.dev/hostler/internal/detach"
 	"hostler.dev/hostler/internal/disruption"
 	"hostler.dev/hostler/internal/ec2"
 	"hostler.dev/hostler/internal/ec2/cloud"
@@ -77,6 +78,7 @@ func All(environment reconcile.Environment, options Options) []reconcile.Control
 		&autoscale.Controller{Environment: environment, Dial: options.Dial, Survey: options.Survey},
 		&bootstrap.Controller{Environment: environment, Dial: options.Dial},
 		&controlplane.Controller{Environment: environment, Dial: options.Dial},
+		&detach.Controller{Environment: environment},
 		&disruption.Controller{Environment: environment},
 	}, ec2.Controllers(environment, options.AWS))
 }
