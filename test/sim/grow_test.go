@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
@@ -165,5 +166,21 @@ func TestAPoolDoesNotGrowAgainWhileTheCacheLacksTheClaimOfItsNewMachine(t *testi
 
 		assert.Equal(t, 1, cluster.Replicas(sim.Fallback))
 		s.reaches(cluster)
+	})
+}
+
+func TestNoOtherPoolGrowsWhileTheCacheLacksTheGrowthOfTheFirst(t *testing.T) {
+	play(t, 1, func(t *testing.T, s *scene) {
+		cluster := s.scaled(4, sim.Preferred, sim.Fallback)
+		s.Enrol("y")
+		s.Enrol("z")
+		s.pass(time.Minute)
+
+		s.StallCache(&clusterv1.MachineDeployment{}, time.Minute, false)
+		s.StallCache(&clusterv1.Machine{}, time.Minute, false)
+		s.deploy(cluster, 1)
+		s.pass(2 * time.Minute)
+
+		assert.Equal(t, []int{1, 0}, []int{cluster.Replicas(sim.Preferred), cluster.Replicas(sim.Fallback)})
 	})
 }

@@ -5,6 +5,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ import (
 	"strings"
 )
 
-var failure = regexp.MustCompile(`seed \d+: .*`)
+var failure = regexp.MustCompile(`(seed \d+:|FAILURE) .*`)
 
 func main() {
 	names, survivors, tried := os.Args[1:], 0, 0
@@ -60,11 +61,11 @@ func (m mutation) hunt() (string, error) {
 	}
 
 	output, err := exec.Command("go", "test", "-overlay", overlay, "-vet=off", "-ldflags", "-s -w", "-count", "1",
-		"./test/sim", "-run", "^TestSeeds$", "-failures", "5").CombinedOutput()
+		"./test/sim", "-run", "^"+cmp.Or(m.scenario, "TestSeeds")+"$", "-failures", "5").CombinedOutput()
 
 	found := failure.FindAllString(string(output), -1)
 	expected := slices.IndexFunc(found, func(text string) bool {
-		return slices.ContainsFunc(m.breaks, func(rule string) bool { return strings.Contains(text, ": "+rule+":") })
+		return slices.ContainsFunc(m.breaks, func(rule string) bool { return strings.Contains(text, " "+rule+":") })
 	})
 
 	switch {

@@ -6,6 +6,8 @@ type mutation struct {
 	// breaks names the checks of which one has to fail.
 	breaks []string
 	edits  []edit
+	// scenario, if set, names the test that has to find it, since the fixed seeds seldom get there.
+	scenario string
 }
 
 type edit struct{ file, guard, without string }

@@ -25,6 +25,7 @@ var scalingMutations = []mutation{
 	{
 		// A pass believes its cache of the other pools.
 		name: "growth-without-confirm", breaks: []string{"no more machines are added than pods wait for"},
-		edits: []edit{{"internal/autoscale/apply.go", "if p.confirmed {", "if true {"}},
+		scenario: "TestNoOtherPoolGrowsWhileTheCacheLacksTheGrowthOfTheFirst",
+		edits:    []edit{{"internal/autoscale/apply.go", "if p.confirmed {", "if true {"}},
 	},
 }
