@@ -84,7 +84,7 @@ func drainsWithinBudget(h *history) Invariant {
 			}
 
 			_, hadTurn := excused[machine.Name]
-			leaves := hadTurn && reconcile.Deleting(machine) && !metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.TurnHook)
+			leaves := hadTurn && reconcile.Deleting(machine) && !metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.TurnHook) && !wasDown(machine)
 
 			if leaves || node.Host.Rebooting() || node.Unschedulable && !node.UsersCordon {
 				out = append(out, node.Host.Name)
