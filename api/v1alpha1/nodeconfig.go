@@ -32,6 +32,10 @@ type NodeConfigList struct {
 	Items []NodeConfig `json:"items"`
 }
 
+// EgressName names the NodeConfig that `cluster create` makes of a proxy and extra authorities, and the Secret of a proxy
+// with a password. It sorts before the usual names, so that those win.
+func EgressName(cluster string) string { return "00-" + cluster + "-egress" }
+
 // NodeConfigSpec says which hosts get what.
 type NodeConfigSpec struct {
 	// +kubebuilder:validation:MinLength=1

@@ -17,7 +17,7 @@ import (
 )
 
 // protection refuses to delete a protected Cluster, and all that a prune of its YAML would take with it: its namespace,
-// its infrastructure, its control plane, its pools and the templates that those use.
+// its infrastructure, its control plane, its pools and the templates that those use. It does so for its own Hosts too.
 type protection[P client.Object] struct {
 	live client.Reader
 	kind string
@@ -35,6 +35,7 @@ func protectionHooks(scheme *runtime.Scheme, live client.Reader) []Hook {
 		protecting[*clusterv1.Cluster](scheme, live, theirs("clusters"), "Cluster"),
 		protecting[*clusterv1.MachineDeployment](scheme, live, theirs("machinedeployments"), "MachineDeployment"),
 		protecting[*v1alpha1.ControlPlane](scheme, live, ours("controlplanes"), v1alpha1.ControlPlaneKind),
+		protecting[*v1alpha1.Host](scheme, live, ours("hosts"), "Host"),
 		protecting[*v1alpha1.HostCluster](scheme, live, ours("hostclusters"), v1alpha1.HostClusterKind),
 		protecting[*v1alpha1.EC2Cluster](scheme, live, ours("ec2clusters"), v1alpha1.EC2ClusterKind),
 		protecting[*v1alpha1.HostMachineTemplate](scheme, live, ours("hostmachinetemplates"), v1alpha1.HostMachineTemplateKind),
@@ -94,6 +95,10 @@ func (p protection[P]) needs(ctx context.Context, cluster *clusterv1.Cluster, ob
 		return true, nil
 	case *clusterv1.Cluster:
 		return typed.Name == cluster.Name, nil
+	case *v1alpha1.Host:
+		claim := typed.Spec.Claim
+
+		return claim != nil && claim.ClusterName == cluster.Name && !claim.Release && !claim.Quarantine && !typed.IsInstance(), nil
 	case *clusterv1.MachineDeployment:
 		return typed.Spec.ClusterName == cluster.Name, nil
 	}

@@ -50,7 +50,9 @@ var atBoot = map[string]string{
 
 // onDisk is what the host's owner has, some of it where a node wants to write.
 var onDisk = map[string]string{
-	"/usr/bin/cp": "", "/usr/bin/losetup": "", "/usr/bin/mount": "",
+	"/usr/bin/cp": "", "/usr/bin/losetup": "", "/usr/bin/mount": "", "/usr/bin/modprobe": "",
+
+	"/lib/modules/modules.dep": "kernel/br_netfilter.ko:\nkernel/vxlan.ko:\n",
 
 	"/usr/local/bin/runc":           "the owner's runc",
 	"/opt/cni/bin/bridge":           "the owner's bridge",
@@ -87,7 +89,7 @@ func newMachine(t *testing.T) *machine {
 
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
-	require.NoError(t, unix.Mount("tmpfs", root, "tmpfs", 0, "mode=755"))
+	require.NoError(t, unix.Mount("tmpfs", root, "tmpfs", 0, "mode=755,size=8g"))
 	t.Cleanup(func() { assert.NoError(t, unix.Unmount(root, unix.MNT_DETACH)) })
 
 	m := &machine{t: t, disk: disk.Disk{Root: root}, faults: map[string]int{}}
@@ -220,7 +222,7 @@ func (m *machine) remove(name string) {
 
 func (m *machine) mountDisk(point string) {
 	assert.NoError(m.t, os.MkdirAll(m.disk.Path(point), 0o755))
-	assert.NoError(m.t, unix.Mount("tmpfs", m.disk.Path(point), "tmpfs", 0, "mode=755"))
+	assert.NoError(m.t, unix.Mount("tmpfs", m.disk.Path(point), "tmpfs", 0, "mode=755,size=8g"))
 }
 
 func (m *machine) bind(source, point string) {

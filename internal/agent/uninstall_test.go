@@ -45,13 +45,12 @@ func TestUninstallOnANodeIsRefusedUnlessTheNodeIsToStay(t *testing.T) {
 	notes, err := enrol.Removal{Disk: r.disk, System: r.machine, KeepNode: true}.Run(t.Context())
 	require.NoError(t, err)
 	require.Len(t, notes, 1)
-	require.Equal(t, []string{"originals"}, r.disk.List(state.Path), "the owner's files stay, and the key goes")
+	require.Equal(t, []string{"originals", "originals.json"}, r.disk.List(state.Path), "the owner's files stay, and the key goes")
 	require.ElementsMatch(t, []string{"containerd.service", "kubelet.service"}, r.list("unit "))
 }
 
 func TestAHostWithTooLittleDiskIsUnfit(t *testing.T) {
 	r := newRig(t)
-	r.write("/etc/hostler/accepted-problems", "ModuleMissing")
 	r.mountDisk("/var/lib/containerd")
 	require.NoError(t, unix.Mount("", r.disk.Path("/var/lib/containerd"), "", unix.MS_REMOUNT, "size=1m"))
 

@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -145,6 +147,12 @@ func (p *pass) store(ctx context.Context, next *change) error {
 		return err
 	}
 
+	if next.replicas > next.Replicas() {
+		if err := p.confirmMachines(ctx, next.Pool); err != nil {
+			return err
+		}
+	}
+
 	deployment := next.DeepCopy()
 
 	err := reconcile.Patch(ctx, p.Client, deployment, func(deployment *clusterv1.MachineDeployment) {
@@ -153,6 +161,32 @@ func (p *pass) store(ctx context.Context, next *change) error {
 	})
 	if err == nil {
 		next.MachineDeployment, next.Record = deployment, next.record
+	}
+
+	return err
+}
+
+// confirmMachines makes sure that none of a pool's machines has gone unseen. It would pass for one that the count has asked for,
+// and the pool would grow for the same pod again.
+func (p *pass) confirmMachines(ctx context.Context, pool *plan.Pool) error {
+	if len(pool.Machines) == 0 {
+		return nil
+	}
+
+	var live clusterv1.MachineList
+
+	err := p.Live.List(ctx, &live, client.InNamespace(pool.Namespace), client.MatchingLabels{clusterv1.MachineDeploymentNameLabel: pool.Name})
+	staying := sets.New[types.UID]()
+
+	for i := range live.Items {
+		if !reconcile.Deleting(&live.Items[i]) {
+			staying.Insert(live.Items[i].UID)
+		}
+	}
+
+	gone := func(machine *plan.Machine) bool { return !reconcile.Deleting(machine.Machine) && !staying.Has(machine.UID) }
+	if err == nil && slices.ContainsFunc(pool.Machines, gone) {
+		return reconcile.ErrStale
 	}
 
 	return err

@@ -80,7 +80,10 @@ func (m *Member) held() bool { return m.hooked(v1alpha1.TurnHook) || m.hooked(v1
 
 func (m *Member) condemned() bool { return m.Machine != nil && reconcile.Condemned(m.Machine) }
 
-func (m *Member) inMaintenance() bool { return m.Host != nil && m.Host.Spec.Maintenance != nil }
+// inMaintenance holds until the host is back, or has had its time for that.
+func (m *Member) inMaintenance() bool {
+	return m.Host != nil && (m.Host.Spec.Maintenance != nil || meta.FindStatusCondition(m.Host.Status.Conditions, v1alpha1.MaintenanceCondition) != nil)
+}
 
 func (m *Member) nodeReady() bool {
 	return m.Machine != nil && meta.IsStatusConditionTrue(m.Machine.Status.Conditions, clusterv1.MachineNodeReadyCondition)

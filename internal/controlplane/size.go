@@ -31,7 +31,10 @@ func (s *Snapshot) wanted() int {
 func (s *Snapshot) voters() Members { return s.Members.staying().at(v1alpha1.MemberVoting) }
 
 // broken reports whether a member is to be replaced for a fault. An agent that is away is none.
-func (*Snapshot) broken(member *Member) bool { return member.condemned() || member.work().Stuck }
+// A health check takes no verdict back during maintenance, which may be the very cure.
+func (*Snapshot) broken(member *Member) bool {
+	return member.condemned() && !member.inMaintenance() || member.work().Stuck
+}
 
 // failing reports whether a member's host has had its time in this stage, and still fails.
 func (s *Snapshot) failing(member *Member) bool {
@@ -152,6 +155,10 @@ func (s *Snapshot) retire(candidates Members, cause string) Decision {
 	member := slices.MinFunc(candidates, s.leastMissed)
 	healthy := s.View.healthy(member)
 
+	if off := s.voters().find((*Member).inMaintenance); off != nil {
+		return awaitMaintenance(off)
+	}
+
 	if other := s.doomed().find(func(other *Member) bool { return healthy || !s.View.healthy(other) }); other != nil {
 		return waitFor("Leaving", "%s goes after %s.", member, other)
 	}
@@ -209,8 +216,12 @@ func awaitHealth(snapshot *Snapshot) Decision {
 	}
 
 	if off := snapshot.voters().find(func(member *Member) bool { return !snapshot.View.healthy(member) }); off != nil && off.inMaintenance() {
-		return waitFor("Maintenance", "%s is in maintenance, and is not replaced. No other member is changed until it is back.", off)
+		return awaitMaintenance(off)
 	}
 
 	return Decision{Wait: snapshot.View.checkHealth()}
+}
+
+func awaitMaintenance(member *Member) Decision {
+	return waitFor("Maintenance", "%s is in maintenance, and is not replaced. No other member is changed until it is back.", member)
 }

@@ -73,3 +73,16 @@ func TestARemovalThatNoAgentCanCarryOutHoldsUpNoJoin(t *testing.T) {
 func TestAMemberThatHasJustJoinedCarriesOnWhenTheOnlyOtherHostIsRemoved(t *testing.T) {
 	check(t, nil, cases{"it counts": then(does(Welcome, "b"), running("a"), replicas(3), joining("b"), votes("b"), succeeded("b"), hostGone("a"))})
 }
+
+func TestAMemberInMaintenanceIsNotReplacedForAnyReason(t *testing.T) {
+	lent := each("a", func(_ *scene, member *Member) { member.Host.Spec.Maintenance = &v1alpha1.Maintenance{} })
+	returning := each("a", func(_ *scene, member *Member) {
+		setCondition(&member.Host.Status.Conditions, v1alpha1.MaintenanceCondition, metav1.ConditionFalse, "Returning")
+	})
+
+	check(t, []change{running("abc"), dead("a")}, cases{
+		"it was condemned before": then("Maintenance", condemned("a"), lent),
+		"and is on its way back":  then("Maintenance", condemned("a"), returning),
+		"there are too many":      then("Maintenance", replicas(1), lent),
+	})
+}

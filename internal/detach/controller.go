@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -121,7 +122,8 @@ func (c *Controller) forget(ctx context.Context, cluster *clusterv1.Cluster) err
 	return nil
 }
 
-// parts lists what would undo something as it is deleted, makers first and Hosts last. The garbage collector takes the rest.
+// parts lists what would undo something as it is deleted, makers first and Hosts last, and the proxy's settings, which have no owner.
+// The garbage collector takes the rest.
 func (c *Controller) parts(ctx context.Context, cluster *clusterv1.Cluster) (parts []client.Object, err error) {
 	for _, list := range []client.ObjectList{
 		&clusterv1.MachineDeploymentList{}, &clusterv1.MachineSetList{}, &v1alpha1.ControlPlaneList{}, &clusterv1.MachineList{},
@@ -134,6 +136,13 @@ func (c *Controller) parts(ctx context.Context, cluster *clusterv1.Cluster) (par
 
 			return nil
 		}))
+	}
+
+	for _, egress := range []client.Object{&v1alpha1.NodeConfig{}, &corev1.Secret{}} {
+		readErr := c.Live.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: v1alpha1.EgressName(cluster.Name)}, egress)
+		if err = errors.Join(err, client.IgnoreNotFound(readErr)); reconcile.ClusterName(egress) == cluster.Name {
+			parts = append(parts, egress)
+		}
 	}
 
 	var hosts v1alpha1.HostList

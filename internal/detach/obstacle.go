@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -53,7 +54,7 @@ func obstacle(
 			return reconcile.Waitf("NotOnOwnHosts", ownHosts+"delete the Machine %s, which has an %s.", machine.Name, machine.Spec.InfrastructureRef.Kind)
 		case reconcile.Deleting(machine):
 			return reconcile.Waitf("Unsettled", "The Machine %s is being deleted.", machine.Name)
-		case !machine.Status.NodeRef.IsDefined():
+		case !metav1.HasLabel(machine.ObjectMeta, v1alpha1.JoinedLabel):
 			return reconcile.Waitf("Unsettled", "The Machine %s has not joined. If it cannot, scale its pool down.", machine.Name)
 		}
 	}

@@ -26,13 +26,13 @@ func TestOnlyASettledClusterOnOwnHostsIsDetached(t *testing.T) {
 		"has an EC2MachineTemplate": func(w *world) { w.pool.Spec.Template.Spec.InfrastructureRef.Kind = v1alpha1.EC2MachineTemplateKind },
 		"has an EC2Machine.":        func(w *world) { w.machine.Spec.InfrastructureRef.Kind = v1alpha1.EC2MachineKind },
 		"w is being deleted":        func(w *world) { fixture.Delete(w.machine) },
-		"has not joined":            func(w *world) { w.machine.Status.NodeRef.Name = "" },
+		"has not joined":            func(w *world) { w.machine.Labels = nil },
 		"(Maintenance) is under":    func(w *world) { w.budget.Spec.Turns = []v1alpha1.Turn{{MachineName: "w", Work: "Maintenance"}} },
 	} {
 		w := world{cluster: fixture.Cluster(), machine: fixture.Worker("w").Machine}
 		w.cluster.Spec.InfrastructureRef = reconcile.Reference(v1alpha1.HostClusterKind, "demo")
 		w.pool.Spec.Template.Spec.InfrastructureRef = reconcile.Reference(v1alpha1.HostMachineTemplateKind, "workers")
-		w.machine.Status.NodeRef.Name = "host"
+		w.machine.Labels[v1alpha1.JoinedLabel] = "true"
 		spoil(&w)
 
 		wait := obstacle(w.cluster, []clusterv1.MachineDeployment{w.pool}, []clusterv1.Machine{*w.machine}, &w.budget)

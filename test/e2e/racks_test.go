@@ -57,6 +57,7 @@ func TestHostsAsTheyComeInRealRacks(t *testing.T) {
 	lab.step("a colleague's kubeconfig has the rights of its group", story.colleague)
 	lab.step("a local volume and a disk under the kubelet's folder survive release", story.release)
 	lab.step("a reinstalled host takes its name and labels back", story.reinstall)
+	lab.step("a worker's maintenance waits for a PodDisruptionBudget", story.maintain)
 	lab.step("a detached cluster serves with the agents gone", story.detach)
 	lab.step("the other runtime's container has run throughout", story.undisturbed)
 }
@@ -139,7 +140,7 @@ func (s *racks) create(t *testing.T, lab lab) {
 		address := "10.78.0.1" + strings.TrimPrefix(node.Name, "host-")
 
 		assert.Contains(t, node.Status.Addresses, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: address})
-		assert.Equal(t, address, node.Annotations["flannel.alpha.coreos.com/public-ip"])
+		lab.until("flannel.alpha.coreos.com/public-ip: "+address, "cluster", "kubectl", ha, "get", "node", node.Name, "-o", "yaml")
 	}
 
 	var peers []string
@@ -230,6 +231,23 @@ func (s *racks) reinstall(t *testing.T, lab lab) {
 	assert.NotEqual(t, before.Spec.ID, after.Spec.ID)
 }
 
+func (s *racks) maintain(t *testing.T, lab lab) {
+	lab.must("pool", "scale", ha, "workers", "1")
+	runPod(lab, ha, "guarded", proxied, "sleep 86400")
+	lab.kubectl(ha, "create", "poddisruptionbudget", "guard", "--selector", "run=guarded", "--min-available", "1")
+
+	lab.must("host", "maintenance", "start", proxied, "--no-wait")
+	lab.until("guard", "host", "show", proxied)
+	lab.kubectl(ha, "delete", "poddisruptionbudget", "guard")
+	lab.until("Maintenance", "host", "list", proxied)
+	assert.NotContains(t, lab.kubectl(ha, "get", "pods"), "guarded")
+
+	_, err := lab.Run(t.Context(), "cluster", "detach", ha, "--yes")
+	require.ErrorContains(t, err, "(Maintenance) is under way")
+
+	lab.must("host", "maintenance", "end", proxied)
+}
+
 func (s *racks) detach(t *testing.T, lab lab) {
 	const containers = "ctr -n k8s.io task list | grep RUNNING | sort"
 
@@ -240,11 +258,12 @@ func (s *racks) detach(t *testing.T, lab lab) {
 	require.NoDirExists(t, folder)
 
 	lab.must("cluster", "detach", ha, "--to", folder, "--yes")
-	assert.Equal(t, "host.hostler.dev/host-4\nhost.hostler.dev/host-5", lab.must("kubectl", "get", "hosts,clusters,machines,nodeconfigs", "-o", "name"))
+	assert.Equal(t, "host.hostler.dev/host-5", lab.must("kubectl", "get", "hosts,clusters,machines,nodeconfigs", "-o", "name"))
 
 	_, err = lab.Shell(t.Context(), "host-1", "hostler-agent uninstall")
 	require.ErrorContains(t, err, "--keep-node")
 
+	lab.on(proxied, "hostler-agent uninstall --keep-node")
 	lab.on("host-1", "hostler-agent uninstall --keep-node")
 	lab.on("host-2", "hostler-agent uninstall --keep-node")
 	lab.on("host-3", "hostler-agent uninstall --keep-node --keep-virtual-ip")
@@ -259,7 +278,7 @@ func (s *racks) detach(t *testing.T, lab lab) {
 
 	lab.until("forever", "lab", "exec", "host-3", "--", "ip", "-oneline", "address", "show", "to", secondVIP)
 	lab.until("created", append(kubectl, "run", "after", "--image", "lab.test/busybox", "--overrides",
-		`{"spec": {"nodeName": "host-2"}}`, "--command", "--", "sleep", "86400")...)
+		`{"spec": {"nodeName": "host-4"}}`, "--command", "--", "sleep", "86400")...)
 	lab.until("Running", append(kubectl, "get", "pod", "after")...)
 
 	for name, id := range nodes {

@@ -33,6 +33,17 @@ func TestAProtectedClusterSurvivesKubectlDeleteAndAPrune(t *testing.T) {
 	tenant.must("cluster", "delete", "demo", "--yes")
 }
 
+func TestTheHostOfAProtectedClusterGoesOnlyByTheCommand(t *testing.T) {
+	t.Parallel()
+
+	tenant := newTenant(t)
+	tenant.withWorker()
+
+	tenant.refuses("needs the Host worker", "kubectl", "delete", "hosts", "--all")
+	tenant.must("host", "remove", "worker", "--force", "--yes", "--no-wait")
+	assert.Empty(t, tenant.hosts())
+}
+
 func TestKubectlDeletesAClusterThatIsNotProtected(t *testing.T) {
 	t.Parallel()
 

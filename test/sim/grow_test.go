@@ -184,3 +184,23 @@ func TestNoOtherPoolGrowsWhileTheCacheLacksTheGrowthOfTheFirst(t *testing.T) {
 		assert.Equal(t, []int{1, 0}, []int{cluster.Replicas(sim.Preferred), cluster.Replicas(sim.Fallback)})
 	})
 }
+
+func TestAPoolDoesNotGrowAgainWhileTheCacheShowsMachinesThatAreGone(t *testing.T) {
+	play(t, 2, func(t *testing.T, s *scene) {
+		cluster := s.scaled(4, sim.Fallback)
+		deployed := s.deploy(cluster, 2)
+		s.reaches(cluster)
+
+		s.StallCache(&clusterv1.Machine{}, 25*time.Minute, false)
+		cluster.Running().Resize(deployed, 0)
+		s.pass(20 * time.Minute)
+		require.Zero(t, cluster.Replicas(sim.Fallback))
+
+		cluster.Running().Resize(deployed, 2)
+		s.pass(4 * time.Minute)
+		assert.LessOrEqual(t, cluster.Replicas(sim.Fallback), 2)
+
+		s.reaches(cluster)
+		assert.Equal(t, 2, cluster.Replicas(sim.Fallback))
+	})
+}

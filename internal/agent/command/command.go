@@ -18,6 +18,7 @@ import (
 	"hostler.dev/hostler/internal/agent"
 	"hostler.dev/hostler/internal/agent/disk"
 	"hostler.dev/hostler/internal/agent/enrol"
+	"hostler.dev/hostler/internal/agent/lan"
 	"hostler.dev/hostler/internal/agent/system"
 	"hostler.dev/hostler/internal/version"
 	"hostler.dev/hostler/internal/wire"
@@ -123,7 +124,7 @@ func readOptional(path string) (string, error) {
 }
 
 func uninstallCommand() *cobra.Command {
-	removal := enrol.Removal{Disk: disk.Disk{Root: "/"}, System: system.Linux{}}
+	removal := enrol.Removal{Disk: disk.Disk{Root: "/"}, System: system.Linux{}, Announce: lan.Linux{}.Announce}
 
 	command := &cobra.Command{
 		Use:     "uninstall",

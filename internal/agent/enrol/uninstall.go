@@ -40,6 +40,9 @@ WantedBy=multi-user.target
 // originals hold the owner's files that a node has replaced.
 var originals = []string{"originals", "managed-originals"}
 
+// originalsIndex is the journal, under a name by which no later agent takes it for its own.
+const originalsIndex = "originals.json"
+
 // Removal is one run of `hostler-agent uninstall`. Repeating it is harmless.
 type Removal struct {
 	// KeepNode goes on even if the host is a node, and leaves that running.
@@ -49,6 +52,8 @@ type Removal struct {
 
 	Disk   disk.Disk
 	System System
+	// Announce tells the neighbours that an address is on this host.
+	Announce func(netip.Addr) error
 }
 
 // Run takes the agent off the host, and returns what its owner should know.
@@ -84,9 +89,9 @@ func (r Removal) Run(ctx context.Context) (notes []string, err error) {
 		return nil, errors.Join(err, service.systemctl(ctx, "start", unitName))
 	}
 
-	kept, err := r.remove(ctx, service, claim != nil || r.KeepNode)
+	kept, err := r.remove(ctx, service, r.KeepNode || r.Disk.Exists(state.Path+"/"+originalsIndex))
 	if kept {
-		notes = append(notes, "The files that Kubernetes and its configuration replaced are kept in "+state.Path+".")
+		notes = append(notes, "The files that Kubernetes and its configuration replaced are kept in "+state.Path+", where "+originalsIndex+" names them.")
 	}
 
 	return notes, err
@@ -143,6 +148,11 @@ func (r Removal) leaveAddress(ctx context.Context, service Enrolment, claim *jou
 
 	note := fmt.Sprintf("%s keeps %s on this host, with no failover.", addressUnit, address)
 
+	// A router would go on sending to the last holder.
+	if err := r.Announce(address); err != nil {
+		return nil, err
+	}
+
 	return []string{note}, service.systemctl(ctx, "enable", "--now", addressUnit)
 }
 
@@ -158,12 +168,17 @@ func (r Removal) remove(ctx context.Context, service Enrolment, keepOriginals bo
 		return false, err
 	}
 
-	for _, name := range r.Disk.List(state.Path) {
-		path := filepath.Join(state.Path, name)
+	kept = keepOriginals && slices.ContainsFunc(originals, func(name string) bool { return len(r.Disk.List(state.Path+"/"+name)) > 0 })
 
-		if keepOriginals && slices.Contains(originals, name) && len(r.Disk.List(path)) > 0 {
-			kept = true
-		} else if err := os.RemoveAll(r.Disk.Path(path)); err != nil {
+	for _, name := range r.Disk.List(state.Path) {
+		switch path := r.Disk.Path(filepath.Join(state.Path, name)); {
+		case kept && name == journal.FileName:
+			err = os.Rename(path, r.Disk.Path(filepath.Join(state.Path, originalsIndex)))
+		case !kept || name != originalsIndex && !slices.Contains(originals, name):
+			err = os.RemoveAll(path)
+		}
+
+		if err != nil {
 			return kept, err
 		}
 	}

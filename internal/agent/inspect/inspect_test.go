@@ -120,7 +120,11 @@ func TestTheOwnerCanAcceptASettingButNotAnotherRuntime(t *testing.T) {
 }
 
 func TestAFirewallThatStartsOnANodeDoesNotStopItsWork(t *testing.T) {
-	require.Empty(t, host(t, files{"/run/systemd/units/invocation:firewalld.service": ""}, card).Problems(&journal.Claim{ID: "a"}))
+	walled, claim := host(t, files{"/run/systemd/units/invocation:firewalld.service": ""}, card), &journal.Claim{ID: "a"}
+	require.Len(t, walled.Problems(claim), 1, "an instance has its claim from the start")
+
+	claim.Changes.Files = []disk.File{{Path: "/usr/local/bin/kubeadm"}}
+	require.Empty(t, walled.Problems(claim))
 }
 
 func TestFactsDescribeTheHost(t *testing.T) {

@@ -59,8 +59,8 @@ func (i Inspector) Problems(claim *journal.Claim) []*wire.Problem {
 
 	problems := slices.Concat(i.unaccepted(i.swap()), i.kubelet(own), i.leftovers(own), i.runtime(own), i.tools(), i.address())
 
-	// A claim uses the disk, and its NodeConfigs may run a firewall.
-	if claim.ID == "" {
+	// From its first file on, a claim uses the disk, and its NodeConfigs may run a firewall.
+	if len(own.Files) == 0 {
 		problems = append(problems, i.unaccepted(i.settings())...)
 	}
 

@@ -11,7 +11,8 @@ import (
 	"hostler.dev/hostler/internal/agent/state"
 )
 
-const fileName = "journal.json"
+// FileName is the journal's, in the agent's folder.
+const FileName = "journal.json"
 
 // Storage holds files across restarts. Write must be atomic and durable.
 type Storage interface {
@@ -33,7 +34,7 @@ type Store struct {
 
 // Open loads the journal, or starts an empty one. It calls changed, which must not block, after each write.
 func Open(storage Storage, changed func()) (*Store, error) {
-	content, err := storage.Read(fileName)
+	content, err := storage.Read(FileName)
 	if errors.Is(err, fs.ErrNotExist) {
 		content, err = encode(Journal{})
 	}
@@ -42,7 +43,7 @@ func Open(storage Storage, changed func()) (*Store, error) {
 		return nil, err
 	}
 
-	journal, err := state.Decode[Journal](fileName, content, Version)
+	journal, err := state.Decode[Journal](FileName, content, Version)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +96,7 @@ func (s *Store) Update(change func(*Journal)) error {
 		return err
 	}
 
-	if err := s.storage.Write(fileName, encoded); err != nil {
+	if err := s.storage.Write(FileName, encoded); err != nil {
 		return fmt.Errorf("write the journal: %w", err)
 	}
 

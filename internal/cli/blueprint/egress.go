@@ -13,10 +13,6 @@ import (
 
 const proxyKey = "url"
 
-// EgressName names the NodeConfig with a cluster's proxy and authorities, and the Secret of a proxy with a password.
-// It sorts before the usual names, so that those win.
-func EgressName(cluster string) string { return "00-" + cluster + "-egress" }
-
 // egress returns the objects that give containerd its proxy and authorities.
 func (c Cluster) egress() ([]client.Object, error) {
 	way, err := c.Egress.Read()
@@ -30,7 +26,7 @@ func (c Cluster) egress() ([]client.Object, error) {
 		return nil, nil
 	}
 
-	meta := metav1.ObjectMeta{Namespace: c.Namespace, Name: EgressName(c.Name), Labels: map[string]string{clusterv1.ClusterNameLabel: c.Name}}
+	meta := metav1.ObjectMeta{Namespace: c.Namespace, Name: v1alpha1.EgressName(c.Name), Labels: map[string]string{clusterv1.ClusterNameLabel: c.Name}}
 	config := &v1alpha1.NodeConfig{ObjectMeta: meta, Spec: v1alpha1.NodeConfigSpec{ClusterName: c.Name}}
 	config.Spec.ExtraCAs = way.Authorities
 

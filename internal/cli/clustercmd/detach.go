@@ -72,11 +72,7 @@ func (d *detachment) run(ctx context.Context, api *session.Session, arguments []
 		return err
 	}
 
-	if err := api.Await(ctx, d.waiting, forgotten(cluster, afterwards)); err != nil || d.waiting.Skip {
-		return err
-	}
-
-	return api.DeleteEgress(ctx, cluster.Name)
+	return api.Await(ctx, d.waiting, forgotten(cluster, afterwards))
 }
 
 // consequences says what a cluster loses, and what its owner does next.
@@ -85,6 +81,7 @@ func consequences(site *v1alpha1.HostCluster) (losses []string, afterwards strin
 		"Repair. A dead host stays in the cluster, and in etcd, until you remove it.",
 		"Renewal. Certificates last a year: see `kubeadm certs check-expiration` on each control plane host.",
 		"Scaling, autoscaling and node configuration. What is on the hosts stays there.",
+		"Setting nodes up. A new one needs the programs, /etc/containerd and /opt/cni/bin of an old one before `kubeadm join`.",
 	}
 	afterwards = "On each of its hosts, run `hostler-agent uninstall --keep-node`."
 

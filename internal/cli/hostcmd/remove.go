@@ -120,6 +120,15 @@ func remove(ctx context.Context, api *session.Session, host *v1alpha1.Host, mach
 func revoke(ctx context.Context, api *session.Session, host *v1alpha1.Host) error {
 	for now := host; ; {
 		err := api.Delete(ctx, now, client.Preconditions{UID: &host.UID, ResourceVersion: &now.ResourceVersion})
+		if session.IsProtected(err) {
+			err = reconcile.Patch(ctx, api, now, func(host *v1alpha1.Host) {
+				metav1.SetMetaDataAnnotation(&host.ObjectMeta, v1alpha1.ProtectedAnnotation, v1alpha1.Unprotected)
+			})
+			if err == nil {
+				continue
+			}
+		}
+
 		if !apierrors.IsConflict(err) {
 			return client.IgnoreNotFound(err)
 		}

@@ -15,14 +15,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/blueprint"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
+// IsProtected reports whether a deletion was refused for the protection of a cluster.
+func IsProtected(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), v1alpha1.ProtectedAnnotation)
+}
+
 // DeleteProtected deletes an object, and first lifts the protection that it may have.
 func (s *Session) DeleteProtected(ctx context.Context, object client.Object) error {
-	err := reconcile.Delete(ctx, s, object)
-	if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), v1alpha1.ProtectedAnnotation) {
+	if err := reconcile.Delete(ctx, s, object); !IsProtected(err) {
 		return err
 	}
 
@@ -61,7 +64,7 @@ func (s *Session) DeleteHealthChecks(ctx context.Context, cluster string, pools 
 
 // DeleteEgress deletes what `cluster create` made of a proxy and extra authorities. Other NodeConfigs are their authors'.
 func (s *Session) DeleteEgress(ctx context.Context, cluster string) error {
-	named := client.MatchingFields{metav1.ObjectNameField: blueprint.EgressName(cluster)}
+	named := client.MatchingFields{metav1.ObjectNameField: v1alpha1.EgressName(cluster)}
 
 	return errors.Join(s.deleteListed(ctx, &v1alpha1.NodeConfigList{}, cluster, named), s.deleteListed(ctx, &corev1.SecretList{}, cluster, named))
 }

@@ -106,6 +106,11 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 
 	if p.host != nil {
 		err = errors.Join(err, reconcile.InsistOnStatus(ctx, c.Environment, p.host, func(host *v1alpha1.Host) {
+			// The time to return counts from the condition's last transition, which a new reason alone is not.
+			if wait.Reason == returningReason && reconcile.WaitOf(host.Status.Conditions, v1alpha1.MaintenanceCondition).Reason != returningReason {
+				meta.RemoveStatusCondition(&host.Status.Conditions, v1alpha1.MaintenanceCondition)
+			}
+
 			if reconcile.SetCondition(&host.Status.Conditions, v1alpha1.MaintenanceCondition, wait, 0); !wanted && wait.Done() {
 				meta.RemoveStatusCondition(&host.Status.Conditions, v1alpha1.MaintenanceCondition)
 			}

@@ -85,7 +85,7 @@ func (p *pass) end(ctx context.Context) (reconcile.Wait, error) {
 		wait, err := p.onNode(ctx, func(api *workload.Cluster, node *corev1.Node) (reconcile.Wait, error) {
 			return reconcile.Wait{}, drain.Uncordon(ctx, api, node, disruption.Maintenance)
 		})
-		if wait = cmp.Or(wait, p.awaitReturn()); err != nil || !wait.Done() {
+		if wait = cmp.Or(p.awaitReturn(), wait); err != nil || !wait.Done() {
 			return wait, err
 		}
 	}

@@ -82,10 +82,7 @@ func growthExplained(truth Truth) Invariant {
 		}
 
 		for _, host := range hosts[len(hosts)-added:] {
-			// A pool whose cache still shows machines that are gone does grow for the same host again, and that is let pass.
-			promises = slices.DeleteFunc(promises, func(made promise) bool {
-				return made.host == host && (made.cluster != running.Name || made.pool == pool.Name)
-			})
+			promises = slices.DeleteFunc(promises, func(made promise) bool { return made.host == host && made.cluster != running.Name })
 			promises = append(promises, promise{
 				cluster: running.Name, pool: pool.Name, host: host, seenAt: running.SurveyedAt - decisionAge, at: change.At, replicas: int(*pool.Spec.Replicas),
 			})

@@ -28,4 +28,10 @@ var scalingMutations = []mutation{
 		scenario: "TestNoOtherPoolGrowsWhileTheCacheLacksTheGrowthOfTheFirst",
 		edits:    []edit{{"internal/autoscale/apply.go", "if p.confirmed {", "if true {"}},
 	},
+	{
+		// A pass believes its cache of the pool's machines.
+		name: "growth-beside-gone-machines", breaks: []string{"no more machines are added than pods wait for"},
+		scenario: "TestAPoolDoesNotGrowAgainWhileTheCacheShowsMachinesThatAreGone",
+		edits:    []edit{{"internal/autoscale/apply.go", "if len(pool.Machines) == 0 {", "if true {"}},
+	},
 }
