@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -176,15 +175,17 @@ func (p *pass) confirmMachines(ctx context.Context, pool *plan.Pool) error {
 	var live clusterv1.MachineList
 
 	err := p.Live.List(ctx, &live, client.InNamespace(pool.Namespace), client.MatchingLabels{clusterv1.MachineDeploymentNameLabel: pool.Name})
-	staying := sets.New[types.UID]()
+	deleting := map[types.UID]bool{}
 
 	for i := range live.Items {
-		if !reconcile.Deleting(&live.Items[i]) {
-			staying.Insert(live.Items[i].UID)
-		}
+		deleting[live.Items[i].UID] = reconcile.Deleting(&live.Items[i])
 	}
 
-	gone := func(machine *plan.Machine) bool { return !reconcile.Deleting(machine.Machine) && !staying.Has(machine.UID) }
+	gone := func(machine *plan.Machine) bool {
+		now, found := deleting[machine.UID]
+
+		return !found || now != reconcile.Deleting(machine.Machine)
+	}
 	if err == nil && slices.ContainsFunc(pool.Machines, gone) {
 		return reconcile.ErrStale
 	}

@@ -8,7 +8,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/test/sim/fleet"
-	"hostler.dev/hostler/test/sim/store"
 	"hostler.dev/hostler/test/sim/timeline"
 )
 
@@ -39,9 +38,7 @@ var scalingChanges = []Fault{
 		})
 	})},
 	{"an autoscaled pool is scaled by hand", 1, onScaled(func(w *World, cluster *Cluster) {
-		store.Edit(w.operator, cluster.Deployment(timeline.Pick(w.Dice, cluster.scaled...)), func(pool *clusterv1.MachineDeployment) {
-			pool.Spec.Replicas = new(w.Int32N(4))
-		})
+		cluster.Scale(timeline.Pick(w.Dice, cluster.scaled...), w.Int32N(4))
 	})},
 	{"the autoscaler is turned off", 1, onScaled(func(w *World, cluster *Cluster) {
 		cluster.SetAutoscaler(false)

@@ -12,6 +12,7 @@ import (
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/test/sim"
 	"hostler.dev/hostler/test/sim/fleet"
+	"hostler.dev/hostler/test/sim/store"
 )
 
 // scaled returns a running cluster of one member, with these autoscaled pools at zero.
@@ -186,21 +187,27 @@ func TestNoOtherPoolGrowsWhileTheCacheLacksTheGrowthOfTheFirst(t *testing.T) {
 }
 
 func TestAPoolDoesNotGrowAgainWhileTheCacheShowsMachinesThatAreGone(t *testing.T) {
-	play(t, 2, func(t *testing.T, s *scene) {
+	play(t, 5, func(t *testing.T, s *scene) {
 		cluster := s.scaled(4, sim.Fallback)
-		deployed := s.deploy(cluster, 2)
+		deployed := s.deploy(cluster, 1)
 		s.reaches(cluster)
 
-		s.StallCache(&clusterv1.Machine{}, 25*time.Minute, false)
 		cluster.Running().Resize(deployed, 0)
-		s.pass(20 * time.Minute)
-		require.Zero(t, cluster.Replicas(sim.Fallback))
+		cluster.Scale(sim.Fallback, 0)
 
-		cluster.Running().Resize(deployed, 2)
-		s.pass(4 * time.Minute)
-		assert.LessOrEqual(t, cluster.Replicas(sim.Fallback), 2)
+		// From here on, the Machine goes without Hostler's seeing it.
+		s.until("its host is being released", time.Minute, func() bool {
+			return len(store.All(s.Store, func(host *v1alpha1.Host) bool { return host.Spec.Claim != nil && host.Spec.Claim.Release })) > 0
+		})
+		s.StallCache(&clusterv1.Machine{}, 10*time.Minute, false)
+		s.pass(6 * time.Minute)
+		require.Empty(t, cluster.MachinesIn(sim.Fallback))
+
+		cluster.Running().Resize(deployed, 1)
+		s.pass(3 * time.Minute)
+		assert.LessOrEqual(t, cluster.Replicas(sim.Fallback), 1)
 
 		s.reaches(cluster)
-		assert.Equal(t, 2, cluster.Replicas(sim.Fallback))
+		assert.Equal(t, 1, cluster.Replicas(sim.Fallback))
 	})
 }

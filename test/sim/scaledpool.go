@@ -83,6 +83,11 @@ func (c *Cluster) MachinesIn(pool string) []*clusterv1.Machine {
 	return store.All(c.world.Store, func(machine *clusterv1.Machine) bool { return invariant.PoolOf(machine) == name })
 }
 
+// Scale sets a pool's count by hand.
+func (c *Cluster) Scale(pool string, replicas int32) {
+	store.Edit(c.world.operator, c.Deployment(pool), func(pool *clusterv1.MachineDeployment) { pool.Spec.Replicas = &replicas })
+}
+
 // SetLimits edits a pool's annotations, with nothing to check them.
 func (c *Cluster) SetLimits(pool, least, most string) {
 	store.Edit(c.world.operator, c.Deployment(pool), func(pool *clusterv1.MachineDeployment) {

@@ -26,7 +26,9 @@ type hybrid struct {
 
 func newHybrid() hybrid {
 	shape := func(name string, cpus, gpus int64) v1alpha1.InstanceType {
-		return v1alpha1.InstanceType{Name: name, Architecture: "amd64", CPUs: cpus, Memory: *resource.NewQuantity(4*cpus<<30, resource.BinarySI), GPUs: gpus}
+		return v1alpha1.InstanceType{
+			Name: name, Architecture: "amd64", CPUs: cpus, Memory: *resource.NewQuantity(4*cpus<<30, resource.BinarySI), GPUs: gpus,
+		}
 	}
 
 	s := scene.New()

@@ -43,8 +43,9 @@ func (d *decision) likenessOf(pool *Pool, host *v1alpha1.Host) likeness {
 
 	return likeness{
 		cpus: facts.CPUs, memory: memoryOf(host), disk: facts.Disk.Value(), architecture: facts.Architecture, container: facts.Container,
-		region: host.Labels[corev1.LabelTopologyRegion], zone: host.Labels[corev1.LabelTopologyZone], instanceType: host.Labels[corev1.LabelInstanceTypeStable],
-		capacity: host.Annotations[v1alpha1.CapacityAnnotation], shunned: slices.Contains(pool.Record.BackOff.Shunned(d.Now), host.Name),
+		region: host.Labels[corev1.LabelTopologyRegion], zone: host.Labels[corev1.LabelTopologyZone],
+		instanceType: host.Labels[corev1.LabelInstanceTypeStable],
+		capacity:     host.Annotations[v1alpha1.CapacityAnnotation], shunned: slices.Contains(pool.Record.BackOff.Shunned(d.Now), host.Name),
 	}
 }
 

@@ -29,7 +29,8 @@ func (d *decision) awaitRegistration(machine *Machine, hold reconcile.Wait) {
 		deadline = d.registeringSince(machine).Truncate(time.Second).Add(pool.Policy.RegisterWithin)
 		removal.Why = fmt.Sprintf("did not become a Node within %s", pool.Policy.RegisterWithin)
 		d.Standings[machine] = Standing{
-			Status: metav1.ConditionUnknown, Reason: "Registering", Message: "It is removed unless it is a Node by " + deadline.UTC().Format(time.RFC3339) + ".",
+			Status: metav1.ConditionUnknown, Reason: "Registering", Message: "It is removed unless it is a Node by " + deadline.UTC().Format(time.RFC3339) +
+				".",
 		}
 	default:
 		// Most machines have a host a moment later, so they are spared the write of a standing.

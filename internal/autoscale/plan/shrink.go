@@ -183,7 +183,8 @@ func (d *decision) weigh(idle candidate, mover *mover, hold reconcile.Wait) {
 		wait = reconcile.Waitf("AtMinimum", "It is under-used, and its pool is at its minimum.")
 	case d.Now.Before(idle.due):
 		d.wakeAt(idle.due)
-		wait = reconcile.Waitf("UnderUsed", "It is under-used, and goes at %s if that lasts and its pods fit elsewhere.", idle.due.UTC().Format(time.RFC3339))
+		wait = reconcile.Waitf("UnderUsed", "It is under-used, and goes at %s if that lasts and its pods fit elsewhere.",
+			idle.due.UTC().Format(time.RFC3339))
 	case !hold.Done():
 		wait = hold
 	case pool.Rolling:
