@@ -25,7 +25,7 @@ linters:
       rules:
         # Features meet in API objects. Only the server puts them together.
         features:
-          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/hosts/**", "!**/internal/bootstrap/**", "!**/internal/controlplane/**", "!**/internal/nodeconfig/**", "!**/internal/autoscale/**", "!**/internal/ec2/**"]
+          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/hosts/**", "!**/internal/bootstrap/**", "!**/internal/controlplane/**", "!**/internal/nodeconfig/**", "!**/internal/autoscale/**", "!**/internal/ec2/**", "!**/internal/etcd/**"]
           deny: &features
             - {pkg: hostler.dev/hostler/internal/admission, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/assignment, desc: features meet in API objects}
@@ -33,6 +33,7 @@ linters:
             - {pkg: hostler.dev/hostler/internal/bootstrap, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/controlplane, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/ec2, desc: features meet in API objects}
+            - {pkg: hostler.dev/hostler/internal/etcd, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/gateway, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/hosts, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/nodeconfig, desc: features meet in API objects}
@@ -65,6 +66,11 @@ linters:
           files: ["**/internal/ec2/**"]
           list-mode: lax
           allow: [hostler.dev/hostler/internal/ec2/]
+          deny: *features
+        etcd:
+          files: ["**/internal/etcd/**"]
+          list-mode: lax
+          allow: [hostler.dev/hostler/internal/etcd/]
           deny: *features
         agent:
           files: ["**/internal/agent/**", "**/internal/configplan/**", "**/internal/wire/**", "**/internal/version/**", "**/cmd/hostler-agent/**"]

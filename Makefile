@@ -12,9 +12,12 @@ FOREIGN    := $(filter-out $(NATIVE),amd64 arm64)
 # What the lab's hosts and its bundle are made with.
 LAB_PACKAGES := mmdebstrap debian-archive-keyring util-linux gcc libc6-dev libseccomp-dev pkg-config iptables
 
+E2E        := go test ./test/lab ./test/e2e -ldflags '-s -w' -tags e2e -p 1 -count 1 -v
+LONG_TESTS := OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp
+
 tool = $(shell go -C tools/$(1) tool -n $(2))
 
-.PHONY: help build native demo moto test soak mutants e2e bench lint generate check-generated lab-packages clean
+.PHONY: help build native demo moto test soak mutants e2e e2e-full bench lint generate check-generated lab-packages clean
 
 help: ## List the targets
 	@awk -F ':.*## ' 'NF == 2 { printf "make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,7 +45,7 @@ moto: ## Install moto, the AWS emulator that the tests use, into the user's cach
 	go run -ldflags '-s -w' ./test/emulator/install
 
 test: native moto ## Run the unit and integration tests
-	go test -ldflags '-s -w' ./...
+	go test -ldflags '-s -w' -timeout 20m ./...
 
 soak: ## Run SEEDS seeds of the simulator, starting at FROM; or replay one with SEED=n
 	go test -C test/sim -ldflags '-s -w' -timeout 0 -run '^TestSeeds$$' -v -progress \
@@ -51,9 +54,13 @@ soak: ## Run SEEDS seeds of the simulator, starting at FROM; or replay one with 
 mutants: ## Take guards out of the product, one at a time, and see the simulator find each
 	go run ./test/sim/mutate
 
-e2e: LAB_PACKAGES += tinyproxy-bin
-e2e: lab-packages native moto ## Run the tests on real hosts in the lab (as root)
-	go test -ldflags '-s -w' -tags e2e -p 1 -count 1 -timeout 40m -v ./test/lab ./test/e2e
+e2e e2e-full: LAB_PACKAGES += tinyproxy-bin
+
+e2e: lab-packages native moto ## Run the tests on real hosts in the lab (as root), but for the long ones
+	$(E2E) -timeout 30m -skip '$(LONG_TESTS)'
+
+e2e-full: lab-packages native moto ## Run all of them (as root)
+	$(E2E) -timeout 90m
 
 bench: lab-packages native moto ## Measure against the targets in docs/performance.md (as root)
 	go run ./test/bench

@@ -98,6 +98,11 @@ type ControlPlaneSettings struct {
 	// +optional
 	Kubeadm KubeadmSettings `json:"kubeadm,omitzero"`
 
+	// Snapshots are daily unless this says otherwise. A change here replaces no member.
+	// +optional
+	// +kubebuilder:default={}
+	Snapshots *SnapshotSettings `json:"snapshots,omitempty"`
+
 	// Node holds the settings of the control plane's own nodes.
 	// +optional
 	Node NodeBootstrapSpec `json:"node,omitzero"`
@@ -113,6 +118,11 @@ type KubeadmSettings struct {
 	Scheduler ComponentSettings `json:"scheduler,omitzero"`
 	// +optional
 	Etcd EtcdSettings `json:"etcd,omitzero"`
+	// CertificateValidity is how long the certificates that kubeadm signs last.
+	// It is a year by default. They are renewed at half of that.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('2m') && duration(self) <= duration('87600h')",message="must be a time from 2m to 87600h"
+	CertificateValidity *metav1.Duration `json:"certificateValidity,omitempty"`
 	// FeatureGates are kubeadm's own. A component's gates go in its extraArgs.
 	// +optional
 	FeatureGates map[string]bool `json:"featureGates,omitempty"`

@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
@@ -64,6 +66,15 @@ type Turn struct {
 	// NoRepairUntil suspends the machine's repair, which would take the planned work for a fault.
 	// +optional
 	NoRepairUntil *metav1.Time `json:"noRepairUntil,omitempty"`
+}
+
+// OrderID tells the turn from the machine's earlier ones, for work that is ordered by the turn alone.
+func (t *Turn) OrderID() string {
+	if t.NoRepairUntil == nil {
+		return ""
+	}
+
+	return t.NoRepairUntil.UTC().Format(time.RFC3339)
 }
 
 // TurnPool is the pool that a deleted machine leaves a gap in.

@@ -24,6 +24,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&EC2ClusterTemplate{}, &EC2ClusterTemplateList{},
 		&EC2Machine{}, &EC2MachineList{},
 		&EC2MachineTemplate{}, &EC2MachineTemplateList{},
+		&EtcdSnapshot{}, &EtcdSnapshotList{},
 		&Host{}, &HostList{},
 		&HostCluster{}, &HostClusterList{},
 		&HostClusterTemplate{}, &HostClusterTemplateList{},

@@ -194,10 +194,35 @@ type MemberReport struct {
 	// RemovalFailure is why the host does not carry out the Removal that it was given.
 	// +optional
 	RemovalFailure string `json:"removalFailure,omitempty"`
+
+	// CertificatesExpire is when the first of kubeadm's certificates on the host does, its authorities included.
+	// +optional
+	CertificatesExpire *metav1.Time `json:"certificatesExpire,omitempty"`
+	// RenewalFailure is why they were not renewed.
+	// +optional
+	RenewalFailure string `json:"renewalFailure,omitempty"`
+
+	// Fragmented says that defragmenting the member pays.
+	// +optional
+	Fragmented bool `json:"fragmented,omitempty"`
+	// Defragmented is the last order for that which the agent has finished with.
+	// +optional
+	Defragmented string `json:"defragmented,omitempty"`
 }
 
 // Initialised reports whether init has been committed.
 func (c *ControlPlane) Initialised() bool { return c.Spec.Init != nil && c.Spec.Init.Committed }
+
+// Lineage tells a cluster that has started from every other, whatever their names.
+func (c *ControlPlane) Lineage() string { return c.Spec.Init.ProviderID }
+
+// LeadsEtcd reports whether the host's own member last saw itself as the leader.
+func (h *Host) LeadsEtcd() bool {
+	report := h.Status.Member
+
+	return report != nil && report.Etcd != nil &&
+		slices.ContainsFunc(report.Etcd.Members, func(member EtcdMember) bool { return member.Name == h.Name && member.ID == report.Etcd.Leader })
+}
 
 // Chose reports whether the machine is the one that the init record names.
 func (c *ControlPlane) Chose(machine *clusterv1.Machine) bool {

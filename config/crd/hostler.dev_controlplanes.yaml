@@ -214,6 +214,15 @@ spec:
                         - name
                         x-kubernetes-list-type: map
                     type: object
+                  certificateValidity:
+                    description: |-
+                      CertificateValidity is how long the certificates that kubeadm signs last.
+                      It is a year by default. They are renewed at half of that.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a time from 2m to 87600h
+                      rule: duration(self) >= duration('2m') && duration(self) <=
+                        duration('87600h')
                   controllerManager:
                     description: ComponentSettings configure one static pod.
                     properties:
@@ -691,6 +700,63 @@ spec:
               schedulable:
                 description: Schedulable lets workloads run on the control plane.
                 type: boolean
+              snapshots:
+                default: {}
+                description: Snapshots are daily unless this says otherwise. A change
+                  here replaces no member.
+                properties:
+                  every:
+                    default: 24h
+                    description: Every is the time between scheduled snapshots, counted
+                      from the cluster's creation. 0s turns them off.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a time of at least 10s, such as 6h, or 0s for
+                        none
+                      rule: duration(self) == duration('0s') || duration(self) >=
+                        duration('10s')
+                  keep:
+                    default: 7
+                    description: Keep is how many scheduled snapshots stay. An old
+                      one goes only once a newer one is stored.
+                    format: int32
+                    maximum: 1000
+                    minimum: 1
+                    type: integer
+                  s3:
+                    description: S3 takes the place of the server's own folder, for
+                      new snapshots.
+                    properties:
+                      bucket:
+                        maxLength: 63
+                        pattern: ^[a-z0-9][-a-z0-9.]+[a-z0-9]$
+                        type: string
+                      endpoint:
+                        description: Endpoint is the URL of a server other than AWS's.
+                        maxLength: 512
+                        pattern: ^https?://[^/@?#\s]+/?$
+                        type: string
+                      prefix:
+                        description: Prefix goes before each object's name.
+                        maxLength: 512
+                        pattern: ^[A-Za-z0-9_][-A-Za-z0-9_.]*(/[A-Za-z0-9_][-A-Za-z0-9_.]*)*$
+                        type: string
+                      region:
+                        default: us-east-1
+                        maxLength: 63
+                        pattern: ^[A-Za-z0-9][-A-Za-z0-9]*$
+                        type: string
+                      secretName:
+                        description: SecretName names a Secret with AWS_ACCESS_KEY_ID
+                          and AWS_SECRET_ACCESS_KEY.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - bucket
+                    - secretName
+                    type: object
+                type: object
               version:
                 description: Version is the Kubernetes version. It needs a Bundle.
                 maxLength: 64

@@ -421,11 +421,20 @@ spec:
                   apiReady:
                     description: APIReady says that the host's own API server is ready.
                     type: boolean
+                  certificatesExpire:
+                    description: CertificatesExpire is when the first of kubeadm's
+                      certificates on the host does, its authorities included.
+                    format: date-time
+                    type: string
                   claimID:
                     type: string
                   confirmedRemoval:
                     description: ConfirmedRemoval is the ID of the Removal that this
                       host has found done.
+                    type: string
+                  defragmented:
+                    description: Defragmented is the last order for that which the
+                      agent has finished with.
                     type: string
                   etcd:
                     description: Etcd is what the host's own member says. It is set
@@ -477,6 +486,9 @@ spec:
                   etcdFailure:
                     description: EtcdFailure is why Etcd is not set.
                     type: string
+                  fragmented:
+                    description: Fragmented says that defragmenting the member pays.
+                    type: boolean
                   holdsVirtualIP:
                     type: boolean
                   leaving:
@@ -486,6 +498,9 @@ spec:
                   removalFailure:
                     description: RemovalFailure is why the host does not carry out
                       the Removal that it was given.
+                    type: string
+                  renewalFailure:
+                    description: RenewalFailure is why they were not renewed.
                     type: string
                   virtualIPFailure:
                     description: VirtualIPFailure is why the host could not put the

@@ -22,7 +22,9 @@ import (
 	"hostler.dev/hostler/internal/agent/node"
 	"hostler.dev/hostler/internal/agent/nofollow"
 	"hostler.dev/hostler/internal/agent/state"
+	"hostler.dev/hostler/internal/agent/upkeep"
 	"hostler.dev/hostler/internal/agent/worklog"
+	"hostler.dev/hostler/internal/wire"
 )
 
 // Agent serves one enrolled host.
@@ -62,13 +64,17 @@ func (a Agent) Run(ctx context.Context) error {
 		return err
 	}
 
-	connection := &attach.Connection{
-		Identity: keeper, Reporter: reporter, Changed: changed, Offer: reporter.logic.Offer, Logger: a.Logger,
+	offer := func(assignment *wire.Assignment) error {
+		defer reporter.upkeep.Wake()
+
+		return reporter.logic.Offer(assignment)
 	}
+	connection := &attach.Connection{Identity: keeper, Reporter: reporter, Changed: changed, Offer: offer, Logger: a.Logger}
 
 	var parts sync.WaitGroup
 
 	parts.Go(func() { reporter.logic.Run(ctx, connection.Run) })
+	parts.Go(func() { reporter.upkeep.Run(ctx) })
 	parts.Go(func() { keeper.Run(ctx) })
 	parts.Wait()
 
@@ -105,11 +111,16 @@ func (a Agent) assemble(folder state.Folder, keeper *identity.Keeper, changed fu
 		Journal: store, Log: log, Disk: a.Disk, Files: nofollow.Tree{Root: a.Disk.Root}, Settings: a.Disk, Programs: a.System,
 		KubeletHealth: managed.KubeletHealthURL, StopContainers: host.StopContainers,
 	}
+	member := etcd.New(a.Disk, etcd.LocalURL)
 	parts := logic.New(logic.Config{
 		HostID: enrolled.HostID, NodeName: enrolled.Name, BootID: bootID, Journal: store, Host: host,
-		Etcd: etcd.New(a.Disk, etcd.LocalURL), API: api, Network: lan.Linux{}, Log: log, Now: time.Now, Changed: changed,
+		Etcd: member, API: api, Network: lan.Linux{}, Log: log, Now: time.Now, Changed: changed,
 		Managed: configured, Shelf: managed.Shelf{Folder: folder.Path("revisions")}, ReachServer: keeper.Reach,
 	})
+	chores := upkeep.New(upkeep.Config{
+		Journal: store, Assignment: parts.Worker.Assignment, Disk: a.Disk, Programs: a.System, Etcd: member, MayStop: parts.Keeper.MayStop,
+		HoldsAddress: parts.HoldsAddress, Gateway: enrolled.Gateway(keeper), Print: log.Print, Now: time.Now, Changed: changed,
+	})
 
-	return &reporter{journal: store, logic: parts, inspector: inspector, log: log}, nil
+	return &reporter{journal: store, logic: parts, upkeep: chores, inspector: inspector, log: log}, nil
 }

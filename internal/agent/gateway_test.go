@@ -30,6 +30,7 @@ const enrolToken = "hostler1.default.k3v9.mfrggzdfmztwq2lknnwg23tpoa"
 // gateway stands in for the server, for one host, on loopback.
 type gateway struct {
 	*httptest.Server
+	wire.UnimplementedGatewayHandler
 
 	key       *ecdsa.PrivateKey
 	authority *x509.Certificate

@@ -6,6 +6,7 @@ import (
 	"hostler.dev/hostler/internal/agent/inspect"
 	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/agent/logic"
+	"hostler.dev/hostler/internal/agent/upkeep"
 	"hostler.dev/hostler/internal/agent/worklog"
 	"hostler.dev/hostler/internal/version"
 	"hostler.dev/hostler/internal/wire"
@@ -15,6 +16,7 @@ import (
 type reporter struct {
 	journal   *journal.Store
 	logic     *logic.Logic
+	upkeep    *upkeep.Upkeep
 	inspector inspect.Inspector
 	log       *worklog.Log
 
@@ -42,6 +44,7 @@ func (r *reporter) Report(fresh bool) *wire.Report {
 	report.Protocol = wire.Protocol
 	report.AgentVersion = version.String()
 	r.logic.Describe(report, r.record)
+	r.upkeep.Describe(report.GetMember())
 	report.Log = new(r.log.String())
 
 	return report

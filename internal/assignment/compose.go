@@ -24,6 +24,9 @@ type Snapshot struct {
 	ControlPlane *v1alpha1.ControlPlane
 	Bundle       *v1alpha1.Bundle
 	Bootstrap    *corev1.Secret
+	// These are read for a control plane host only. The snapshots are those that are not stored yet.
+	Budget        *v1alpha1.DisruptionBudget
+	EtcdSnapshots []v1alpha1.EtcdSnapshot
 }
 
 // Compose returns the host's assignment, without a version. If it is not known, the current one stands.

@@ -39,6 +39,8 @@ func (c *Controller) Watches() []reconcile.Watch {
 		reconcile.On(c.afterControlPlane, reconcile.SpecChanges()),
 		reconcile.On(c.afterBundle),
 		reconcile.On(c.afterSecret),
+		reconcile.On(afterSnapshot, reconcile.SpecChanges()),
+		reconcile.On(c.afterBudget),
 	}
 }
 
@@ -85,6 +87,10 @@ func (c *Controller) observe(ctx context.Context, host *v1alpha1.Host) (snapshot
 
 	snapshot.Bundle, bundleErr = reconcile.BundleFor(ctx, c.Client, snapshot.Machine, host)
 	snapshot.Bootstrap, err = reconcile.Find[corev1.Secret](ctx, c.Client, host.Namespace, dataSecretName(snapshot.Machine))
+
+	if reconcile.IsControlPlane(snapshot.Machine) {
+		err = errors.Join(err, c.observeUpkeep(ctx, &snapshot))
+	}
 
 	return snapshot, errors.Join(bundleErr, err)
 }

@@ -30,6 +30,7 @@ func duties(snapshot Snapshot) *wire.Member {
 	}
 
 	order.VirtualIp = spec.Init.VirtualIP
+	addUpkeep(order, snapshot)
 
 	if removal := spec.Membership.Removal; removal != nil && removal.PeerURL != record.PeerURL {
 		// An ID that is missing or unreadable is zero, for which an agent removes nothing.

@@ -19,6 +19,7 @@ import (
 	"hostler.dev/hostler/internal/cli/clustercmd"
 	"hostler.dev/hostler/internal/cli/configcmd"
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/etcdcmd"
 	"hostler.dev/hostler/internal/cli/hostcmd"
 	"hostler.dev/hostler/internal/cli/kubectlcmd"
 	"hostler.dev/hostler/internal/cli/labcmd"
@@ -61,7 +62,7 @@ func New() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
-	root.AddCommand(tokencmd.New(), hostcmd.New(), bundlecmd.New(), clustercmd.New(), poolcmd.New(), configcmd.New())
+	root.AddCommand(tokencmd.New(), hostcmd.New(), bundlecmd.New(), clustercmd.New(), poolcmd.New(), configcmd.New(), etcdcmd.New())
 	root.AddCommand(kubectlcmd.New(), labcmd.New(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",

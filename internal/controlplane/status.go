@@ -30,7 +30,9 @@ func (c *Controller) report(ctx context.Context, snapshot *Snapshot, wait reconc
 			continue
 		}
 
-		err = errors.Join(err, reconcile.PatchStatus(ctx, c.Client, member.Machine, func(machine *clusterv1.Machine) { machine.Status.Conditions = conditions }))
+		err = errors.Join(err, reconcile.PatchStatus(ctx, c.Client, member.Machine, func(machine *clusterv1.Machine) {
+			machine.Status.Conditions = conditions
+		}))
 	}
 
 	return err

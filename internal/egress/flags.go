@@ -99,7 +99,8 @@ func (f *Flags) Adopt(path string) error {
 		return err
 	}
 
-	exempt := strings.Join(slices.Concat([]string{cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"), "localhost")}, settings.Exempt, privateNetworks), ",")
+	exempt := strings.Join(slices.Concat([]string{cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"), "localhost")}, settings.Exempt,
+		privateNetworks), ",")
 	variables := map[string]string{"NO_PROXY": exempt, "no_proxy": exempt}
 
 	if settings.Proxy != nil {

@@ -213,7 +213,9 @@ func (g *Gateway) storeToken(ctx context.Context, secret *corev1.Secret, record 
 	return reconcile.Patch(ctx, g.Client, secret, func(secret *corev1.Secret) { secret.Data = data })
 }
 
-func (g *Gateway) createHost(ctx context.Context, applicant applicant, id string, secret *corev1.Secret, record token.Record) (*v1alpha1.Host, error) {
+func (g *Gateway) createHost(
+	ctx context.Context, applicant applicant, id string, secret *corev1.Secret, record token.Record,
+) (*v1alpha1.Host, error) {
 	host := &v1alpha1.Host{
 		ObjectMeta: metav1.ObjectMeta{Namespace: applicant.token.Namespace, Name: applicant.name, Labels: record.Labels, Annotations: record.Annotations},
 		Spec:       v1alpha1.HostSpec{ID: id, KeyFingerprint: applicant.fingerprint, Hardware: applicant.hardware, Claim: record.Claim},

@@ -29,6 +29,7 @@ import (
 	"hostler.dev/hostler/internal/installation"
 	"hostler.dev/hostler/internal/pki"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/vault"
 	"hostler.dev/hostler/internal/wire"
 )
 
@@ -59,6 +60,8 @@ type Options struct {
 	CertificateLifetime time.Duration
 	// OpenBlob opens an artifact of a bundle.
 	OpenBlob func(digest string) (*os.File, error)
+	// Vault keeps the snapshots that hosts send.
+	Vault *vault.Vault
 	// AgentFolder holds the agent's binaries.
 	AgentFolder string
 }
@@ -139,6 +142,7 @@ func (g *Gateway) routes(running context.Context) http.Handler {
 	mux.Handle(wire.GatewayEnrolProcedure, g.limited(withDeadline(calls)))
 	mux.Handle(wire.GatewayRenewProcedure, withDeadline(calls))
 	mux.Handle(wire.GatewayAttachProcedure, calls)
+	mux.Handle(wire.GatewayPutSnapshotProcedure, calls)
 	mux.Handle("GET "+wire.BlobPath+"{digest}", withCertificate(http.HandlerFunc(g.serveBlob)))
 	mux.Handle("GET "+installation.JoinPath, http.HandlerFunc(g.serveJoinScript))
 	mux.Handle("GET "+agentPath+"{architecture}", g.limited(http.HandlerFunc(g.serveAgent)))

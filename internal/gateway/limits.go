@@ -122,7 +122,7 @@ func checkMember(member *wire.MemberReport) error {
 		checkLength("etcd alarms", len(etcd.GetAlarms()), wire.MaxListLength),
 		checkTexts(etcd.GetAlarms()...),
 		checkTexts(member.GetClaimId(), member.GetEtcdFailure(), member.GetVirtualIpFailure(),
-			member.GetConfirmedRemoval(), member.GetRemovalFailure()),
+			member.GetConfirmedRemoval(), member.GetRemovalFailure(), member.GetRenewalFailure(), member.GetDefragmented()),
 	}
 	for _, peer := range etcd.GetMembers() {
 		faults = append(faults, checkTexts(peer.GetName(), peer.GetPeerUrl()))

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/wire"
@@ -16,12 +17,19 @@ func memberOf(member *wire.MemberReport) *v1alpha1.MemberReport {
 		return nil
 	}
 
-	return &v1alpha1.MemberReport{
+	report := &v1alpha1.MemberReport{
 		ClaimID: member.GetClaimId(), APIReady: member.GetApiReady(), Leaving: member.GetLeaving(),
 		Etcd: etcdOf(member.GetEtcd()), EtcdFailure: member.GetEtcdFailure(),
 		HoldsVirtualIP: member.GetHoldsVirtualIp(), VirtualIPFailure: member.GetVirtualIpFailure(),
 		ConfirmedRemoval: member.GetConfirmedRemoval(), RemovalFailure: member.GetRemovalFailure(),
+		RenewalFailure: member.GetRenewalFailure(), Fragmented: member.GetFragmented(), Defragmented: member.GetDefragmented(),
 	}
+
+	if expiry := member.GetCertificatesExpire(); expiry.IsValid() {
+		report.CertificatesExpire = new(metav1.Unix(expiry.GetSeconds(), 0))
+	}
+
+	return report
 }
 
 func etcdOf(etcd *wire.Etcd) *v1alpha1.EtcdStatus {

@@ -52,6 +52,9 @@ func (d Dir) Server() string { return filepath.Join(string(d), "server") }
 // Bundles is the bundle store that the server hands to hosts.
 func (d Dir) Bundles() string { return filepath.Join(string(d), "bundles") }
 
+// Snapshots holds those of the clusters' etcd.
+func (d Dir) Snapshots() string { return filepath.Join(string(d), "snapshots") }
+
 // Lab holds everything that belongs to the lab.
 func (d Dir) Lab() string { return filepath.Join(string(d), "lab") }
 

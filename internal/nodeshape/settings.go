@@ -22,6 +22,9 @@ func SettingsHash(spec v1alpha1.ControlPlaneSpec) (string, error) {
 		return "", err
 	}
 
+	// No machine is made from these.
+	settings.Snapshots = nil
+
 	encoded, err = json.Marshal(struct {
 		Template clusterv1.ContractVersionedObjectReference
 		Settings v1alpha1.ControlPlaneSettings

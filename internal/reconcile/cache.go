@@ -40,6 +40,12 @@ const (
 	Unclaimed = "unclaimed"
 )
 
+// SnapshotsByState indexes, as Unfinished, the EtcdSnapshots that are not stored yet.
+const (
+	SnapshotsByState = "state"
+	Unfinished       = "unfinished"
+)
+
 // Index is one index of the cache.
 type Index struct {
 	Object  client.Object
@@ -59,6 +65,9 @@ func Indexes() []Index {
 		index(HostsByID, func(host *v1alpha1.Host) string { return host.Spec.ID }),
 		index(HostsByClaim, func(host *v1alpha1.Host) string { return claimed[host.Spec.Claim != nil] }),
 		index(HostMachinesByClaim, func(machine *v1alpha1.HostMachine) string { return claimed[machine.Spec.ProviderID != ""] }),
+		index(SnapshotsByState, func(snapshot *v1alpha1.EtcdSnapshot) string {
+			return map[bool]string{true: Unfinished}[snapshot.Spec.Stored == nil]
+		}),
 		index(AssignmentsByHost, func(secret *corev1.Secret) string {
 			if secret.Labels[v1alpha1.PurposeLabel] != v1alpha1.PurposeAssignment {
 				return ""

@@ -147,6 +147,30 @@ func HostOf(ctx context.Context, cache client.Reader, namespace, providerID stri
 	return &hosts.Items[0], nil
 }
 
+// ServingMembers returns the hosts of a control plane's voters whose agents are connected and see a quorum.
+func ServingMembers(ctx context.Context, cache client.Reader, controlPlane *v1alpha1.ControlPlane) (hosts []*v1alpha1.Host, err error) {
+	for _, member := range controlPlane.Spec.Membership.Members {
+		if member.Stage != v1alpha1.MemberVoting {
+			continue
+		}
+
+		host, err := HostOf(ctx, cache, controlPlane.Namespace, member.ProviderID)
+		if err != nil {
+			return nil, err
+		}
+
+		if host == nil || host.Status.Connection == nil {
+			continue
+		}
+
+		if report := host.Status.Member; report != nil && report.ClaimID == host.Spec.Claim.ID && report.Etcd != nil {
+			hosts = append(hosts, host)
+		}
+	}
+
+	return hosts, nil
+}
+
 // ControlPlaneOf returns the cluster's ControlPlane, or nil if it is missing or another provider's.
 func ControlPlaneOf(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster) (*v1alpha1.ControlPlane, error) {
 	if cluster == nil || !RefersTo(cluster.Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind) {

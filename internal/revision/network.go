@@ -97,7 +97,8 @@ func (d *draft) addAuthorities(given string) {
 	sum := sha256.Sum256([]byte(authorities))
 
 	d.addOnce(fmt.Sprintf("%s/%x.pem", AuthorityFolder, sum[:6]), authorities, restartRuntime(false))
-	d.addOnce(authorityDropIn, heading+"[Service]\nEnvironment=SSL_CERT_DIR="+AuthorityFolder+":/etc/ssl/certs:/etc/pki/tls/certs\n", restartRuntime(true))
+	d.addOnce(authorityDropIn, heading+"[Service]\nEnvironment=SSL_CERT_DIR="+AuthorityFolder+":/etc/ssl/certs:/etc/pki/tls/certs\n",
+		restartRuntime(true))
 }
 
 func (d *draft) addOnce(path, content string, effect *wire.Effect) {

@@ -40,7 +40,8 @@ func TestTheClustersOwnRangesGoAroundTheProxy(t *testing.T) {
 	require.NoError(t, err)
 
 	assert.Equal(t, "HTTP_PROXY='http://me:it%27s@proxy:3128'\nHTTPS_PROXY='http://me:it%27s@proxy:3128'\n"+
-		"NO_PROXY='.example.com,.k8s.test,.svc,10.1.0.0/16,10.96.0.0/12,127.0.0.0/8,192.0.2.0/24,::1,api.test,localhost'\n", contents(result)[revision.ProxyFile])
+		"NO_PROXY='.example.com,.k8s.test,.svc,10.1.0.0/16,10.96.0.0/12,127.0.0.0/8,192.0.2.0/24,::1,api.test,localhost'\n",
+		contents(result)[revision.ProxyFile])
 	assert.True(t, result.GetItems()[0].GetFile().GetSecret())
 	assert.Equal(t, "restart containerd.service", configplan.For(configplan.Changes(nil, result)).String())
 

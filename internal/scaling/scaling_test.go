@@ -24,7 +24,8 @@ func TestPolicyIsReadAsPeopleWriteIt(t *testing.T) {
 		least: " 0", most: "010\n", v1alpha1.PriorityAnnotation: "-5", v1alpha1.ScaleDownBelowAnnotation: "30%",
 	}))
 	require.NoError(t, err)
-	assert.Equal(t, scaling.Policy{Max: 10, Priority: -5, ScaleDownBelow: 30, ScaleDownAfter: 10 * time.Minute, RegisterWithin: 15 * time.Minute}, policy)
+	assert.Equal(t, scaling.Policy{Max: 10, Priority: -5, ScaleDownBelow: 30, ScaleDownAfter: 10 * time.Minute, RegisterWithin: 15 * time.Minute},
+		policy)
 }
 
 func TestBadPolicyNamesItsCause(t *testing.T) {

@@ -30,6 +30,7 @@ import (
 	"hostler.dev/hostler/internal/server/definitions"
 	"hostler.dev/hostler/internal/server/embedded"
 	"hostler.dev/hostler/internal/server/roles"
+	"hostler.dev/hostler/internal/vault"
 	"hostler.dev/hostler/internal/version"
 	"hostler.dev/hostler/internal/workload"
 )
@@ -191,7 +192,12 @@ func (s *server) startHostler(ctx context.Context, installed *installation.Insta
 		Installation: installed.ID, Epoch: installed.Epoch, Gateway: address,
 	}}
 
-	manager, err := controllers.NewManager(ctx, s.config, controllers.Options{Epoch: installed.Epoch, Dial: workload.Dial, AWS: aws})
+	snapshots := &vault.Vault{Folder: s.Home.Snapshots(), Live: s.live}
+	if err := snapshots.Tidy(); err != nil {
+		return err
+	}
+
+	manager, err := controllers.NewManager(ctx, s.config, controllers.Options{Epoch: installed.Epoch, Dial: workload.Dial, AWS: aws, Vault: snapshots})
 	if err != nil {
 		return err
 	}
@@ -199,7 +205,7 @@ func (s *server) startHostler(ctx context.Context, installed *installation.Insta
 	agents := gateway.New(gateway.Options{
 		Client: manager.GetClient(), Live: s.live, Informers: manager.GetCache(), Clock: clock.RealClock{},
 		Installation: installed, Address: address, Listener: listener,
-		Replica: "embedded", CertificateLifetime: pki.Year, OpenBlob: store.OpenBlob, AgentFolder: s.AgentFolder,
+		Replica: "embedded", CertificateLifetime: pki.Year, OpenBlob: store.OpenBlob, AgentFolder: s.AgentFolder, Vault: snapshots,
 	})
 
 	if err := errors.Join(manager.Add(agents), address.Publish(ctx, s.live)); err != nil {

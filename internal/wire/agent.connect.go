@@ -39,6 +39,8 @@ const (
 	GatewayRenewProcedure = "/hostler.agent.v1.Gateway/Renew"
 	// GatewayAttachProcedure is the fully-qualified name of the Gateway's Attach RPC.
 	GatewayAttachProcedure = "/hostler.agent.v1.Gateway/Attach"
+	// GatewayPutSnapshotProcedure is the fully-qualified name of the Gateway's PutSnapshot RPC.
+	GatewayPutSnapshotProcedure = "/hostler.agent.v1.Gateway/PutSnapshot"
 )
 
 // GatewayClient is a client for the hostler.agent.v1.Gateway service.
@@ -51,6 +53,8 @@ type GatewayClient interface {
 	// Attach stays open for as long as the host is connected. The agent speaks first.
 	// Each message in either direction is the whole state and replaces the one before.
 	Attach(context.Context) (*connect.BidiStreamForClientSimple[Report, Assignment], error)
+	// PutSnapshot takes the one upload for a SnapshotOrder. FailedPrecondition means that it is not, or no longer, awaited.
+	PutSnapshot(context.Context) (*connect.ClientStreamForClientSimple[SnapshotPiece, SnapshotReceipt], error)
 }
 
 // NewGatewayClient constructs a client for the hostler.agent.v1.Gateway service. By default, it
@@ -82,14 +86,21 @@ func NewGatewayClient(httpClient connect.HTTPClient, baseURL string, opts ...con
 			connect.WithSchema(gatewayMethods.ByName("Attach")),
 			connect.WithClientOptions(opts...),
 		),
+		putSnapshot: connect.NewClient[SnapshotPiece, SnapshotReceipt](
+			httpClient,
+			baseURL+GatewayPutSnapshotProcedure,
+			connect.WithSchema(gatewayMethods.ByName("PutSnapshot")),
+			connect.WithClientOptions(opts...),
+		),
 	}
 }
 
 // gatewayClient implements GatewayClient.
 type gatewayClient struct {
-	enrol  *connect.Client[EnrolRequest, Identity]
-	renew  *connect.Client[RenewRequest, Identity]
-	attach *connect.Client[Report, Assignment]
+	enrol       *connect.Client[EnrolRequest, Identity]
+	renew       *connect.Client[RenewRequest, Identity]
+	attach      *connect.Client[Report, Assignment]
+	putSnapshot *connect.Client[SnapshotPiece, SnapshotReceipt]
 }
 
 // Enrol calls hostler.agent.v1.Gateway.Enrol.
@@ -115,6 +126,11 @@ func (c *gatewayClient) Attach(ctx context.Context) (*connect.BidiStreamForClien
 	return c.attach.CallBidiStreamSimple(ctx)
 }
 
+// PutSnapshot calls hostler.agent.v1.Gateway.PutSnapshot.
+func (c *gatewayClient) PutSnapshot(ctx context.Context) (*connect.ClientStreamForClientSimple[SnapshotPiece, SnapshotReceipt], error) {
+	return c.putSnapshot.CallClientStreamSimple(ctx)
+}
+
 // GatewayHandler is an implementation of the hostler.agent.v1.Gateway service.
 type GatewayHandler interface {
 	// Enrol trades a token for a certificate. It is the only call that needs none.
@@ -125,6 +141,8 @@ type GatewayHandler interface {
 	// Attach stays open for as long as the host is connected. The agent speaks first.
 	// Each message in either direction is the whole state and replaces the one before.
 	Attach(context.Context, *connect.BidiStream[Report, Assignment]) error
+	// PutSnapshot takes the one upload for a SnapshotOrder. FailedPrecondition means that it is not, or no longer, awaited.
+	PutSnapshot(context.Context, *connect.ClientStream[SnapshotPiece]) (*SnapshotReceipt, error)
 }
 
 // NewGatewayHandler builds an HTTP handler from the service implementation. It returns the path on
@@ -152,6 +170,12 @@ func NewGatewayHandler(svc GatewayHandler, opts ...connect.HandlerOption) (strin
 		connect.WithSchema(gatewayMethods.ByName("Attach")),
 		connect.WithHandlerOptions(opts...),
 	)
+	gatewayPutSnapshotHandler := connect.NewClientStreamHandlerSimple(
+		GatewayPutSnapshotProcedure,
+		svc.PutSnapshot,
+		connect.WithSchema(gatewayMethods.ByName("PutSnapshot")),
+		connect.WithHandlerOptions(opts...),
+	)
 	return "/hostler.agent.v1.Gateway/", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case GatewayEnrolProcedure:
@@ -160,6 +184,8 @@ func NewGatewayHandler(svc GatewayHandler, opts ...connect.HandlerOption) (strin
 			gatewayRenewHandler.ServeHTTP(w, r)
 		case GatewayAttachProcedure:
 			gatewayAttachHandler.ServeHTTP(w, r)
+		case GatewayPutSnapshotProcedure:
+			gatewayPutSnapshotHandler.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}
@@ -179,4 +205,8 @@ func (UnimplementedGatewayHandler) Renew(context.Context, *RenewRequest) (*Ident
 
 func (UnimplementedGatewayHandler) Attach(context.Context, *connect.BidiStream[Report, Assignment]) error {
 	return connect.NewError(connect.CodeUnimplemented, errors.New("hostler.agent.v1.Gateway.Attach is not implemented"))
+}
+
+func (UnimplementedGatewayHandler) PutSnapshot(context.Context, *connect.ClientStream[SnapshotPiece]) (*SnapshotReceipt, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("hostler.agent.v1.Gateway.PutSnapshot is not implemented"))
 }

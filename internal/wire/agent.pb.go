@@ -125,7 +125,7 @@ func (x ConfigReport_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ConfigReport_State.Descriptor instead.
 func (ConfigReport_State) EnumDescriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{5, 0}
+	return file_agent_proto_rawDescGZIP(), []int{7, 0}
 }
 
 type Work_Phase int32
@@ -189,7 +189,7 @@ func (x Work_Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Work_Phase.Descriptor instead.
 func (Work_Phase) EnumDescriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{11, 0}
+	return file_agent_proto_rawDescGZIP(), []int{13, 0}
 }
 
 type Bootstrap_Action int32
@@ -238,7 +238,7 @@ func (x Bootstrap_Action) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Bootstrap_Action.Descriptor instead.
 func (Bootstrap_Action) EnumDescriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{30, 0}
+	return file_agent_proto_rawDescGZIP(), []int{33, 0}
 }
 
 type EnrolRequest struct {
@@ -355,6 +355,104 @@ func (*RenewRequest) Descriptor() ([]byte, []int) {
 	return file_agent_proto_rawDescGZIP(), []int{1}
 }
 
+// SnapshotPiece has the order in the first message, and data or a failure in each after it.
+type SnapshotPiece struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Order *SnapshotOrder         `protobuf:"bytes,1,opt,name=order,proto3" json:"order,omitempty"`
+	Data  []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	// Why there is no more.
+	Failure       string `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SnapshotPiece) Reset() {
+	*x = SnapshotPiece{}
+	mi := &file_agent_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SnapshotPiece) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SnapshotPiece) ProtoMessage() {}
+
+func (x *SnapshotPiece) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SnapshotPiece.ProtoReflect.Descriptor instead.
+func (*SnapshotPiece) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SnapshotPiece) GetOrder() *SnapshotOrder {
+	if x != nil {
+		return x.Order
+	}
+	return nil
+}
+
+func (x *SnapshotPiece) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *SnapshotPiece) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
+type SnapshotReceipt struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SnapshotReceipt) Reset() {
+	*x = SnapshotReceipt{}
+	mi := &file_agent_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SnapshotReceipt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SnapshotReceipt) ProtoMessage() {}
+
+func (x *SnapshotReceipt) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SnapshotReceipt.ProtoReflect.Descriptor instead.
+func (*SnapshotReceipt) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{3}
+}
+
 type Identity struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
@@ -368,7 +466,7 @@ type Identity struct {
 
 func (x *Identity) Reset() {
 	*x = Identity{}
-	mi := &file_agent_proto_msgTypes[2]
+	mi := &file_agent_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -380,7 +478,7 @@ func (x *Identity) String() string {
 func (*Identity) ProtoMessage() {}
 
 func (x *Identity) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[2]
+	mi := &file_agent_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -393,7 +491,7 @@ func (x *Identity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Identity.ProtoReflect.Descriptor instead.
 func (*Identity) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{2}
+	return file_agent_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Identity) GetNamespace() string {
@@ -437,7 +535,7 @@ type Hardware struct {
 
 func (x *Hardware) Reset() {
 	*x = Hardware{}
-	mi := &file_agent_proto_msgTypes[3]
+	mi := &file_agent_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -449,7 +547,7 @@ func (x *Hardware) String() string {
 func (*Hardware) ProtoMessage() {}
 
 func (x *Hardware) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[3]
+	mi := &file_agent_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -462,7 +560,7 @@ func (x *Hardware) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hardware.ProtoReflect.Descriptor instead.
 func (*Hardware) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{3}
+	return file_agent_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Hardware) GetSystemUuid() string {
@@ -505,7 +603,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_agent_proto_msgTypes[4]
+	mi := &file_agent_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -517,7 +615,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[4]
+	mi := &file_agent_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -530,7 +628,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{4}
+	return file_agent_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Report) GetProtocol() uint32 {
@@ -638,7 +736,7 @@ type ConfigReport struct {
 
 func (x *ConfigReport) Reset() {
 	*x = ConfigReport{}
-	mi := &file_agent_proto_msgTypes[5]
+	mi := &file_agent_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -650,7 +748,7 @@ func (x *ConfigReport) String() string {
 func (*ConfigReport) ProtoMessage() {}
 
 func (x *ConfigReport) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[5]
+	mi := &file_agent_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -663,7 +761,7 @@ func (x *ConfigReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigReport.ProtoReflect.Descriptor instead.
 func (*ConfigReport) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{5}
+	return file_agent_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ConfigReport) GetClaimId() string {
@@ -768,13 +866,20 @@ type MemberReport struct {
 	ConfirmedRemoval string `protobuf:"bytes,8,opt,name=confirmed_removal,json=confirmedRemoval,proto3" json:"confirmed_removal,omitempty"`
 	// Why the current Removal is not carried out.
 	RemovalFailure string `protobuf:"bytes,9,opt,name=removal_failure,json=removalFailure,proto3" json:"removal_failure,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// When the first of kubeadm's certificates does, its authorities included.
+	CertificatesExpire *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=certificates_expire,json=certificatesExpire,proto3" json:"certificates_expire,omitempty"`
+	RenewalFailure     string                 `protobuf:"bytes,11,opt,name=renewal_failure,json=renewalFailure,proto3" json:"renewal_failure,omitempty"`
+	// Defragmenting the member pays.
+	Fragmented bool `protobuf:"varint,12,opt,name=fragmented,proto3" json:"fragmented,omitempty"`
+	// The last order to defragment that is done, has failed, or was not needed.
+	Defragmented  string `protobuf:"bytes,13,opt,name=defragmented,proto3" json:"defragmented,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MemberReport) Reset() {
 	*x = MemberReport{}
-	mi := &file_agent_proto_msgTypes[6]
+	mi := &file_agent_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -786,7 +891,7 @@ func (x *MemberReport) String() string {
 func (*MemberReport) ProtoMessage() {}
 
 func (x *MemberReport) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[6]
+	mi := &file_agent_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -799,7 +904,7 @@ func (x *MemberReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MemberReport.ProtoReflect.Descriptor instead.
 func (*MemberReport) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{6}
+	return file_agent_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *MemberReport) GetClaimId() string {
@@ -865,6 +970,34 @@ func (x *MemberReport) GetRemovalFailure() string {
 	return ""
 }
 
+func (x *MemberReport) GetCertificatesExpire() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CertificatesExpire
+	}
+	return nil
+}
+
+func (x *MemberReport) GetRenewalFailure() string {
+	if x != nil {
+		return x.RenewalFailure
+	}
+	return ""
+}
+
+func (x *MemberReport) GetFragmented() bool {
+	if x != nil {
+		return x.Fragmented
+	}
+	return false
+}
+
+func (x *MemberReport) GetDefragmented() string {
+	if x != nil {
+		return x.Defragmented
+	}
+	return ""
+}
+
 type Etcd struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Leader uint64                 `protobuf:"varint,1,opt,name=leader,proto3" json:"leader,omitempty"`
@@ -880,7 +1013,7 @@ type Etcd struct {
 
 func (x *Etcd) Reset() {
 	*x = Etcd{}
-	mi := &file_agent_proto_msgTypes[7]
+	mi := &file_agent_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -892,7 +1025,7 @@ func (x *Etcd) String() string {
 func (*Etcd) ProtoMessage() {}
 
 func (x *Etcd) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[7]
+	mi := &file_agent_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -905,7 +1038,7 @@ func (x *Etcd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Etcd.ProtoReflect.Descriptor instead.
 func (*Etcd) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{7}
+	return file_agent_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Etcd) GetLeader() uint64 {
@@ -951,7 +1084,7 @@ type EtcdMember struct {
 
 func (x *EtcdMember) Reset() {
 	*x = EtcdMember{}
-	mi := &file_agent_proto_msgTypes[8]
+	mi := &file_agent_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -963,7 +1096,7 @@ func (x *EtcdMember) String() string {
 func (*EtcdMember) ProtoMessage() {}
 
 func (x *EtcdMember) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[8]
+	mi := &file_agent_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -976,7 +1109,7 @@ func (x *EtcdMember) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EtcdMember.ProtoReflect.Descriptor instead.
 func (*EtcdMember) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{8}
+	return file_agent_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *EtcdMember) GetId() uint64 {
@@ -1041,7 +1174,7 @@ type Facts struct {
 
 func (x *Facts) Reset() {
 	*x = Facts{}
-	mi := &file_agent_proto_msgTypes[9]
+	mi := &file_agent_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1053,7 +1186,7 @@ func (x *Facts) String() string {
 func (*Facts) ProtoMessage() {}
 
 func (x *Facts) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[9]
+	mi := &file_agent_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1066,7 +1199,7 @@ func (x *Facts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Facts.ProtoReflect.Descriptor instead.
 func (*Facts) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{9}
+	return file_agent_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Facts) GetHostname() string {
@@ -1167,7 +1300,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_agent_proto_msgTypes[10]
+	mi := &file_agent_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1312,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[10]
+	mi := &file_agent_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1325,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{10}
+	return file_agent_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Problem) GetReason() string {
@@ -1234,7 +1367,7 @@ type Work struct {
 
 func (x *Work) Reset() {
 	*x = Work{}
-	mi := &file_agent_proto_msgTypes[11]
+	mi := &file_agent_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1246,7 +1379,7 @@ func (x *Work) String() string {
 func (*Work) ProtoMessage() {}
 
 func (x *Work) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[11]
+	mi := &file_agent_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1259,7 +1392,7 @@ func (x *Work) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Work.ProtoReflect.Descriptor instead.
 func (*Work) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{11}
+	return file_agent_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Work) GetClaimId() string {
@@ -1323,7 +1456,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_agent_proto_msgTypes[12]
+	mi := &file_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1335,7 +1468,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[12]
+	mi := &file_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1348,7 +1481,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{12}
+	return file_agent_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Assignment) GetEpoch() uint64 {
@@ -1446,7 +1579,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_agent_proto_msgTypes[13]
+	mi := &file_agent_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1458,7 +1591,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[13]
+	mi := &file_agent_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1471,7 +1604,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{13}
+	return file_agent_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Node) GetClaimId() string {
@@ -1536,7 +1669,7 @@ type ConfigOrder struct {
 
 func (x *ConfigOrder) Reset() {
 	*x = ConfigOrder{}
-	mi := &file_agent_proto_msgTypes[14]
+	mi := &file_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1548,7 +1681,7 @@ func (x *ConfigOrder) String() string {
 func (*ConfigOrder) ProtoMessage() {}
 
 func (x *ConfigOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[14]
+	mi := &file_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1561,7 +1694,7 @@ func (x *ConfigOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigOrder.ProtoReflect.Descriptor instead.
 func (*ConfigOrder) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{14}
+	return file_agent_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ConfigOrder) GetId() string {
@@ -1625,7 +1758,7 @@ type Revision struct {
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_agent_proto_msgTypes[15]
+	mi := &file_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1637,7 +1770,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[15]
+	mi := &file_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1650,7 +1783,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{15}
+	return file_agent_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Revision) GetItems() []*Item {
@@ -1676,7 +1809,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_agent_proto_msgTypes[16]
+	mi := &file_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1688,7 +1821,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[16]
+	mi := &file_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1701,7 +1834,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{16}
+	return file_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Command) GetArguments() []string {
@@ -1729,7 +1862,7 @@ type Item struct {
 
 func (x *Item) Reset() {
 	*x = Item{}
-	mi := &file_agent_proto_msgTypes[17]
+	mi := &file_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1741,7 +1874,7 @@ func (x *Item) String() string {
 func (*Item) ProtoMessage() {}
 
 func (x *Item) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[17]
+	mi := &file_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1754,7 +1887,7 @@ func (x *Item) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Item.ProtoReflect.Descriptor instead.
 func (*Item) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{17}
+	return file_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Item) GetKind() isItem_Kind {
@@ -1868,7 +2001,7 @@ type ManagedFile struct {
 
 func (x *ManagedFile) Reset() {
 	*x = ManagedFile{}
-	mi := &file_agent_proto_msgTypes[18]
+	mi := &file_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1880,7 +2013,7 @@ func (x *ManagedFile) String() string {
 func (*ManagedFile) ProtoMessage() {}
 
 func (x *ManagedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[18]
+	mi := &file_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1893,7 +2026,7 @@ func (x *ManagedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ManagedFile.ProtoReflect.Descriptor instead.
 func (*ManagedFile) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{18}
+	return file_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ManagedFile) GetPath() string {
@@ -1950,7 +2083,7 @@ type Unit struct {
 
 func (x *Unit) Reset() {
 	*x = Unit{}
-	mi := &file_agent_proto_msgTypes[19]
+	mi := &file_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1962,7 +2095,7 @@ func (x *Unit) String() string {
 func (*Unit) ProtoMessage() {}
 
 func (x *Unit) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[19]
+	mi := &file_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1975,7 +2108,7 @@ func (x *Unit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unit.ProtoReflect.Descriptor instead.
 func (*Unit) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{19}
+	return file_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Unit) GetName() string {
@@ -2004,7 +2137,7 @@ type Sysctl struct {
 
 func (x *Sysctl) Reset() {
 	*x = Sysctl{}
-	mi := &file_agent_proto_msgTypes[20]
+	mi := &file_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2016,7 +2149,7 @@ func (x *Sysctl) String() string {
 func (*Sysctl) ProtoMessage() {}
 
 func (x *Sysctl) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[20]
+	mi := &file_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2029,7 +2162,7 @@ func (x *Sysctl) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sysctl.ProtoReflect.Descriptor instead.
 func (*Sysctl) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{20}
+	return file_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Sysctl) GetPath() string {
@@ -2056,7 +2189,7 @@ type Module struct {
 
 func (x *Module) Reset() {
 	*x = Module{}
-	mi := &file_agent_proto_msgTypes[21]
+	mi := &file_agent_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2068,7 +2201,7 @@ func (x *Module) String() string {
 func (*Module) ProtoMessage() {}
 
 func (x *Module) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[21]
+	mi := &file_agent_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2081,7 +2214,7 @@ func (x *Module) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Module.ProtoReflect.Descriptor instead.
 func (*Module) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{21}
+	return file_agent_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Module) GetName() string {
@@ -2102,7 +2235,7 @@ type AuthorizedKeys struct {
 
 func (x *AuthorizedKeys) Reset() {
 	*x = AuthorizedKeys{}
-	mi := &file_agent_proto_msgTypes[22]
+	mi := &file_agent_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2114,7 +2247,7 @@ func (x *AuthorizedKeys) String() string {
 func (*AuthorizedKeys) ProtoMessage() {}
 
 func (x *AuthorizedKeys) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[22]
+	mi := &file_agent_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2127,7 +2260,7 @@ func (x *AuthorizedKeys) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorizedKeys.ProtoReflect.Descriptor instead.
 func (*AuthorizedKeys) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{22}
+	return file_agent_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *AuthorizedKeys) GetUser() string {
@@ -2165,7 +2298,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_agent_proto_msgTypes[23]
+	mi := &file_agent_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2177,7 +2310,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[23]
+	mi := &file_agent_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2190,7 +2323,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{23}
+	return file_agent_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Effect) GetDaemonReload() bool {
@@ -2264,15 +2397,18 @@ type Member struct {
 	// The address to stand for. It is given once the server has committed the member, and is kept until the claim ends.
 	VirtualIp string `protobuf:"bytes,2,opt,name=virtual_ip,json=virtualIp,proto3" json:"virtual_ip,omitempty"`
 	// Stop joining for good, and hold the virtual IP only while no other member takes it. This cannot be taken back.
-	Leaving       bool     `protobuf:"varint,3,opt,name=leaving,proto3" json:"leaving,omitempty"`
-	Removal       *Removal `protobuf:"bytes,4,opt,name=removal,proto3" json:"removal,omitempty"`
+	Leaving  bool           `protobuf:"varint,3,opt,name=leaving,proto3" json:"leaving,omitempty"`
+	Removal  *Removal       `protobuf:"bytes,4,opt,name=removal,proto3" json:"removal,omitempty"`
+	Snapshot *SnapshotOrder `protobuf:"bytes,5,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	// The ID of an order to defragment the member, if that still pays and etcd can spare it.
+	Defragment    string `protobuf:"bytes,6,opt,name=defragment,proto3" json:"defragment,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_agent_proto_msgTypes[24]
+	mi := &file_agent_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2284,7 +2420,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[24]
+	mi := &file_agent_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2297,7 +2433,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{24}
+	return file_agent_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Member) GetApiPort() uint32 {
@@ -2328,6 +2464,74 @@ func (x *Member) GetRemoval() *Removal {
 	return nil
 }
 
+func (x *Member) GetSnapshot() *SnapshotOrder {
+	if x != nil {
+		return x.Snapshot
+	}
+	return nil
+}
+
+func (x *Member) GetDefragment() string {
+	if x != nil {
+		return x.Defragment
+	}
+	return ""
+}
+
+// SnapshotOrder asks for a snapshot of the host's own etcd member, through PutSnapshot.
+type SnapshotOrder struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// New for every try.
+	Id            string `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SnapshotOrder) Reset() {
+	*x = SnapshotOrder{}
+	mi := &file_agent_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SnapshotOrder) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SnapshotOrder) ProtoMessage() {}
+
+func (x *SnapshotOrder) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SnapshotOrder.ProtoReflect.Descriptor instead.
+func (*SnapshotOrder) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *SnapshotOrder) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SnapshotOrder) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
 // Removal asks that etcd have no member with this ID, and none at this peer URL.
 type Removal struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -2341,7 +2545,7 @@ type Removal struct {
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_agent_proto_msgTypes[25]
+	mi := &file_agent_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2353,7 +2557,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[25]
+	mi := &file_agent_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2366,7 +2570,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{25}
+	return file_agent_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Removal) GetId() string {
@@ -2400,7 +2604,7 @@ type Quarantine struct {
 
 func (x *Quarantine) Reset() {
 	*x = Quarantine{}
-	mi := &file_agent_proto_msgTypes[26]
+	mi := &file_agent_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2412,7 +2616,7 @@ func (x *Quarantine) String() string {
 func (*Quarantine) ProtoMessage() {}
 
 func (x *Quarantine) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[26]
+	mi := &file_agent_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2425,7 +2629,7 @@ func (x *Quarantine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quarantine.ProtoReflect.Descriptor instead.
 func (*Quarantine) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{26}
+	return file_agent_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Quarantine) GetClaimId() string {
@@ -2447,7 +2651,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_agent_proto_msgTypes[27]
+	mi := &file_agent_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2459,7 +2663,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[27]
+	mi := &file_agent_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2472,7 +2676,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{27}
+	return file_agent_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Release) GetClaimId() string {
@@ -2507,7 +2711,7 @@ type Install struct {
 
 func (x *Install) Reset() {
 	*x = Install{}
-	mi := &file_agent_proto_msgTypes[28]
+	mi := &file_agent_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2519,7 +2723,7 @@ func (x *Install) String() string {
 func (*Install) ProtoMessage() {}
 
 func (x *Install) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[28]
+	mi := &file_agent_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2532,7 +2736,7 @@ func (x *Install) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Install.ProtoReflect.Descriptor instead.
 func (*Install) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{28}
+	return file_agent_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Install) GetKubernetesVersion() string {
@@ -2597,7 +2801,7 @@ type Artifact struct {
 
 func (x *Artifact) Reset() {
 	*x = Artifact{}
-	mi := &file_agent_proto_msgTypes[29]
+	mi := &file_agent_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2609,7 +2813,7 @@ func (x *Artifact) String() string {
 func (*Artifact) ProtoMessage() {}
 
 func (x *Artifact) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[29]
+	mi := &file_agent_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2622,7 +2826,7 @@ func (x *Artifact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Artifact.ProtoReflect.Descriptor instead.
 func (*Artifact) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{29}
+	return file_agent_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Artifact) GetName() string {
@@ -2666,7 +2870,7 @@ type Bootstrap struct {
 
 func (x *Bootstrap) Reset() {
 	*x = Bootstrap{}
-	mi := &file_agent_proto_msgTypes[30]
+	mi := &file_agent_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2678,7 +2882,7 @@ func (x *Bootstrap) String() string {
 func (*Bootstrap) ProtoMessage() {}
 
 func (x *Bootstrap) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[30]
+	mi := &file_agent_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2691,7 +2895,7 @@ func (x *Bootstrap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bootstrap.ProtoReflect.Descriptor instead.
 func (*Bootstrap) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{30}
+	return file_agent_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Bootstrap) GetClaimId() string {
@@ -2747,7 +2951,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_agent_proto_msgTypes[31]
+	mi := &file_agent_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2759,7 +2963,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[31]
+	mi := &file_agent_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2772,7 +2976,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{31}
+	return file_agent_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *File) GetPath() string {
@@ -2807,7 +3011,12 @@ const file_agent_proto_rawDesc = "" +
 	"\x13certificate_request\x18\x03 \x01(\fR\x12certificateRequest\x12\x12\n" +
 	"\x04name\x18\x04 \x01(\tR\x04name\x126\n" +
 	"\bhardware\x18\x05 \x01(\v2\x1a.hostler.agent.v1.HardwareR\bhardware\"\x0e\n" +
-	"\fRenewRequest\"w\n" +
+	"\fRenewRequest\"t\n" +
+	"\rSnapshotPiece\x125\n" +
+	"\x05order\x18\x01 \x01(\v2\x1f.hostler.agent.v1.SnapshotOrderR\x05order\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x12\x18\n" +
+	"\afailure\x18\x03 \x01(\tR\afailure\"\x11\n" +
+	"\x0fSnapshotReceipt\"w\n" +
 	"\bIdentity\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x17\n" +
@@ -2850,7 +3059,7 @@ const file_agent_proto_rawDesc = "" +
 	"\n" +
 	"STATE_DONE\x10\x01\x12\x11\n" +
 	"\rSTATE_WORKING\x10\x02\x12\x12\n" +
-	"\x0eSTATE_DEGRADED\x10\x03\"\xdd\x02\n" +
+	"\x0eSTATE_DEGRADED\x10\x03\"\x97\x04\n" +
 	"\fMemberReport\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12*\n" +
 	"\x04etcd\x18\x02 \x01(\v2\x16.hostler.agent.v1.EtcdR\x04etcd\x12!\n" +
@@ -2860,7 +3069,14 @@ const file_agent_proto_rawDesc = "" +
 	"\x12virtual_ip_failure\x18\x06 \x01(\tR\x10virtualIpFailure\x12\x18\n" +
 	"\aleaving\x18\a \x01(\bR\aleaving\x12+\n" +
 	"\x11confirmed_removal\x18\b \x01(\tR\x10confirmedRemoval\x12'\n" +
-	"\x0fremoval_failure\x18\t \x01(\tR\x0eremovalFailure\"\x95\x01\n" +
+	"\x0fremoval_failure\x18\t \x01(\tR\x0eremovalFailure\x12K\n" +
+	"\x13certificates_expire\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\x12certificatesExpire\x12'\n" +
+	"\x0frenewal_failure\x18\v \x01(\tR\x0erenewalFailure\x12\x1e\n" +
+	"\n" +
+	"fragmented\x18\f \x01(\bR\n" +
+	"fragmented\x12\"\n" +
+	"\fdefragmented\x18\r \x01(\tR\fdefragmented\"\x95\x01\n" +
 	"\x04Etcd\x12\x16\n" +
 	"\x06leader\x18\x01 \x01(\x04R\x06leader\x126\n" +
 	"\amembers\x18\x02 \x03(\v2\x1c.hostler.agent.v1.EtcdMemberR\amembers\x12\x16\n" +
@@ -2976,13 +3192,20 @@ const file_agent_proto_rawDesc = "" +
 	"\x05drain\x18\x06 \x01(\bR\x05drain\x12\x16\n" +
 	"\x06reboot\x18\a \x01(\bR\x06reboot\x12,\n" +
 	"\x12reboot_before_join\x18\b \x01(\bR\x10rebootBeforeJoin\x12(\n" +
-	"\x10reboot_if_loaded\x18\t \x01(\tR\x0erebootIfLoaded\"\x91\x01\n" +
+	"\x10reboot_if_loaded\x18\t \x01(\tR\x0erebootIfLoaded\"\xee\x01\n" +
 	"\x06Member\x12\x19\n" +
 	"\bapi_port\x18\x01 \x01(\rR\aapiPort\x12\x1d\n" +
 	"\n" +
 	"virtual_ip\x18\x02 \x01(\tR\tvirtualIp\x12\x18\n" +
 	"\aleaving\x18\x03 \x01(\bR\aleaving\x123\n" +
-	"\aremoval\x18\x04 \x01(\v2\x19.hostler.agent.v1.RemovalR\aremoval\"Q\n" +
+	"\aremoval\x18\x04 \x01(\v2\x19.hostler.agent.v1.RemovalR\aremoval\x12;\n" +
+	"\bsnapshot\x18\x05 \x01(\v2\x1f.hostler.agent.v1.SnapshotOrderR\bsnapshot\x12\x1e\n" +
+	"\n" +
+	"defragment\x18\x06 \x01(\tR\n" +
+	"defragment\"3\n" +
+	"\rSnapshotOrder\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\"Q\n" +
 	"\aRemoval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bpeer_url\x18\x02 \x01(\tR\apeerUrl\x12\x1b\n" +
@@ -3024,11 +3247,12 @@ const file_agent_proto_rawDesc = "" +
 	"\x06Permit\x12\x16\n" +
 	"\x12PERMIT_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0ePERMIT_RESTART\x10\x01\x12\x11\n" +
-	"\rPERMIT_REBOOT\x10\x022\xd9\x01\n" +
+	"\rPERMIT_REBOOT\x10\x022\xae\x02\n" +
 	"\aGateway\x12C\n" +
 	"\x05Enrol\x12\x1e.hostler.agent.v1.EnrolRequest\x1a\x1a.hostler.agent.v1.Identity\x12C\n" +
 	"\x05Renew\x12\x1e.hostler.agent.v1.RenewRequest\x1a\x1a.hostler.agent.v1.Identity\x12D\n" +
-	"\x06Attach\x12\x18.hostler.agent.v1.Report\x1a\x1c.hostler.agent.v1.Assignment(\x010\x01B#Z!hostler.dev/hostler/internal/wireb\x06proto3"
+	"\x06Attach\x12\x18.hostler.agent.v1.Report\x1a\x1c.hostler.agent.v1.Assignment(\x010\x01\x12S\n" +
+	"\vPutSnapshot\x12\x1f.hostler.agent.v1.SnapshotPiece\x1a!.hostler.agent.v1.SnapshotReceipt(\x01B#Z!hostler.dev/hostler/internal/wireb\x06proto3"
 
 var (
 	file_agent_proto_rawDescOnce sync.Once
@@ -3043,7 +3267,7 @@ func file_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_agent_proto_goTypes = []any{
 	(Permit)(0),                   // 0: hostler.agent.v1.Permit
 	(ConfigReport_State)(0),       // 1: hostler.agent.v1.ConfigReport.State
@@ -3051,86 +3275,94 @@ var file_agent_proto_goTypes = []any{
 	(Bootstrap_Action)(0),         // 3: hostler.agent.v1.Bootstrap.Action
 	(*EnrolRequest)(nil),          // 4: hostler.agent.v1.EnrolRequest
 	(*RenewRequest)(nil),          // 5: hostler.agent.v1.RenewRequest
-	(*Identity)(nil),              // 6: hostler.agent.v1.Identity
-	(*Hardware)(nil),              // 7: hostler.agent.v1.Hardware
-	(*Report)(nil),                // 8: hostler.agent.v1.Report
-	(*ConfigReport)(nil),          // 9: hostler.agent.v1.ConfigReport
-	(*MemberReport)(nil),          // 10: hostler.agent.v1.MemberReport
-	(*Etcd)(nil),                  // 11: hostler.agent.v1.Etcd
-	(*EtcdMember)(nil),            // 12: hostler.agent.v1.EtcdMember
-	(*Facts)(nil),                 // 13: hostler.agent.v1.Facts
-	(*Problem)(nil),               // 14: hostler.agent.v1.Problem
-	(*Work)(nil),                  // 15: hostler.agent.v1.Work
-	(*Assignment)(nil),            // 16: hostler.agent.v1.Assignment
-	(*Node)(nil),                  // 17: hostler.agent.v1.Node
-	(*ConfigOrder)(nil),           // 18: hostler.agent.v1.ConfigOrder
-	(*Revision)(nil),              // 19: hostler.agent.v1.Revision
-	(*Command)(nil),               // 20: hostler.agent.v1.Command
-	(*Item)(nil),                  // 21: hostler.agent.v1.Item
-	(*ManagedFile)(nil),           // 22: hostler.agent.v1.ManagedFile
-	(*Unit)(nil),                  // 23: hostler.agent.v1.Unit
-	(*Sysctl)(nil),                // 24: hostler.agent.v1.Sysctl
-	(*Module)(nil),                // 25: hostler.agent.v1.Module
-	(*AuthorizedKeys)(nil),        // 26: hostler.agent.v1.AuthorizedKeys
-	(*Effect)(nil),                // 27: hostler.agent.v1.Effect
-	(*Member)(nil),                // 28: hostler.agent.v1.Member
-	(*Removal)(nil),               // 29: hostler.agent.v1.Removal
-	(*Quarantine)(nil),            // 30: hostler.agent.v1.Quarantine
-	(*Release)(nil),               // 31: hostler.agent.v1.Release
-	(*Install)(nil),               // 32: hostler.agent.v1.Install
-	(*Artifact)(nil),              // 33: hostler.agent.v1.Artifact
-	(*Bootstrap)(nil),             // 34: hostler.agent.v1.Bootstrap
-	(*File)(nil),                  // 35: hostler.agent.v1.File
-	(*timestamppb.Timestamp)(nil), // 36: google.protobuf.Timestamp
+	(*SnapshotPiece)(nil),         // 6: hostler.agent.v1.SnapshotPiece
+	(*SnapshotReceipt)(nil),       // 7: hostler.agent.v1.SnapshotReceipt
+	(*Identity)(nil),              // 8: hostler.agent.v1.Identity
+	(*Hardware)(nil),              // 9: hostler.agent.v1.Hardware
+	(*Report)(nil),                // 10: hostler.agent.v1.Report
+	(*ConfigReport)(nil),          // 11: hostler.agent.v1.ConfigReport
+	(*MemberReport)(nil),          // 12: hostler.agent.v1.MemberReport
+	(*Etcd)(nil),                  // 13: hostler.agent.v1.Etcd
+	(*EtcdMember)(nil),            // 14: hostler.agent.v1.EtcdMember
+	(*Facts)(nil),                 // 15: hostler.agent.v1.Facts
+	(*Problem)(nil),               // 16: hostler.agent.v1.Problem
+	(*Work)(nil),                  // 17: hostler.agent.v1.Work
+	(*Assignment)(nil),            // 18: hostler.agent.v1.Assignment
+	(*Node)(nil),                  // 19: hostler.agent.v1.Node
+	(*ConfigOrder)(nil),           // 20: hostler.agent.v1.ConfigOrder
+	(*Revision)(nil),              // 21: hostler.agent.v1.Revision
+	(*Command)(nil),               // 22: hostler.agent.v1.Command
+	(*Item)(nil),                  // 23: hostler.agent.v1.Item
+	(*ManagedFile)(nil),           // 24: hostler.agent.v1.ManagedFile
+	(*Unit)(nil),                  // 25: hostler.agent.v1.Unit
+	(*Sysctl)(nil),                // 26: hostler.agent.v1.Sysctl
+	(*Module)(nil),                // 27: hostler.agent.v1.Module
+	(*AuthorizedKeys)(nil),        // 28: hostler.agent.v1.AuthorizedKeys
+	(*Effect)(nil),                // 29: hostler.agent.v1.Effect
+	(*Member)(nil),                // 30: hostler.agent.v1.Member
+	(*SnapshotOrder)(nil),         // 31: hostler.agent.v1.SnapshotOrder
+	(*Removal)(nil),               // 32: hostler.agent.v1.Removal
+	(*Quarantine)(nil),            // 33: hostler.agent.v1.Quarantine
+	(*Release)(nil),               // 34: hostler.agent.v1.Release
+	(*Install)(nil),               // 35: hostler.agent.v1.Install
+	(*Artifact)(nil),              // 36: hostler.agent.v1.Artifact
+	(*Bootstrap)(nil),             // 37: hostler.agent.v1.Bootstrap
+	(*File)(nil),                  // 38: hostler.agent.v1.File
+	(*timestamppb.Timestamp)(nil), // 39: google.protobuf.Timestamp
 }
 var file_agent_proto_depIdxs = []int32{
-	7,  // 0: hostler.agent.v1.EnrolRequest.hardware:type_name -> hostler.agent.v1.Hardware
-	36, // 1: hostler.agent.v1.Report.sent_at:type_name -> google.protobuf.Timestamp
-	7,  // 2: hostler.agent.v1.Report.hardware:type_name -> hostler.agent.v1.Hardware
-	13, // 3: hostler.agent.v1.Report.facts:type_name -> hostler.agent.v1.Facts
-	14, // 4: hostler.agent.v1.Report.problems:type_name -> hostler.agent.v1.Problem
-	15, // 5: hostler.agent.v1.Report.work:type_name -> hostler.agent.v1.Work
-	10, // 6: hostler.agent.v1.Report.member:type_name -> hostler.agent.v1.MemberReport
-	9,  // 7: hostler.agent.v1.Report.config:type_name -> hostler.agent.v1.ConfigReport
-	1,  // 8: hostler.agent.v1.ConfigReport.state:type_name -> hostler.agent.v1.ConfigReport.State
-	0,  // 9: hostler.agent.v1.ConfigReport.needs:type_name -> hostler.agent.v1.Permit
-	11, // 10: hostler.agent.v1.MemberReport.etcd:type_name -> hostler.agent.v1.Etcd
-	12, // 11: hostler.agent.v1.Etcd.members:type_name -> hostler.agent.v1.EtcdMember
-	2,  // 12: hostler.agent.v1.Work.phase:type_name -> hostler.agent.v1.Work.Phase
-	17, // 13: hostler.agent.v1.Assignment.node:type_name -> hostler.agent.v1.Node
-	31, // 14: hostler.agent.v1.Assignment.release:type_name -> hostler.agent.v1.Release
-	30, // 15: hostler.agent.v1.Assignment.quarantine:type_name -> hostler.agent.v1.Quarantine
-	32, // 16: hostler.agent.v1.Node.install:type_name -> hostler.agent.v1.Install
-	34, // 17: hostler.agent.v1.Node.bootstrap:type_name -> hostler.agent.v1.Bootstrap
-	28, // 18: hostler.agent.v1.Node.member:type_name -> hostler.agent.v1.Member
-	18, // 19: hostler.agent.v1.Node.config:type_name -> hostler.agent.v1.ConfigOrder
-	0,  // 20: hostler.agent.v1.ConfigOrder.permit:type_name -> hostler.agent.v1.Permit
-	19, // 21: hostler.agent.v1.ConfigOrder.content:type_name -> hostler.agent.v1.Revision
-	21, // 22: hostler.agent.v1.Revision.items:type_name -> hostler.agent.v1.Item
-	20, // 23: hostler.agent.v1.Revision.checks:type_name -> hostler.agent.v1.Command
-	22, // 24: hostler.agent.v1.Item.file:type_name -> hostler.agent.v1.ManagedFile
-	23, // 25: hostler.agent.v1.Item.unit:type_name -> hostler.agent.v1.Unit
-	24, // 26: hostler.agent.v1.Item.sysctl:type_name -> hostler.agent.v1.Sysctl
-	25, // 27: hostler.agent.v1.Item.module:type_name -> hostler.agent.v1.Module
-	26, // 28: hostler.agent.v1.Item.authorized_keys:type_name -> hostler.agent.v1.AuthorizedKeys
-	27, // 29: hostler.agent.v1.Item.effect:type_name -> hostler.agent.v1.Effect
-	29, // 30: hostler.agent.v1.Member.removal:type_name -> hostler.agent.v1.Removal
-	33, // 31: hostler.agent.v1.Install.programs:type_name -> hostler.agent.v1.Artifact
-	33, // 32: hostler.agent.v1.Install.cni_plugins:type_name -> hostler.agent.v1.Artifact
-	33, // 33: hostler.agent.v1.Install.images:type_name -> hostler.agent.v1.Artifact
-	3,  // 34: hostler.agent.v1.Bootstrap.action:type_name -> hostler.agent.v1.Bootstrap.Action
-	35, // 35: hostler.agent.v1.Bootstrap.files:type_name -> hostler.agent.v1.File
-	4,  // 36: hostler.agent.v1.Gateway.Enrol:input_type -> hostler.agent.v1.EnrolRequest
-	5,  // 37: hostler.agent.v1.Gateway.Renew:input_type -> hostler.agent.v1.RenewRequest
-	8,  // 38: hostler.agent.v1.Gateway.Attach:input_type -> hostler.agent.v1.Report
-	6,  // 39: hostler.agent.v1.Gateway.Enrol:output_type -> hostler.agent.v1.Identity
-	6,  // 40: hostler.agent.v1.Gateway.Renew:output_type -> hostler.agent.v1.Identity
-	16, // 41: hostler.agent.v1.Gateway.Attach:output_type -> hostler.agent.v1.Assignment
-	39, // [39:42] is the sub-list for method output_type
-	36, // [36:39] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	9,  // 0: hostler.agent.v1.EnrolRequest.hardware:type_name -> hostler.agent.v1.Hardware
+	31, // 1: hostler.agent.v1.SnapshotPiece.order:type_name -> hostler.agent.v1.SnapshotOrder
+	39, // 2: hostler.agent.v1.Report.sent_at:type_name -> google.protobuf.Timestamp
+	9,  // 3: hostler.agent.v1.Report.hardware:type_name -> hostler.agent.v1.Hardware
+	15, // 4: hostler.agent.v1.Report.facts:type_name -> hostler.agent.v1.Facts
+	16, // 5: hostler.agent.v1.Report.problems:type_name -> hostler.agent.v1.Problem
+	17, // 6: hostler.agent.v1.Report.work:type_name -> hostler.agent.v1.Work
+	12, // 7: hostler.agent.v1.Report.member:type_name -> hostler.agent.v1.MemberReport
+	11, // 8: hostler.agent.v1.Report.config:type_name -> hostler.agent.v1.ConfigReport
+	1,  // 9: hostler.agent.v1.ConfigReport.state:type_name -> hostler.agent.v1.ConfigReport.State
+	0,  // 10: hostler.agent.v1.ConfigReport.needs:type_name -> hostler.agent.v1.Permit
+	13, // 11: hostler.agent.v1.MemberReport.etcd:type_name -> hostler.agent.v1.Etcd
+	39, // 12: hostler.agent.v1.MemberReport.certificates_expire:type_name -> google.protobuf.Timestamp
+	14, // 13: hostler.agent.v1.Etcd.members:type_name -> hostler.agent.v1.EtcdMember
+	2,  // 14: hostler.agent.v1.Work.phase:type_name -> hostler.agent.v1.Work.Phase
+	19, // 15: hostler.agent.v1.Assignment.node:type_name -> hostler.agent.v1.Node
+	34, // 16: hostler.agent.v1.Assignment.release:type_name -> hostler.agent.v1.Release
+	33, // 17: hostler.agent.v1.Assignment.quarantine:type_name -> hostler.agent.v1.Quarantine
+	35, // 18: hostler.agent.v1.Node.install:type_name -> hostler.agent.v1.Install
+	37, // 19: hostler.agent.v1.Node.bootstrap:type_name -> hostler.agent.v1.Bootstrap
+	30, // 20: hostler.agent.v1.Node.member:type_name -> hostler.agent.v1.Member
+	20, // 21: hostler.agent.v1.Node.config:type_name -> hostler.agent.v1.ConfigOrder
+	0,  // 22: hostler.agent.v1.ConfigOrder.permit:type_name -> hostler.agent.v1.Permit
+	21, // 23: hostler.agent.v1.ConfigOrder.content:type_name -> hostler.agent.v1.Revision
+	23, // 24: hostler.agent.v1.Revision.items:type_name -> hostler.agent.v1.Item
+	22, // 25: hostler.agent.v1.Revision.checks:type_name -> hostler.agent.v1.Command
+	24, // 26: hostler.agent.v1.Item.file:type_name -> hostler.agent.v1.ManagedFile
+	25, // 27: hostler.agent.v1.Item.unit:type_name -> hostler.agent.v1.Unit
+	26, // 28: hostler.agent.v1.Item.sysctl:type_name -> hostler.agent.v1.Sysctl
+	27, // 29: hostler.agent.v1.Item.module:type_name -> hostler.agent.v1.Module
+	28, // 30: hostler.agent.v1.Item.authorized_keys:type_name -> hostler.agent.v1.AuthorizedKeys
+	29, // 31: hostler.agent.v1.Item.effect:type_name -> hostler.agent.v1.Effect
+	32, // 32: hostler.agent.v1.Member.removal:type_name -> hostler.agent.v1.Removal
+	31, // 33: hostler.agent.v1.Member.snapshot:type_name -> hostler.agent.v1.SnapshotOrder
+	36, // 34: hostler.agent.v1.Install.programs:type_name -> hostler.agent.v1.Artifact
+	36, // 35: hostler.agent.v1.Install.cni_plugins:type_name -> hostler.agent.v1.Artifact
+	36, // 36: hostler.agent.v1.Install.images:type_name -> hostler.agent.v1.Artifact
+	3,  // 37: hostler.agent.v1.Bootstrap.action:type_name -> hostler.agent.v1.Bootstrap.Action
+	38, // 38: hostler.agent.v1.Bootstrap.files:type_name -> hostler.agent.v1.File
+	4,  // 39: hostler.agent.v1.Gateway.Enrol:input_type -> hostler.agent.v1.EnrolRequest
+	5,  // 40: hostler.agent.v1.Gateway.Renew:input_type -> hostler.agent.v1.RenewRequest
+	10, // 41: hostler.agent.v1.Gateway.Attach:input_type -> hostler.agent.v1.Report
+	6,  // 42: hostler.agent.v1.Gateway.PutSnapshot:input_type -> hostler.agent.v1.SnapshotPiece
+	8,  // 43: hostler.agent.v1.Gateway.Enrol:output_type -> hostler.agent.v1.Identity
+	8,  // 44: hostler.agent.v1.Gateway.Renew:output_type -> hostler.agent.v1.Identity
+	18, // 45: hostler.agent.v1.Gateway.Attach:output_type -> hostler.agent.v1.Assignment
+	7,  // 46: hostler.agent.v1.Gateway.PutSnapshot:output_type -> hostler.agent.v1.SnapshotReceipt
+	43, // [43:47] is the sub-list for method output_type
+	39, // [39:43] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_agent_proto_init() }
@@ -3138,27 +3370,27 @@ func file_agent_proto_init() {
 	if File_agent_proto != nil {
 		return
 	}
-	file_agent_proto_msgTypes[4].OneofWrappers = []any{}
-	file_agent_proto_msgTypes[12].OneofWrappers = []any{
+	file_agent_proto_msgTypes[6].OneofWrappers = []any{}
+	file_agent_proto_msgTypes[14].OneofWrappers = []any{
 		(*Assignment_Node)(nil),
 		(*Assignment_Release)(nil),
 		(*Assignment_Quarantine)(nil),
 	}
-	file_agent_proto_msgTypes[17].OneofWrappers = []any{
+	file_agent_proto_msgTypes[19].OneofWrappers = []any{
 		(*Item_File)(nil),
 		(*Item_Unit)(nil),
 		(*Item_Sysctl)(nil),
 		(*Item_Module)(nil),
 		(*Item_AuthorizedKeys)(nil),
 	}
-	file_agent_proto_msgTypes[19].OneofWrappers = []any{}
+	file_agent_proto_msgTypes[21].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agent_proto_rawDesc), len(file_agent_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   32,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -25,7 +25,8 @@ func (r *rig) usersVPC() v1alpha1.EC2Network {
 	ctx, api := r.t.Context(), r.aws.EC2()
 
 	vpc := must(api.CreateVpc(ctx, &ec2.CreateVpcInput{CidrBlock: new("10.9.0.0/16")})).Vpc.VpcId
-	subnet := must(api.CreateSubnet(ctx, &ec2.CreateSubnetInput{VpcId: vpc, CidrBlock: new("10.9.1.0/24"), AvailabilityZone: new(zoneA)})).Subnet.SubnetId
+	subnet := must(api.CreateSubnet(ctx,
+		&ec2.CreateSubnetInput{VpcId: vpc, CidrBlock: new("10.9.1.0/24"), AvailabilityZone: new(zoneA)})).Subnet.SubnetId
 	gateway := must(api.CreateInternetGateway(ctx, &ec2.CreateInternetGatewayInput{})).InternetGateway.InternetGatewayId
 	table := must(api.CreateRouteTable(ctx, &ec2.CreateRouteTableInput{VpcId: vpc})).RouteTable.RouteTableId
 	group := must(api.CreateSecurityGroup(ctx, &ec2.CreateSecurityGroupInput{VpcId: vpc, GroupName: new("theirs"), Description: new("x")})).GroupId
@@ -54,7 +55,8 @@ func (r *rig) addService(name, owner, subnet string) {
 		SubnetId: &subnet, TagSpecifications: tags.On(types.ResourceTypeNetworkInterface),
 	}))
 	must(r.aws.ClassicELB().CreateLoadBalancer(ctx, &classic.CreateLoadBalancerInput{
-		LoadBalancerName: &name, Subnets: []string{subnet}, SecurityGroups: []string{*group}, Tags: []classictypes.Tag{{Key: &key, Value: new(cloud.Owned)}},
+		LoadBalancerName: &name, Subnets: []string{subnet}, SecurityGroups: []string{*group},
+		Tags:      []classictypes.Tag{{Key: &key, Value: new(cloud.Owned)}},
 		Listeners: []classictypes.Listener{{Protocol: new("TCP"), LoadBalancerPort: 80, InstancePort: new(int32(30080))}},
 	}))
 

@@ -64,7 +64,8 @@ func TestThePolicyHasEveryCallThatTheCodeCanMake(t *testing.T) {
 	possible := sets.New("iam:PassRole")
 
 	for service, prefix := range map[reflect.Type]string{
-		reflect.TypeFor[cloud.EC2](): "ec2:", reflect.TypeFor[cloud.ELB](): "elasticloadbalancing:", reflect.TypeFor[cloud.Classic](): "elasticloadbalancing:",
+		reflect.TypeFor[cloud.EC2](): "ec2:", reflect.TypeFor[cloud.ELB](): "elasticloadbalancing:",
+		reflect.TypeFor[cloud.Classic](): "elasticloadbalancing:",
 	} {
 		for field := range service.Fields() {
 			possible.Insert(prefix + field.Name)

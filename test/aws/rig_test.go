@@ -123,7 +123,9 @@ func (r *rig) restart() {
 	accounts.Dial = sdk.Dial
 
 	cache := store.NewCache(r.api.Store, r.server)
-	controllers := &manager.Manager{Loop: r.Loop, Process: r.server, Cache: cache, Pace: &manager.Pace{Delay: 50 * time.Millisecond}, Logged: func(string) {}}
+	controllers := &manager.Manager{
+		Loop: r.Loop, Process: r.server, Cache: cache, Pace: &manager.Pace{Delay: 50 * time.Millisecond}, Logged: func(string) {},
+	}
 
 	for index := range ec2.Controllers(reconcile.Environment{}, nil) {
 		link := &store.Link{Store: r.api.Store, Fate: func(store.Request) store.Fate { return store.Succeeds }}

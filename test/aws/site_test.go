@@ -33,7 +33,8 @@ func (r *rig) leftovers(kind string) []string {
 }
 
 func (r *rig) rulesOf(role string) (meanings []site.Meaning) {
-	group := must(r.aws.EC2().DescribeSecurityGroups(r.t.Context(), &ec2.DescribeSecurityGroupsInput{GroupIds: []string{r.part("security-group/" + role)}}))
+	group := must(r.aws.EC2().DescribeSecurityGroups(r.t.Context(),
+		&ec2.DescribeSecurityGroupsInput{GroupIds: []string{r.part("security-group/" + role)}}))
 	for _, rule := range site.RulesOf(group.SecurityGroups[0].IpPermissions) {
 		meanings = append(meanings, rule.Meaning)
 	}
@@ -62,7 +63,8 @@ func (r *rig) tagsOf(id string) cloud.Tags {
 		return tags
 	}
 
-	for _, tag := range must(r.aws.EC2().DescribeTags(r.t.Context(), &ec2.DescribeTagsInput{Filters: []types.Filter{cloud.Where("resource-id", id)}})).Tags {
+	for _, tag := range must(r.aws.EC2().DescribeTags(r.t.Context(),
+		&ec2.DescribeTagsInput{Filters: []types.Filter{cloud.Where("resource-id", id)}})).Tags {
 		tags[*tag.Key] = aws.ToString(tag.Value)
 	}
 
@@ -114,12 +116,14 @@ func TestRulesAreComparedByMeaning(t *testing.T) {
 	node := r.part("security-group/node")
 	https := func(description string) []types.IpPermission {
 		return []types.IpPermission{{
-			IpProtocol: new("tcp"), FromPort: new(int32(443)), ToPort: new(int32(443)), IpRanges: []types.IpRange{{CidrIp: new(office), Description: &description}},
+			IpProtocol: new("tcp"), FromPort: new(int32(443)), ToPort: new(int32(443)),
+			IpRanges: []types.IpRange{{CidrIp: new(office), Description: &description}},
 		}}
 	}
 
 	must(r.aws.EC2().RevokeSecurityGroupIngress(t.Context(), &ec2.RevokeSecurityGroupIngressInput{GroupId: &node, IpPermissions: https("HTTPS")}))
-	must(r.aws.EC2().AuthorizeSecurityGroupIngress(t.Context(), &ec2.AuthorizeSecurityGroupIngressInput{GroupId: &node, IpPermissions: https("Reworded")}))
+	must(r.aws.EC2().AuthorizeSecurityGroupIngress(t.Context(),
+		&ec2.AuthorizeSecurityGroupIngressInput{GroupId: &node, IpPermissions: https("Reworded")}))
 
 	before := r.rulesOf("node")
 	assert.Len(t, before, 5)
@@ -134,16 +138,18 @@ func TestRulesAreComparedByMeaning(t *testing.T) {
 		GroupName: new("k8s-elb"), Description: new("x"), VpcId: &r.site().Status.VPCID,
 	})).GroupId
 
-	must(r.aws.EC2().AuthorizeSecurityGroupIngress(t.Context(), &ec2.AuthorizeSecurityGroupIngressInput{GroupId: &node, IpPermissions: []types.IpPermission{
-		{IpProtocol: new("-1"), IpRanges: []types.IpRange{{CidrIp: new("0.0.0.0/0")}}},
-		{IpProtocol: new("-1"), UserIdGroupPairs: []types.UserIdGroupPair{{GroupId: service}}},
-	}}))
+	must(r.aws.EC2().AuthorizeSecurityGroupIngress(t.Context(),
+		&ec2.AuthorizeSecurityGroupIngressInput{GroupId: &node, IpPermissions: []types.IpPermission{
+			{IpProtocol: new("-1"), IpRanges: []types.IpRange{{CidrIp: new("0.0.0.0/0")}}},
+			{IpProtocol: new("-1"), UserIdGroupPairs: []types.UserIdGroupPair{{GroupId: service}}},
+		}}))
 
 	r.editSite(func(settings *v1alpha1.EC2ClusterSettings) { settings.Ingress = settings.Ingress[1:2] })
 	r.pass(time.Second)
 
 	assert.ElementsMatch(t, []site.Meaning{
-		{Protocol: "-1", From: -1, To: -1, Source: node}, {Protocol: "-1", From: -1, To: -1, Source: *service}, {Protocol: "4", From: -1, To: -1, Source: office},
+		{Protocol: "-1", From: -1, To: -1, Source: node}, {Protocol: "-1", From: -1, To: -1, Source: *service},
+		{Protocol: "4", From: -1, To: -1, Source: office},
 	}, r.rulesOf("node"))
 }
 

@@ -74,8 +74,9 @@ func (r *rig) enrol(launchID string) {
 
 	record := must(token.Read(secret))
 	host := store.Create(r.api, &v1alpha1.Host{
-		ObjectMeta: metav1.ObjectMeta{Namespace: store.Namespace, Name: record.Claim.MachineName, Labels: record.Labels, OwnerReferences: secret.OwnerReferences},
-		Spec:       v1alpha1.HostSpec{ID: launchID, Claim: record.Claim},
+		ObjectMeta: metav1.ObjectMeta{Namespace: store.Namespace, Name: record.Claim.MachineName, Labels: record.Labels,
+			OwnerReferences: secret.OwnerReferences},
+		Spec: v1alpha1.HostSpec{ID: launchID, Claim: record.Claim},
 	})
 
 	store.Edit(r.api, host, func(host *v1alpha1.Host) {

@@ -206,7 +206,8 @@ func (s *configuring) hostileDisk(t *testing.T, lab lab) {
 
 	failure := lab.awaitHalt()
 	assert.Contains(t, failure.Message, "read-only")
-	assert.Equal(t, "/etc/fixed /etc/linked", lab.on(failure.HostName, `echo $(find /etc -name '*early*' -o -name '*linked*' -o -path '/etc/fixed*' | sort)`))
+	assert.Equal(t, "/etc/fixed /etc/linked",
+		lab.on(failure.HostName, `echo $(find /etc -name '*early*' -o -name '*linked*' -o -path '/etc/fixed*' | sort)`))
 
 	for _, host := range s.workers {
 		lab.on(host, "umount /etc/fixed")

@@ -95,7 +95,8 @@ ctr run --detach --null-io lab.test/busybox:latest owners sleep 86400`)
 
 	lab.on(occupied, lab.must("token", "create"))
 	lab.until("Unfit", "host", "list", occupied)
-	assert.Contains(t, lab.must("host", "show", occupied), "another container runtime is here (/usr/bin/containerd), and Hostler never replaces or stops one")
+	assert.Contains(t, lab.must("host", "show", occupied),
+		"another container runtime is here (/usr/bin/containerd), and Hostler never replaces or stops one")
 }
 
 func (s *racks) enrolProxied(t *testing.T, lab lab) {
@@ -158,7 +159,7 @@ func (s *racks) create(t *testing.T, lab lab) {
 	assertServiceAcross(lab, ha, "host-1", proxied)
 }
 
-func (s *racks) addOn(t *testing.T, lab lab) {
+func (s *racks) addOn(_ *testing.T, lab lab) {
 	lab.must("kubectl", "apply", "-f", "../../examples/add-on.yaml")
 	lab.must("kubectl", "label", "cluster", ha, "add-ons=standard")
 	lab.until("local (default)", "cluster", "kubectl", ha, "get", "storageclasses")
@@ -198,7 +199,10 @@ spec:
   terminationGracePeriodSeconds: 0
   volumes: [{name: data, persistentVolumeClaim: {claimName: local}}]
   containers:
-    - {name: writer, image: lab.test/busybox, command: [sh, -c, 'echo kept > /data/file; sleep 86400'], volumeMounts: [{name: data, mountPath: /data}]}
+    - name: writer
+      image: lab.test/busybox
+      command: [sh, -c, 'echo kept > /data/file; sleep 86400']
+      volumeMounts: [{name: data, mountPath: /data}]
 `
 
 func (s *racks) release(t *testing.T, lab lab) {
@@ -274,7 +278,9 @@ func (s *racks) detach(t *testing.T, lab lab) {
 
 	assert.Equal(t, lab.on("host-2", "cat /etc/kubernetes/pki/etcd/ca.key"), lab.on("server", "cat "+filepath.Join(folder, "pki/etcd/ca.key")))
 
-	kubectl := []string{"lab", "exec", "server", "--", lab.Binary, "kubectl", "--kubeconfig", filepath.Join(folder, "admin.conf"), "--request-timeout", "5s"}
+	kubectl := []string{
+		"lab", "exec", "server", "--", lab.Binary, "kubectl", "--kubeconfig", filepath.Join(folder, "admin.conf"), "--request-timeout", "5s",
+	}
 
 	lab.until("forever", "lab", "exec", "host-3", "--", "ip", "-oneline", "address", "show", "to", secondVIP)
 	lab.until("created", append(kubectl, "run", "after", "--image", "lab.test/busybox", "--overrides",

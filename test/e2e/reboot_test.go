@@ -137,7 +137,8 @@ func (s *configuring) rebootForChange(t *testing.T, lab lab) {
 
 	service := "http://" + lab.kubectl("demo", "get", "service", "web", "-o", "jsonpath={.spec.clusterIP}")
 	lab.until("ok", "lab", "exec", s.controlPlane, "--", "curl", "-sf", "--max-time", "1", service)
-	lab.on(s.controlPlane, "systemd-run --quiet --unit probe sh -c 'while sleep 0.2; do curl -sf --max-time 5 "+service+" || echo failed; done > /srv/probe'")
+	lab.on(s.controlPlane,
+		"systemd-run --quiet --unit probe sh -c 'while sleep 0.2; do curl -sf --max-time 5 "+service+" || echo failed; done > /srv/probe'")
 
 	preview, err := lab.Feed(t.Context(), fragment("70-boot", change), "config", "diff", "-f", "-")
 	require.NoError(t, err)

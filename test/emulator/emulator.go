@@ -119,6 +119,16 @@ func NewWith(t testing.TB, clock clock.PassiveClock, durations Durations) *Emula
 	return e
 }
 
+// S3 returns the URL of moto's own S3, whose buckets all tests share.
+func S3(t testing.TB) string {
+	t.Helper()
+
+	server, err := shared()
+	require.NoError(t, err)
+
+	return server.URL()
+}
+
 // Config is for the test's own setup and checks: its calls are not recorded, meet no faults and are not retried.
 func (e *Emulator) Config() aws.Config { return configFor(e.direct) }
 

@@ -17,6 +17,7 @@ func TestTheNodeNetworkPicksEachHostsAddress(t *testing.T) {
 
 	double := tenant.connected("double")
 	double.report.Facts.Addresses = append(double.report.Facts.Addresses, "203.0.113.9", "198.51.100.9")
+	double.report.Facts.Networks = []string{"192.0.2.0/24", "203.0.113.0/24", "198.51.100.0/24"}
 	double.send()
 	double.await(func(t *assert.CollectT, host *v1alpha1.Host) {
 		assert.Contains(t, host.Status.Facts.Addresses, "198.51.100.9")
@@ -27,7 +28,7 @@ func TestTheNodeNetworkPicksEachHostsAddress(t *testing.T) {
 		"--node-network 198.51.100.9/24":                          "its network is 198.51.100.0/24",
 		"--node-network 198.51.100.0/24 --virtual-ip 192.0.2.200": "is outside 198.51.100.0/24",
 	} {
-		tenant.refuses(cause, strings.Fields("cluster create demo "+flags)...)
+		tenant.refuses(cause, strings.Fields("cluster create demo --no-wait "+flags)...)
 	}
 
 	tenant.must("cluster", "create", "demo", "--workers", "2", "--control-plane-hosts", "absent", "--no-wait",

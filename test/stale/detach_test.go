@@ -17,8 +17,6 @@ import (
 
 // The other controllers see the Machines go while they still see their Cluster unpaused.
 func TestADetachedClustersHostsAreToldNothingAtAnyLag(t *testing.T) {
-	t.Parallel()
-
 	world := newWorld(t)
 	stop := world.serve(&link{})
 
@@ -28,9 +26,9 @@ func TestADetachedClustersHostsAreToldNothingAtAnyLag(t *testing.T) {
 	for _, name := range world.addMachines(3) {
 		world.placed(name)
 		world.until(func(c *assert.CollectT) {
-			machine := get[clusterv1.Machine](c, world, name)
-			require.NoError(c, reconcile.PatchStatus(t.Context(), api, machine, func(machine *clusterv1.Machine) { machine.Status.NodeRef.Name = name }))
-			require.Contains(c, machine.Labels, v1alpha1.JoinedLabel)
+			require.NoError(c, reconcile.Patch(t.Context(), api, get[clusterv1.Machine](c, world, name), func(machine *clusterv1.Machine) {
+				machine.Labels[v1alpha1.JoinedLabel] = "true"
+			}))
 		})
 	}
 

@@ -50,6 +50,7 @@ func TrimHardware(hardware *wire.Hardware) {
 func trimMember(member *wire.MemberReport) {
 	if member != nil {
 		trimTexts(&member.ClaimId, &member.EtcdFailure, &member.VirtualIpFailure, &member.ConfirmedRemoval, &member.RemovalFailure)
+		trimTexts(&member.RenewalFailure, &member.Defragmented)
 	}
 
 	if etcd := member.GetEtcd(); etcd != nil {

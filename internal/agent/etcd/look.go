@@ -31,6 +31,7 @@ type status struct {
 	Header        header   `json:"header"`
 	Leader        uint64   `json:"leader,string"`
 	DatabaseBytes uint64   `json:"dbSize,string"`
+	UsedBytes     uint64   `json:"dbSizeInUse,string"`
 	Errors        []string `json:"errors"`
 }
 

@@ -16,7 +16,7 @@ import (
 const dialTimeout = 10 * time.Second
 
 // Gateway speaks the agent protocol over client.
-func (i Identity) Gateway(client *http.Client) wire.GatewayClient {
+func (i Identity) Gateway(client connect.HTTPClient) wire.GatewayClient {
 	return wire.NewGatewayClient(client, i.Server, connect.WithReadMaxBytes(wire.MaxAssignmentBytes+wire.MaxRevisionBytes))
 }
 

@@ -114,7 +114,8 @@ func (i Inspector) room() []*wire.Problem {
 		}
 
 		if free, known := i.freeBytes(folder); known && free < neededBytes {
-			return problem("DiskLow", fmt.Sprintf("less than %d GiB is free for %s: make room, or mount a disk there; or if that is enough,", neededBytes>>30, folder))
+			return problem("DiskLow", fmt.Sprintf("less than %d GiB is free for %s: make room, or mount a disk there; or if that is enough,",
+				neededBytes>>30, folder))
 		}
 	}
 

@@ -74,6 +74,10 @@ type Member struct {
 	Leaving   bool   `json:"leaving,omitempty"`
 	// ClusterEnds says that a release need not keep the quorum.
 	ClusterEnds bool `json:"clusterEnds,omitempty"`
+	// Renewing is the agent's own note, from before it renews the certificates until their users have restarted.
+	Renewing bool `json:"renewing,omitempty"`
+	// Defragmenting is its own too, and has it hand the virtual IP over.
+	Defragmenting bool `json:"defragmenting,omitempty"`
 }
 
 // Attempt is one run of kubeadm.

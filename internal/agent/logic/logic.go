@@ -60,7 +60,7 @@ func New(config Config) *Logic {
 	l.configurer = configure.New(configure.Config{
 		BootID: config.BootID, Journal: config.Journal, Host: config.Managed, Shelf: config.Shelf,
 		Print: config.Log.Print, Now: config.Now, Changed: config.Changed,
-		ReachServer: config.ReachServer, APIReady: config.API.Ready, MayStop: l.mayStop, HoldsAddress: l.holdsAddress,
+		ReachServer: config.ReachServer, APIReady: config.API.Ready, MayStop: l.mayStop, HoldsAddress: l.HoldsAddress,
 	})
 	l.Worker = work.New(work.Config{
 		HostID: config.HostID, BootID: config.BootID, Journal: config.Journal, Host: config.Host, Configurer: l.configurer,
@@ -118,7 +118,8 @@ func (l *Logic) mayStop(ctx context.Context, claim *journal.Claim) error {
 	return l.Keeper.MayStop(ctx, claim)
 }
 
-func (l *Logic) holdsAddress(claim *journal.Claim) bool {
+// HoldsAddress reports whether the host has the virtual IP.
+func (l *Logic) HoldsAddress(claim *journal.Claim) bool {
 	holds, _ := l.Elector.Status(claim)
 
 	return holds

@@ -55,22 +55,38 @@ func (r *Refusal) Error() string {
 
 // Call sends request and decodes the answer into reply, both as JSON. Either may be nil.
 func (c *Client) Call(ctx context.Context, method, url string, request, reply any) error {
-	transport, err := c.current()
+	answer, err := c.Open(ctx, method, url, request)
 	if err != nil {
 		return err
+	}
+	defer func() { _ = answer.Close() }()
+
+	body, err := io.ReadAll(io.LimitReader(answer, maxReplyBytes))
+	if err != nil || reply == nil {
+		return err
+	}
+
+	return json.Unmarshal(body, reply)
+}
+
+// Open is Call for an answer of any length, which the caller reads and closes.
+func (c *Client) Open(ctx context.Context, method, url string, request any) (io.ReadCloser, error) {
+	transport, err := c.current()
+	if err != nil {
+		return nil, err
 	}
 
 	var body []byte
 
 	if request != nil {
 		if body, err = json.Marshal(request); err != nil {
-			return err
+			return nil, err
 		}
 	}
 
 	message, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return nil, err
 	}
 
 	message.Header.Set("Content-Type", "application/json")
@@ -78,27 +94,23 @@ func (c *Client) Call(ctx context.Context, method, url string, request, reply an
 
 	response, err := transport.RoundTrip(message)
 	if err != nil {
-		return err
+		return nil, err
+	}
+
+	if response.StatusCode/100 == 2 {
+		return response.Body, nil
 	}
 	defer func() { _ = response.Body.Close() }()
 
 	if body, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes)); err != nil {
-		return err
+		return nil, err
 	}
 
-	if response.StatusCode/100 != 2 {
-		var text struct{ Message string }
+	var text struct{ Message string }
 
-		_ = json.Unmarshal(body, &text) // The status says enough.
+	_ = json.Unmarshal(body, &text) // The status says enough.
 
-		return &Refusal{Status: response.StatusCode, Message: text.Message}
-	}
-
-	if reply == nil {
-		return nil
-	}
-
-	return json.Unmarshal(body, reply)
+	return nil, &Refusal{Status: response.StatusCode, Message: text.Message}
 }
 
 // current reads the CA's certificate each time, since a host goes from one cluster to another under one agent.

@@ -203,6 +203,9 @@ func clusterConfiguration(cluster Cluster) (kubeadmv1.ClusterConfiguration, erro
 		ControlPlaneEndpoint: record.Endpoint.String(),
 		EncryptionAlgorithm:  kubeadmv1.EncryptionAlgorithmECDSAP256,
 		FeatureGates:         settings.FeatureGates,
+
+		CertificateValidityPeriod: settings.CertificateValidity,
+
 		Networking: kubeadmv1.Networking{
 			PodSubnet: ranges.Pods.String(), ServiceSubnet: ranges.Services.String(), DNSDomain: cmp.Or(network.ServiceDomain, "cluster.local"),
 		},

@@ -33,7 +33,8 @@ func (n *Network) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&n.VPC, "aws-vpc", "", "a VPC of yours, in place of a new one; needs --aws-subnet")
 	flags.StringSliceVar(&n.PublicSubnets, "aws-public-subnet", nil, "a public subnet of yours for the load balancer (repeatable)")
 	flags.BoolVar(&n.Internal, "aws-internal", false, "keep the API's load balancer off the internet")
-	flags.StringSliceVar(&n.Allowed, "aws-allow", nil, "a network that may reach the API; include the server's, and NAT gateways of your own (default: all)")
+	flags.StringSliceVar(&n.Allowed, "aws-allow", nil,
+		"a network that may reach the API; include the server's, and NAT gateways of your own (default: all)")
 	flags.StringSliceVar(&n.Bastion, "aws-bastion", nil, "make a bastion that this network may reach by SSH; needs --aws-key-pair")
 }
 

@@ -58,7 +58,8 @@ func (c *Cluster) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.ControlPlaneHosts, "control-plane-hosts", "", "a selector for the control plane, in place of --hosts")
 	flags.StringVar(&c.Endpoint, "endpoint", "", "your own HOST:PORT in front of the API (default: the control plane host's address)")
 	flags.StringVar(&c.VirtualIP, "virtual-ip", "", "an unused IPv4 address for the API, which the control plane hosts keep on a healthy one")
-	flags.StringSliceVar(&c.NodeNetworks, "node-network", nil, "the `CIDR` in which nodes have their address (repeatable; default: by the default route)")
+	flags.StringSliceVar(&c.NodeNetworks, "node-network", nil,
+		"the `CIDR` in which nodes have their address (repeatable; default: by the default route)")
 	flags.StringVar(&c.CNI, "cni", string(v1alpha1.CNIFlannel), "the pod network: flannel, or none to bring your own")
 	flags.StringSliceVar(&c.PodSubnets, "pod-cidr", []string{v1alpha1.DefaultPodSubnet}, "the pods' subnet")
 	flags.StringSliceVar(&c.ServiceSubnets, "service-cidr", []string{v1alpha1.DefaultServiceSubnet}, "the Services' subnet")

@@ -80,6 +80,7 @@ func consequences(site *v1alpha1.HostCluster) (losses []string, afterwards strin
 	losses = []string{
 		"Repair. A dead host stays in the cluster, and in etcd, until you remove it.",
 		"Renewal. Certificates last a year: see `kubeadm certs check-expiration` on each control plane host.",
+		"Snapshots and defragmentation of etcd.",
 		"Scaling, autoscaling and node configuration. What is on the hosts stays there.",
 		"Setting nodes up. A new one needs the programs, /etc/containerd and /opt/cni/bin of an old one before `kubeadm join`.",
 	}

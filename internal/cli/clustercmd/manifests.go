@@ -73,7 +73,9 @@ func manifestsOf(ctx context.Context, api *session.Session, cluster *clusterv1.C
 }
 
 // referred reads the objects of Hostler's kinds among the references, each once.
-func referred(ctx context.Context, api *session.Session, references []clusterv1.ContractVersionedObjectReference) (objects []client.Object, err error) {
+func referred(
+	ctx context.Context, api *session.Session, references []clusterv1.ContractVersionedObjectReference,
+) (objects []client.Object, err error) {
 	for i, reference := range references {
 		if reference.APIGroup != v1alpha1.GroupVersion.Group || slices.Index(references, reference) < i {
 			continue

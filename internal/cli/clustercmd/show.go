@@ -107,6 +107,14 @@ func facts(cluster overview.Cluster) string {
 		rows = append(rows, []string{"etcd alarms:", cmp.Or(strings.Join(etcd.Alarms, ", "), "none")})
 	}
 
+	if cluster.Snapshots != nil {
+		rows = append(rows, []string{"Last snapshot:", cluster.Snapshots.String()})
+	}
+
+	if certificates := cluster.Certificates; certificates != nil {
+		rows = append(rows, []string{"Certificates expire:", certificates.Expiry.UTC().Format("2006-01-02 15:04 MST") + ", first on " + certificates.Host})
+	}
+
 	for _, pool := range cluster.Pools {
 		rows = append(rows, []string{"Repair of " + pool.Name + ":", pool.Repair.String()})
 	}
@@ -119,6 +127,14 @@ func remarks(cluster overview.Cluster) []string {
 
 	if cluster.Etcd != nil && !slices.Contains(remarks, cluster.Etcd.Problem) {
 		remarks = append(remarks, cluster.Etcd.Problem)
+	}
+
+	if cluster.Certificates != nil {
+		remarks = append(remarks, cluster.Certificates.Failures...)
+	}
+
+	if cluster.Snapshots != nil {
+		remarks = append(remarks, cluster.Snapshots.Failure)
 	}
 
 	for _, pool := range cluster.Pools {

@@ -144,7 +144,8 @@ func (p parts) state() (state, detail string) {
 		return infrastructure.Reason, "no free host fits"
 	case p.host != nil && p.host.Status.Connection != nil && configFailure(p.host) != "":
 		return ConfigFailing, configFailure(p.host)
-	case p.host == nil, slices.Contains([]string{"HostLost", "HostGone", "Failing", v1alpha1.RetryingReason, v1alpha1.InstanceLostReason}, infrastructure.Reason):
+	case p.host == nil, slices.Contains([]string{"HostLost", "HostGone", "Failing", v1alpha1.RetryingReason, v1alpha1.InstanceLostReason},
+		infrastructure.Reason):
 		return infrastructure.Reason, infrastructure.Message
 	}
 

@@ -45,6 +45,11 @@ type Cluster struct {
 	// Etcd is nil until the cluster has started.
 	Etcd *Etcd `json:"etcd,omitempty"`
 
+	// Certificates is nil until a member has reported on its own.
+	Certificates *Certificates `json:"certificates,omitempty"`
+	// Snapshots is nil until the cluster has started.
+	Snapshots *Snapshots `json:"snapshots,omitempty"`
+
 	// Waits are what holds the cluster up as a whole.
 	Waits []string `json:"waits,omitempty"`
 	// Note is worth knowing, and holds nothing up.
@@ -58,7 +63,7 @@ func Kinds() []client.Object {
 	return []client.Object{
 		&clusterv1.Cluster{}, &clusterv1.MachineDeployment{}, &clusterv1.Machine{}, &clusterv1.MachineHealthCheck{},
 		&v1alpha1.ControlPlane{}, &v1alpha1.HostCluster{}, &v1alpha1.HostMachine{}, &v1alpha1.NodeBootstrap{}, &v1alpha1.Host{},
-		&v1alpha1.NodeConfigPool{}, &v1alpha1.EC2Cluster{}, &v1alpha1.EC2Machine{},
+		&v1alpha1.NodeConfigPool{}, &v1alpha1.EC2Cluster{}, &v1alpha1.EC2Machine{}, &v1alpha1.EtcdSnapshot{},
 	}
 }
 
@@ -76,6 +81,7 @@ type Objects struct {
 	Bootstraps   v1alpha1.NodeBootstrapList
 	Hosts        v1alpha1.HostList
 	ConfigPools  v1alpha1.NodeConfigPoolList
+	Snapshots    v1alpha1.EtcdSnapshotList
 }
 
 // Read sums up a cluster.
@@ -100,6 +106,7 @@ func Read(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster)
 		reader.List(ctx, &objects.HostMachines, own...),
 		reader.List(ctx, &objects.Bootstraps, own...),
 		reader.List(ctx, &objects.ConfigPools, own...),
+		reader.List(ctx, &objects.Snapshots, client.InNamespace(cluster.Namespace)),
 		reader.List(ctx, &objects.Hosts, client.InNamespace(cluster.Namespace)),
 	)
 
@@ -123,6 +130,7 @@ func (o *Objects) Summary() Cluster {
 
 		cluster.Version, cluster.CNI, cluster.Pools = pool.Version, controlPlane.Spec.CNI, append(cluster.Pools, pool)
 		cluster.VirtualIPHolder, cluster.Etcd = controlPlane.Status.VirtualIPHolder, etcdOf(controlPlane, cluster.Machines)
+		cluster.Certificates, cluster.Snapshots = o.certificates(), o.snapshots()
 	}
 
 	slices.SortFunc(o.Deployments.Items, func(a, b clusterv1.MachineDeployment) int { return strings.Compare(a.Name, b.Name) })

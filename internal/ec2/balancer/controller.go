@@ -145,7 +145,8 @@ func (c *Controller) observe(ctx context.Context, cluster *clusterv1.Cluster) (m
 
 	var machines clusterv1.MachineList
 
-	err = c.Live.List(ctx, &machines, append(reconcile.InCluster(cluster.Namespace, cluster.Name), client.HasLabels{clusterv1.MachineControlPlaneLabel})...)
+	err = c.Live.List(ctx, &machines,
+		append(reconcile.InCluster(cluster.Namespace, cluster.Name), client.HasLabels{clusterv1.MachineControlPlaneLabel})...)
 	slices.SortFunc(machines.Items, func(a, b clusterv1.Machine) int { return strings.Compare(a.Name, b.Name) })
 
 	for i := range machines.Items {

@@ -2,19 +2,18 @@ package cloud
 
 import (
 	"context"
+	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/awskeys"
 	"hostler.dev/hostler/internal/installation"
-	"hostler.dev/hostler/internal/reconcile"
 )
 
 const (
@@ -129,26 +128,10 @@ func (a *Accounts) keysIn(ctx context.Context, live client.Reader, key client.Ob
 }
 
 func readKeys(ctx context.Context, live client.Reader, key client.ObjectKey) (Keys, error) {
-	secret, err := reconcile.Find[corev1.Secret](ctx, live, key.Namespace, key.Name)
-	if err != nil {
-		return Keys{}, err
+	keys, err := awskeys.Read(ctx, live, key)
+	if unusable, found := errors.AsType[*awskeys.UnusableError](err); found {
+		return Keys{}, Faultf(NoCredentialsReason, "%s", unusable.Text)
 	}
 
-	if secret == nil {
-		return Keys{}, Faultf(NoCredentialsReason, "The Secret %s does not exist in the namespace %s.", key.Name, key.Namespace)
-	}
-
-	// Values that come from files often have a line end, or a byte-order mark.
-	value := func(name string) string { return strings.Trim(string(secret.Data[name]), "\ufeff \t\r\n") }
-	keys := Keys{ID: value("AWS_ACCESS_KEY_ID"), Secret: value("AWS_SECRET_ACCESS_KEY"), SessionToken: value("AWS_SESSION_TOKEN")}
-
-	if keys.ID == "" || keys.Secret == "" {
-		return Keys{}, Faultf(NoCredentialsReason, "The Secret %s needs the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.", key.Name)
-	}
-
-	if strings.ContainsFunc(keys.ID+keys.Secret+keys.SessionToken, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }) {
-		return Keys{}, Faultf(NoCredentialsReason, "A value in the Secret %s has quotes, spaces or other characters that no AWS key has.", key.Name)
-	}
-
-	return keys, nil
+	return Keys(keys), err
 }

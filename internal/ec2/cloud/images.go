@@ -103,7 +103,8 @@ func imageOf(from types.Image) Image {
 func Volume(device string, volume v1alpha1.EC2Volume) types.BlockDeviceMapping {
 	return types.BlockDeviceMapping{DeviceName: &device, Ebs: &types.EbsBlockDevice{
 		Encrypted: aws.Bool(true), DeleteOnTermination: aws.Bool(true), KmsKeyId: Optional(volume.KMSKeyID),
-		VolumeSize: Optional(volume.SizeGiB), VolumeType: types.VolumeType(volume.Type), Iops: Optional(volume.IOPS), Throughput: Optional(volume.Throughput),
+		VolumeSize: Optional(volume.SizeGiB), VolumeType: types.VolumeType(volume.Type), Iops: Optional(volume.IOPS),
+		Throughput: Optional(volume.Throughput),
 	}}
 }
 

@@ -116,6 +116,7 @@ func used(ctx context.Context, reader client.Reader, secret *corev1.Secret) (boo
 	}
 
 	return slices.ContainsFunc(machines.Items, func(machine v1alpha1.EC2Machine) bool {
-		return machine.Spec.Launch != nil && placement.AccessOfLaunch(&machine, byCluster[reconcile.ClusterName(&machine)]).Credentials.SecretName == secret.Name
+		return machine.Spec.Launch != nil &&
+			placement.AccessOfLaunch(&machine, byCluster[reconcile.ClusterName(&machine)]).Credentials.SecretName == secret.Name
 	}), nil
 }

@@ -139,7 +139,8 @@ func (c *Controller) frozen(ctx context.Context, own *v1alpha1.EC2Machine) (*ec2
 	var request ec2.RunInstancesInput
 
 	if secret == nil || string(secret.Data[v1alpha1.FormatKey]) != requestFormat || json.Unmarshal(secret.Data[v1alpha1.ValueKey], &request) != nil {
-		return nil, cloud.Faultf("RequestLost", "The Secret %s is gone or damaged. Another instance is launched if none has shown up in %s.", name, cloud.Lag)
+		return nil, cloud.Faultf("RequestLost", "The Secret %s is gone or damaged. Another instance is launched if none has shown up in %s.", name,
+			cloud.Lag)
 	}
 
 	return &request, nil

@@ -122,7 +122,8 @@ func (p *pass) revoke(ctx context.Context, group string, rules []Rule) {
 func (p *pass) ofCloudController(rule Rule) bool {
 	_, ours := p.groups[rule.Source]
 
-	return rule.fromGroup() && !ours || strings.HasPrefix(rule.Description, "kubernetes.io/rule/") || strings.HasPrefix(rule.Description, "elbv2.k8s.aws/")
+	return rule.fromGroup() && !ours || strings.HasPrefix(rule.Description, "kubernetes.io/rule/") ||
+		strings.HasPrefix(rule.Description, "elbv2.k8s.aws/")
 }
 
 // awsName is for what AWS knows by a name of up to 32 characters.

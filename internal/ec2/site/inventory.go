@@ -86,7 +86,9 @@ func (p *pass) survey(ctx context.Context) {
 }
 
 // gather finds a kind by the cluster's tag, and then by their IDs any recorded parts that lack it.
-func gather[T any](ctx context.Context, p *pass, kind kind, byID string, find cloud.Finder[T], read func(T) resource, only ...types.Filter) map[string]T {
+func gather[T any](
+	ctx context.Context, p *pass, kind kind, byID string, find cloud.Finder[T], read func(T) resource, only ...types.Filter,
+) map[string]T {
 	all := map[string]T{}
 	add := func(filters ...types.Filter) {
 		if p.err != nil {

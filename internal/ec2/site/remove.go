@@ -72,7 +72,7 @@ func (p *pass) removeOne(ctx context.Context, one resource) (gone bool, refusal 
 
 	// AWS answers the deletion of a balancer that it does not know yet as if it had been done.
 	if young := index >= 0 && p.mayLag(p.record().Parts[index]); p.err != nil || one.ending || !shown && young {
-		return false, nil
+		return false, nil //nolint:nilerr // The pass reports its own error, which is no refusal of this resource.
 	}
 
 	if !one.dead {

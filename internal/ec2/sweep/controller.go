@@ -131,7 +131,8 @@ func (c *Controller) straysIn(ctx context.Context, reader client.Reader, listing
 		clusters clusterv1.ClusterList
 	)
 
-	if err := errors.Join(reader.List(ctx, &machines, client.UnsafeDisableDeepCopy), reader.List(ctx, &clusters, client.UnsafeDisableDeepCopy)); err != nil {
+	if err := errors.Join(reader.List(ctx, &machines, client.UnsafeDisableDeepCopy),
+		reader.List(ctx, &clusters, client.UnsafeDisableDeepCopy)); err != nil {
 		return nil, err
 	}
 

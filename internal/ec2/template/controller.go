@@ -45,7 +45,9 @@ func (c *Controller) Watches() []reconcile.Watch {
 
 	return []reconcile.Watch{
 		reconcile.Itself(&v1alpha1.EC2MachineTemplate{}, reconcile.ChangesOf(func(template *v1alpha1.EC2MachineTemplate) [3]string {
-			return [3]string{strconv.FormatInt(template.Generation, 10), reconcile.OwningCluster(template), strconv.FormatBool(reconcile.Paused(nil, template))}
+			return [3]string{
+				strconv.FormatInt(template.Generation, 10), reconcile.OwningCluster(template), strconv.FormatBool(reconcile.Paused(nil, template)),
+			}
 		})),
 		reconcile.OnAny(&clusterv1.Cluster{}, near, reconcile.SpecChanges()),
 		reconcile.OnAny(&v1alpha1.EC2Cluster{}, near, reconcile.ChangesOf(func(site *v1alpha1.EC2Cluster) siteBearing {

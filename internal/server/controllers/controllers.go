@@ -21,9 +21,11 @@ import (
 	"hostler.dev/hostler/internal/disruption"
 	"hostler.dev/hostler/internal/ec2"
 	"hostler.dev/hostler/internal/ec2/cloud"
+	"hostler.dev/hostler/internal/etcd"
 	"hostler.dev/hostler/internal/hosts"
 	"hostler.dev/hostler/internal/nodeconfig"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/vault"
 	"hostler.dev/hostler/internal/workload"
 )
 
@@ -39,6 +41,8 @@ type Options struct {
 	Survey autoscale.Surveyor
 	// AWS is shared by the controllers that call it. Unset, no namespace has credentials of the server's.
 	AWS *cloud.Accounts
+	// Vault is needed once there is an EtcdSnapshot.
+	Vault *vault.Vault
 }
 
 // NewManager returns a manager that is ready to start.
@@ -80,5 +84,5 @@ func All(environment reconcile.Environment, options Options) []reconcile.Control
 		&controlplane.Controller{Environment: environment, Dial: options.Dial},
 		&detach.Controller{Environment: environment},
 		&disruption.Controller{Environment: environment},
-	}, ec2.Controllers(environment, options.AWS))
+	}, ec2.Controllers(environment, options.AWS), etcd.Controllers(environment, options.Vault))
 }

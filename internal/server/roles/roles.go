@@ -49,7 +49,7 @@ func operating() []rbacv1.PolicyRule {
 		rule(read, "", "secrets"), rule(write, "", "secrets", "configmaps"),
 		rule([]string{"update", "patch", "delete"}, v1alpha1.GroupVersion.Group, "hosts"),
 		rule(write, v1alpha1.GroupVersion.Group,
-			"controlplanes", "controlplanes/scale", "controlplanetemplates", "disruptionbudgets",
+			"controlplanes", "controlplanes/scale", "controlplanetemplates", "disruptionbudgets", "etcdsnapshots",
 			"hostclusters", "hostclustertemplates", "hostmachines", "hostmachinetemplates",
 			"ec2clusters", "ec2clustertemplates", "ec2machines", "ec2machinetemplates",
 			"nodebootstraps", "nodebootstraptemplates", "nodeconfigs", "nodeconfigpools", "nodeconfigrevisions"),

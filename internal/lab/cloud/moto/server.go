@@ -124,6 +124,9 @@ func (s *Server) awaitReady(ctx context.Context, logPath string) error {
 	return nil
 }
 
+// URL leads to moto itself, past any front.
+func (s *Server) URL() string { return s.url }
+
 // Regions lists the regions that exist.
 func (s *Server) Regions() []string { return s.regions }
 
