@@ -64,6 +64,10 @@ type HostSpec struct {
 	// +optional
 	Maintenance *Maintenance `json:"maintenance,omitempty"`
 
+	// AgentUpdate is set while the agent is to take the server's build.
+	// +optional
+	AgentUpdate *AgentUpdate `json:"agentUpdate,omitempty"`
+
 	// Assignment is the version of what the agent is told.
 	// +optional
 	Assignment AssignmentVersion `json:"assignment,omitzero"`
@@ -78,6 +82,19 @@ type Maintenance struct {
 	// AllowOutage lets it begin on a control plane host without which etcd has no quorum.
 	// +optional
 	AllowOutage bool `json:"allowOutage,omitempty"`
+}
+
+// AgentUpdate names a build of the agent.
+type AgentUpdate struct {
+	// +kubebuilder:validation:MaxLength=71
+	Digest string `json:"digest"`
+	Size   int64  `json:"size"`
+}
+
+// AgentFailure is a build that a host has tried and given up.
+type AgentFailure struct {
+	Digest  string `json:"digest"`
+	Message string `json:"message"`
 }
 
 // Hardware identifies a physical or virtual machine.
@@ -195,6 +212,10 @@ type HostStatus struct {
 	// +optional
 	Config *ConfigReport `json:"config,omitempty"`
 
+	// AgentFailure stops the updates to its build, for as long as the host runs another.
+	// +optional
+	AgentFailure *AgentFailure `json:"agentFailure,omitempty"`
+
 	// ReleasedClaimID is the last claim of which the agent confirmed that nothing is left.
 	// +optional
 	ReleasedClaimID string `json:"releasedClaimID,omitempty"`
@@ -217,6 +238,9 @@ type Connection struct {
 type Facts struct {
 	// +optional
 	AgentVersion string `json:"agentVersion,omitempty"`
+	// AgentDigest is that of the running program.
+	// +optional
+	AgentDigest string `json:"agentDigest,omitempty"`
 	// +optional
 	Hostname string `json:"hostname,omitempty"`
 	// +optional

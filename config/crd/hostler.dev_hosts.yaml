@@ -66,6 +66,20 @@ spec:
             description: HostSpec is a host's identity and who holds it. Hostler writes
               it; people set labels and maintenance.
             properties:
+              agentUpdate:
+                description: AgentUpdate is set while the agent is to take the server's
+                  build.
+                properties:
+                  digest:
+                    maxLength: 71
+                    type: string
+                  size:
+                    format: int64
+                    type: integer
+                required:
+                - digest
+                - size
+                type: object
               assignment:
                 description: Assignment is the version of what the agent is told.
                 properties:
@@ -236,6 +250,18 @@ spec:
             description: HostStatus is what the agent last reported, and what follows
               from it.
             properties:
+              agentFailure:
+                description: AgentFailure stops the updates to its build, for as long
+                  as the host runs another.
+                properties:
+                  digest:
+                    type: string
+                  message:
+                    type: string
+                required:
+                - digest
+                - message
+                type: object
               conditions:
                 items:
                   description: Condition contains details for one aspect of the current
@@ -371,6 +397,9 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  agentDigest:
+                    description: AgentDigest is that of the running program.
+                    type: string
                   agentVersion:
                     type: string
                   architecture:

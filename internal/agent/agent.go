@@ -22,6 +22,7 @@ import (
 	"hostler.dev/hostler/internal/agent/node"
 	"hostler.dev/hostler/internal/agent/nofollow"
 	"hostler.dev/hostler/internal/agent/state"
+	"hostler.dev/hostler/internal/agent/update"
 	"hostler.dev/hostler/internal/agent/upkeep"
 	"hostler.dev/hostler/internal/agent/worklog"
 	"hostler.dev/hostler/internal/wire"
@@ -65,9 +66,14 @@ func (a Agent) Run(ctx context.Context) error {
 	}
 
 	offer := func(assignment *wire.Assignment) error {
-		defer reporter.upkeep.Wake()
+		if err := reporter.logic.Offer(assignment); err != nil {
+			return err
+		}
 
-		return reporter.logic.Offer(assignment)
+		reporter.upkeep.Wake()
+		reporter.updater.Offer(assignment)
+
+		return nil
 	}
 	connection := &attach.Connection{Identity: keeper, Reporter: reporter, Changed: changed, Offer: offer, Logger: a.Logger}
 
@@ -75,6 +81,7 @@ func (a Agent) Run(ctx context.Context) error {
 
 	parts.Go(func() { reporter.logic.Run(ctx, connection.Run) })
 	parts.Go(func() { reporter.upkeep.Run(ctx) })
+	parts.Go(func() { reporter.updater.Run(ctx) })
 	parts.Go(func() { keeper.Run(ctx) })
 	parts.Wait()
 
@@ -122,5 +129,15 @@ func (a Agent) assemble(folder state.Folder, keeper *identity.Keeper, changed fu
 		HoldsAddress: parts.HoldsAddress, Gateway: enrolled.Gateway(keeper), Print: log.Print, Now: time.Now, Changed: changed,
 	})
 
-	return &reporter{journal: store, logic: parts, upkeep: chores, inspector: inspector, log: log}, nil
+	own, err := update.Digest("/proc/self/exe")
+	if err != nil {
+		return nil, err
+	}
+
+	updater := update.New(update.Config{
+		Host: update.Host{Folder: folder, Disk: a.Disk, Programs: a.System}, Own: own, Journal: store, Print: log.Print, Changed: changed,
+		Cache: &cache.Cache{Folder: folder.Path("update"), Server: enrolled.Server, Client: keeper},
+	})
+
+	return &reporter{journal: store, logic: parts, upkeep: chores, updater: updater, inspector: inspector, log: log}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"hostler.dev/hostler/internal/agent/inspect"
 	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/agent/logic"
+	"hostler.dev/hostler/internal/agent/update"
 	"hostler.dev/hostler/internal/agent/upkeep"
 	"hostler.dev/hostler/internal/agent/worklog"
 	"hostler.dev/hostler/internal/version"
@@ -17,6 +18,7 @@ type reporter struct {
 	journal   *journal.Store
 	logic     *logic.Logic
 	upkeep    *upkeep.Upkeep
+	updater   *update.Updater
 	inspector inspect.Inspector
 	log       *worklog.Log
 
@@ -45,6 +47,7 @@ func (r *reporter) Report(fresh bool) *wire.Report {
 	report.AgentVersion = version.String()
 	r.logic.Describe(report, r.record)
 	r.upkeep.Describe(report.GetMember())
+	r.updater.Describe(report)
 	report.Log = new(r.log.String())
 
 	return report

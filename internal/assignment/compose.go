@@ -31,6 +31,16 @@ type Snapshot struct {
 
 // Compose returns the host's assignment, without a version. If it is not known, the current one stands.
 func Compose(snapshot Snapshot) (assignment *wire.Assignment, known bool) {
+	assignment, known = compose(snapshot)
+
+	if update := snapshot.Host.Spec.AgentUpdate; known && update != nil {
+		assignment.Agent = &wire.Artifact{Digest: update.Digest, Size: update.Size}
+	}
+
+	return assignment, known
+}
+
+func compose(snapshot Snapshot) (assignment *wire.Assignment, known bool) {
 	claim, machine := snapshot.Host.Spec.Claim, snapshot.Machine
 
 	switch {

@@ -5,20 +5,17 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
-	"runtime"
+	"slices"
 	"text/template"
 	"time"
 
 	"connectrpc.com/connect"
 
+	"hostler.dev/hostler/internal/agentbuild"
 	"hostler.dev/hostler/internal/installation"
 )
 
-const (
-	agentPath = "/agent/"
-	agentName = "hostler-agent"
-)
+const agentPath = "/agent/"
 
 //go:embed join.sh.tmpl
 var joinSource string
@@ -33,28 +30,17 @@ func (g *Gateway) serveJoinScript(response http.ResponseWriter, _ *http.Request)
 	})
 }
 
-// OpenAgent opens the agent's binary for an architecture: hostler-agent-linux-<architecture> in the
-// folder, or plain hostler-agent for the server's own.
-func OpenAgent(folder, architecture string) (*os.File, error) {
-	file, err := os.Open(filepath.Join(folder, agentName+"-linux-"+architecture))
-	if err != nil && architecture == runtime.GOARCH {
-		return os.Open(filepath.Join(folder, agentName))
-	}
-
-	return file, err
-}
-
 func (g *Gateway) serveAgent(response http.ResponseWriter, request *http.Request) {
 	architecture := request.PathValue("architecture")
-	if architecture != "amd64" && architecture != "arm64" {
+	if !slices.Contains(agentbuild.Architectures, architecture) {
 		http.Error(response, "there are agents for amd64 and arm64 only", http.StatusNotFound)
 
 		return
 	}
 
-	file, err := OpenAgent(g.AgentFolder, architecture)
+	file, err := agentbuild.Open(g.AgentFolder, architecture)
 	if err != nil {
-		http.Error(response, "the server has no agent for "+architecture+"; put "+agentName+"-linux-"+architecture+
+		http.Error(response, "the server has no agent for "+architecture+"; put "+agentbuild.Name+"-linux-"+architecture+
 			" beside the hostler binary, or name its folder with --agent-dir", http.StatusNotFound)
 
 		return

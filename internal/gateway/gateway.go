@@ -58,7 +58,7 @@ type Options struct {
 	Replica string
 	// CertificateLifetime is that of a host's certificate.
 	CertificateLifetime time.Duration
-	// OpenBlob opens an artifact of a bundle.
+	// OpenBlob opens an artifact of a bundle, or a build of the agent.
 	OpenBlob func(digest string) (*os.File, error)
 	// Vault keeps the snapshots that hosts send.
 	Vault *vault.Vault

@@ -102,6 +102,7 @@ func checkReport(report *wire.Report) error {
 		checkTexts(facts.GetAddresses()...),
 		checkLength("networks", len(facts.GetNetworks()), wire.MaxListLength),
 		checkTexts(facts.GetNetworks()...),
+		checkTexts(report.GetAgentDigest(), report.GetAgentFailure().GetDigest(), report.GetAgentFailure().GetMessage()),
 		checkMember(report.GetMember()),
 		checkConfig(report.GetConfig()),
 		checkTexts(report.GetAgentVersion(), report.GetReleasedClaimId(), work.GetClaimId(), work.GetStep(),

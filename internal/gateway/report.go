@@ -49,7 +49,11 @@ func (r report) applyTo(status *v1alpha1.HostStatus) {
 	status.ReleasedClaimID = r.GetReleasedClaimId()
 	status.Member = memberOf(r.GetMember())
 	status.Config = configOf(r.GetConfig())
-	status.Work = nil
+	status.Work, status.AgentFailure = nil, nil
+
+	if failure := r.GetAgentFailure(); failure != nil {
+		status.AgentFailure = &v1alpha1.AgentFailure{Digest: failure.GetDigest(), Message: failure.GetMessage()}
+	}
 
 	if work := r.GetWork(); work.GetClaimId() != "" {
 		status.Work = &v1alpha1.Work{
@@ -93,7 +97,7 @@ func (r report) facts() v1alpha1.Facts {
 	}
 
 	return v1alpha1.Facts{
-		AgentVersion: r.GetAgentVersion(), Hostname: facts.GetHostname(), Architecture: facts.GetArchitecture(),
+		AgentVersion: r.GetAgentVersion(), AgentDigest: r.GetAgentDigest(), Hostname: facts.GetHostname(), Architecture: facts.GetArchitecture(),
 		CPUs: int64(facts.GetCpus()), Memory: *resource.NewQuantity(int64(min(facts.GetMemoryBytes(), math.MaxInt64)), resource.BinarySI),
 		Disk: *resource.NewQuantity(int64(min(facts.GetDiskBytes(), math.MaxInt64)), resource.BinarySI),
 		OS:   facts.GetOs(), Kernel: facts.GetKernel(), BootID: facts.GetBootId(), Addresses: addresses, Networks: networks,

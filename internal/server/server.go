@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"hostler.dev/hostler/internal/agentbuild"
 	"hostler.dev/hostler/internal/bundle"
 	"hostler.dev/hostler/internal/ec2/cloud"
 	"hostler.dev/hostler/internal/gateway"
@@ -44,6 +46,8 @@ type Options struct {
 	APIListen string
 	// AgentFolder holds the agent's binaries.
 	AgentFolder string
+	// NoAgentUpdates leaves each agent at the build that it has.
+	NoAgentUpdates bool
 	// Restored says that the data is an earlier copy.
 	Restored bool
 	// AWSNamespaces may use the server's own AWS credentials.
@@ -197,7 +201,25 @@ func (s *server) startHostler(ctx context.Context, installed *installation.Insta
 		return err
 	}
 
-	manager, err := controllers.NewManager(ctx, s.config, controllers.Options{Epoch: installed.Epoch, Dial: workload.Dial, AWS: aws, Vault: snapshots})
+	var builds agentbuild.Builds
+
+	if !s.NoAgentUpdates {
+		if builds, err = agentbuild.Read(s.AgentFolder); err != nil {
+			return fmt.Errorf("reading the agent's binaries: %w", err)
+		}
+	}
+
+	openBlob := func(digest string) (*os.File, error) {
+		if file, err := builds.OpenBlob(digest); err == nil {
+			return file, nil
+		}
+
+		return store.OpenBlob(digest)
+	}
+
+	manager, err := controllers.NewManager(ctx, s.config, controllers.Options{
+		Epoch: installed.Epoch, Dial: workload.Dial, AWS: aws, Vault: snapshots, Agents: builds,
+	})
 	if err != nil {
 		return err
 	}
@@ -205,7 +227,7 @@ func (s *server) startHostler(ctx context.Context, installed *installation.Insta
 	agents := gateway.New(gateway.Options{
 		Client: manager.GetClient(), Live: s.live, Informers: manager.GetCache(), Clock: clock.RealClock{},
 		Installation: installed, Address: address, Listener: listener,
-		Replica: "embedded", CertificateLifetime: pki.Year, OpenBlob: store.OpenBlob, AgentFolder: s.AgentFolder, Vault: snapshots,
+		Replica: "embedded", CertificateLifetime: pki.Year, OpenBlob: openBlob, AgentFolder: s.AgentFolder, Vault: snapshots,
 	})
 
 	if err := errors.Join(manager.Add(agents), address.Publish(ctx, s.live)); err != nil {

@@ -125,7 +125,7 @@ func (x ConfigReport_State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use ConfigReport_State.Descriptor instead.
 func (ConfigReport_State) EnumDescriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{7, 0}
+	return file_agent_proto_rawDescGZIP(), []int{8, 0}
 }
 
 type Work_Phase int32
@@ -189,7 +189,7 @@ func (x Work_Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Work_Phase.Descriptor instead.
 func (Work_Phase) EnumDescriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{13, 0}
+	return file_agent_proto_rawDescGZIP(), []int{14, 0}
 }
 
 type Bootstrap_Action int32
@@ -238,7 +238,7 @@ func (x Bootstrap_Action) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Bootstrap_Action.Descriptor instead.
 func (Bootstrap_Action) EnumDescriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{33, 0}
+	return file_agent_proto_rawDescGZIP(), []int{34, 0}
 }
 
 type EnrolRequest struct {
@@ -596,7 +596,11 @@ type Report struct {
 	// Set on a control plane host from the first run of kubeadm, or from being told to leave, until its quarantine or release.
 	Member *MemberReport `protobuf:"bytes,10,opt,name=member,proto3" json:"member,omitempty"`
 	// Set from the claim's first ConfigOrder until its quarantine or release.
-	Config        *ConfigReport `protobuf:"bytes,11,opt,name=config,proto3" json:"config,omitempty"`
+	Config *ConfigReport `protobuf:"bytes,11,opt,name=config,proto3" json:"config,omitempty"`
+	// Of the running program, as sha256:<hex>.
+	AgentDigest string `protobuf:"bytes,12,opt,name=agent_digest,json=agentDigest,proto3" json:"agent_digest,omitempty"`
+	// The last build that was tried and given up. It is not tried again.
+	AgentFailure  *AgentFailure `protobuf:"bytes,13,opt,name=agent_failure,json=agentFailure,proto3" json:"agent_failure,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -708,6 +712,72 @@ func (x *Report) GetConfig() *ConfigReport {
 	return nil
 }
 
+func (x *Report) GetAgentDigest() string {
+	if x != nil {
+		return x.AgentDigest
+	}
+	return ""
+}
+
+func (x *Report) GetAgentFailure() *AgentFailure {
+	if x != nil {
+		return x.AgentFailure
+	}
+	return nil
+}
+
+type AgentFailure struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Digest        string                 `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	Message       string                 `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentFailure) Reset() {
+	*x = AgentFailure{}
+	mi := &file_agent_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentFailure) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentFailure) ProtoMessage() {}
+
+func (x *AgentFailure) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentFailure.ProtoReflect.Descriptor instead.
+func (*AgentFailure) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *AgentFailure) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *AgentFailure) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 type ConfigReport struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	ClaimId string                 `protobuf:"bytes,1,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
@@ -736,7 +806,7 @@ type ConfigReport struct {
 
 func (x *ConfigReport) Reset() {
 	*x = ConfigReport{}
-	mi := &file_agent_proto_msgTypes[7]
+	mi := &file_agent_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -748,7 +818,7 @@ func (x *ConfigReport) String() string {
 func (*ConfigReport) ProtoMessage() {}
 
 func (x *ConfigReport) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[7]
+	mi := &file_agent_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -761,7 +831,7 @@ func (x *ConfigReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigReport.ProtoReflect.Descriptor instead.
 func (*ConfigReport) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{7}
+	return file_agent_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ConfigReport) GetClaimId() string {
@@ -879,7 +949,7 @@ type MemberReport struct {
 
 func (x *MemberReport) Reset() {
 	*x = MemberReport{}
-	mi := &file_agent_proto_msgTypes[8]
+	mi := &file_agent_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +961,7 @@ func (x *MemberReport) String() string {
 func (*MemberReport) ProtoMessage() {}
 
 func (x *MemberReport) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[8]
+	mi := &file_agent_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +974,7 @@ func (x *MemberReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MemberReport.ProtoReflect.Descriptor instead.
 func (*MemberReport) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{8}
+	return file_agent_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *MemberReport) GetClaimId() string {
@@ -1013,7 +1083,7 @@ type Etcd struct {
 
 func (x *Etcd) Reset() {
 	*x = Etcd{}
-	mi := &file_agent_proto_msgTypes[9]
+	mi := &file_agent_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1025,7 +1095,7 @@ func (x *Etcd) String() string {
 func (*Etcd) ProtoMessage() {}
 
 func (x *Etcd) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[9]
+	mi := &file_agent_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1038,7 +1108,7 @@ func (x *Etcd) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Etcd.ProtoReflect.Descriptor instead.
 func (*Etcd) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{9}
+	return file_agent_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Etcd) GetLeader() uint64 {
@@ -1084,7 +1154,7 @@ type EtcdMember struct {
 
 func (x *EtcdMember) Reset() {
 	*x = EtcdMember{}
-	mi := &file_agent_proto_msgTypes[10]
+	mi := &file_agent_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1096,7 +1166,7 @@ func (x *EtcdMember) String() string {
 func (*EtcdMember) ProtoMessage() {}
 
 func (x *EtcdMember) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[10]
+	mi := &file_agent_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1109,7 +1179,7 @@ func (x *EtcdMember) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EtcdMember.ProtoReflect.Descriptor instead.
 func (*EtcdMember) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{10}
+	return file_agent_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *EtcdMember) GetId() uint64 {
@@ -1174,7 +1244,7 @@ type Facts struct {
 
 func (x *Facts) Reset() {
 	*x = Facts{}
-	mi := &file_agent_proto_msgTypes[11]
+	mi := &file_agent_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1186,7 +1256,7 @@ func (x *Facts) String() string {
 func (*Facts) ProtoMessage() {}
 
 func (x *Facts) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[11]
+	mi := &file_agent_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1199,7 +1269,7 @@ func (x *Facts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Facts.ProtoReflect.Descriptor instead.
 func (*Facts) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{11}
+	return file_agent_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Facts) GetHostname() string {
@@ -1300,7 +1370,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_agent_proto_msgTypes[12]
+	mi := &file_agent_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1312,7 +1382,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[12]
+	mi := &file_agent_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1325,7 +1395,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{12}
+	return file_agent_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Problem) GetReason() string {
@@ -1367,7 +1437,7 @@ type Work struct {
 
 func (x *Work) Reset() {
 	*x = Work{}
-	mi := &file_agent_proto_msgTypes[13]
+	mi := &file_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1379,7 +1449,7 @@ func (x *Work) String() string {
 func (*Work) ProtoMessage() {}
 
 func (x *Work) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[13]
+	mi := &file_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1392,7 +1462,7 @@ func (x *Work) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Work.ProtoReflect.Descriptor instead.
 func (*Work) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{13}
+	return file_agent_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Work) GetClaimId() string {
@@ -1449,14 +1519,16 @@ type Assignment struct {
 	//	*Assignment_Node
 	//	*Assignment_Release
 	//	*Assignment_Quarantine
-	Order         isAssignment_Order `protobuf_oneof:"order"`
+	Order isAssignment_Order `protobuf_oneof:"order"`
+	// A build of the agent to change to, once nothing is under way.
+	Agent         *Artifact `protobuf:"bytes,7,opt,name=agent,proto3" json:"agent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_agent_proto_msgTypes[14]
+	mi := &file_agent_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1468,7 +1540,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[14]
+	mi := &file_agent_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1481,7 +1553,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{14}
+	return file_agent_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Assignment) GetEpoch() uint64 {
@@ -1539,6 +1611,13 @@ func (x *Assignment) GetQuarantine() *Quarantine {
 	return nil
 }
 
+func (x *Assignment) GetAgent() *Artifact {
+	if x != nil {
+		return x.Agent
+	}
+	return nil
+}
+
 type isAssignment_Order interface {
 	isAssignment_Order()
 }
@@ -1579,7 +1658,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_agent_proto_msgTypes[15]
+	mi := &file_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1591,7 +1670,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[15]
+	mi := &file_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1604,7 +1683,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{15}
+	return file_agent_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Node) GetClaimId() string {
@@ -1669,7 +1748,7 @@ type ConfigOrder struct {
 
 func (x *ConfigOrder) Reset() {
 	*x = ConfigOrder{}
-	mi := &file_agent_proto_msgTypes[16]
+	mi := &file_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1681,7 +1760,7 @@ func (x *ConfigOrder) String() string {
 func (*ConfigOrder) ProtoMessage() {}
 
 func (x *ConfigOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[16]
+	mi := &file_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1694,7 +1773,7 @@ func (x *ConfigOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigOrder.ProtoReflect.Descriptor instead.
 func (*ConfigOrder) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{16}
+	return file_agent_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ConfigOrder) GetId() string {
@@ -1758,7 +1837,7 @@ type Revision struct {
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_agent_proto_msgTypes[17]
+	mi := &file_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1770,7 +1849,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[17]
+	mi := &file_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1783,7 +1862,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{17}
+	return file_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Revision) GetItems() []*Item {
@@ -1809,7 +1888,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_agent_proto_msgTypes[18]
+	mi := &file_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1821,7 +1900,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[18]
+	mi := &file_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1834,7 +1913,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{18}
+	return file_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Command) GetArguments() []string {
@@ -1862,7 +1941,7 @@ type Item struct {
 
 func (x *Item) Reset() {
 	*x = Item{}
-	mi := &file_agent_proto_msgTypes[19]
+	mi := &file_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1874,7 +1953,7 @@ func (x *Item) String() string {
 func (*Item) ProtoMessage() {}
 
 func (x *Item) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[19]
+	mi := &file_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1887,7 +1966,7 @@ func (x *Item) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Item.ProtoReflect.Descriptor instead.
 func (*Item) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{19}
+	return file_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Item) GetKind() isItem_Kind {
@@ -2001,7 +2080,7 @@ type ManagedFile struct {
 
 func (x *ManagedFile) Reset() {
 	*x = ManagedFile{}
-	mi := &file_agent_proto_msgTypes[20]
+	mi := &file_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2013,7 +2092,7 @@ func (x *ManagedFile) String() string {
 func (*ManagedFile) ProtoMessage() {}
 
 func (x *ManagedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[20]
+	mi := &file_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2026,7 +2105,7 @@ func (x *ManagedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ManagedFile.ProtoReflect.Descriptor instead.
 func (*ManagedFile) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{20}
+	return file_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ManagedFile) GetPath() string {
@@ -2083,7 +2162,7 @@ type Unit struct {
 
 func (x *Unit) Reset() {
 	*x = Unit{}
-	mi := &file_agent_proto_msgTypes[21]
+	mi := &file_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2095,7 +2174,7 @@ func (x *Unit) String() string {
 func (*Unit) ProtoMessage() {}
 
 func (x *Unit) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[21]
+	mi := &file_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2108,7 +2187,7 @@ func (x *Unit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unit.ProtoReflect.Descriptor instead.
 func (*Unit) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{21}
+	return file_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Unit) GetName() string {
@@ -2137,7 +2216,7 @@ type Sysctl struct {
 
 func (x *Sysctl) Reset() {
 	*x = Sysctl{}
-	mi := &file_agent_proto_msgTypes[22]
+	mi := &file_agent_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2149,7 +2228,7 @@ func (x *Sysctl) String() string {
 func (*Sysctl) ProtoMessage() {}
 
 func (x *Sysctl) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[22]
+	mi := &file_agent_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2162,7 +2241,7 @@ func (x *Sysctl) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sysctl.ProtoReflect.Descriptor instead.
 func (*Sysctl) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{22}
+	return file_agent_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Sysctl) GetPath() string {
@@ -2189,7 +2268,7 @@ type Module struct {
 
 func (x *Module) Reset() {
 	*x = Module{}
-	mi := &file_agent_proto_msgTypes[23]
+	mi := &file_agent_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2201,7 +2280,7 @@ func (x *Module) String() string {
 func (*Module) ProtoMessage() {}
 
 func (x *Module) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[23]
+	mi := &file_agent_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2214,7 +2293,7 @@ func (x *Module) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Module.ProtoReflect.Descriptor instead.
 func (*Module) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{23}
+	return file_agent_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Module) GetName() string {
@@ -2235,7 +2314,7 @@ type AuthorizedKeys struct {
 
 func (x *AuthorizedKeys) Reset() {
 	*x = AuthorizedKeys{}
-	mi := &file_agent_proto_msgTypes[24]
+	mi := &file_agent_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2247,7 +2326,7 @@ func (x *AuthorizedKeys) String() string {
 func (*AuthorizedKeys) ProtoMessage() {}
 
 func (x *AuthorizedKeys) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[24]
+	mi := &file_agent_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2260,7 +2339,7 @@ func (x *AuthorizedKeys) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorizedKeys.ProtoReflect.Descriptor instead.
 func (*AuthorizedKeys) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{24}
+	return file_agent_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *AuthorizedKeys) GetUser() string {
@@ -2298,7 +2377,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_agent_proto_msgTypes[25]
+	mi := &file_agent_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2310,7 +2389,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[25]
+	mi := &file_agent_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2323,7 +2402,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{25}
+	return file_agent_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Effect) GetDaemonReload() bool {
@@ -2408,7 +2487,7 @@ type Member struct {
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_agent_proto_msgTypes[26]
+	mi := &file_agent_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2420,7 +2499,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[26]
+	mi := &file_agent_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2433,7 +2512,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{26}
+	return file_agent_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Member) GetApiPort() uint32 {
@@ -2490,7 +2569,7 @@ type SnapshotOrder struct {
 
 func (x *SnapshotOrder) Reset() {
 	*x = SnapshotOrder{}
-	mi := &file_agent_proto_msgTypes[27]
+	mi := &file_agent_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2502,7 +2581,7 @@ func (x *SnapshotOrder) String() string {
 func (*SnapshotOrder) ProtoMessage() {}
 
 func (x *SnapshotOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[27]
+	mi := &file_agent_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2515,7 +2594,7 @@ func (x *SnapshotOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SnapshotOrder.ProtoReflect.Descriptor instead.
 func (*SnapshotOrder) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{27}
+	return file_agent_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *SnapshotOrder) GetName() string {
@@ -2545,7 +2624,7 @@ type Removal struct {
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_agent_proto_msgTypes[28]
+	mi := &file_agent_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2557,7 +2636,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[28]
+	mi := &file_agent_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2570,7 +2649,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{28}
+	return file_agent_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Removal) GetId() string {
@@ -2604,7 +2683,7 @@ type Quarantine struct {
 
 func (x *Quarantine) Reset() {
 	*x = Quarantine{}
-	mi := &file_agent_proto_msgTypes[29]
+	mi := &file_agent_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2616,7 +2695,7 @@ func (x *Quarantine) String() string {
 func (*Quarantine) ProtoMessage() {}
 
 func (x *Quarantine) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[29]
+	mi := &file_agent_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2629,7 +2708,7 @@ func (x *Quarantine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quarantine.ProtoReflect.Descriptor instead.
 func (*Quarantine) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{29}
+	return file_agent_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Quarantine) GetClaimId() string {
@@ -2651,7 +2730,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_agent_proto_msgTypes[30]
+	mi := &file_agent_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2663,7 +2742,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[30]
+	mi := &file_agent_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2676,7 +2755,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{30}
+	return file_agent_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Release) GetClaimId() string {
@@ -2711,7 +2790,7 @@ type Install struct {
 
 func (x *Install) Reset() {
 	*x = Install{}
-	mi := &file_agent_proto_msgTypes[31]
+	mi := &file_agent_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2723,7 +2802,7 @@ func (x *Install) String() string {
 func (*Install) ProtoMessage() {}
 
 func (x *Install) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[31]
+	mi := &file_agent_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2736,7 +2815,7 @@ func (x *Install) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Install.ProtoReflect.Descriptor instead.
 func (*Install) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{31}
+	return file_agent_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Install) GetKubernetesVersion() string {
@@ -2801,7 +2880,7 @@ type Artifact struct {
 
 func (x *Artifact) Reset() {
 	*x = Artifact{}
-	mi := &file_agent_proto_msgTypes[32]
+	mi := &file_agent_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2813,7 +2892,7 @@ func (x *Artifact) String() string {
 func (*Artifact) ProtoMessage() {}
 
 func (x *Artifact) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[32]
+	mi := &file_agent_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2826,7 +2905,7 @@ func (x *Artifact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Artifact.ProtoReflect.Descriptor instead.
 func (*Artifact) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{32}
+	return file_agent_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Artifact) GetName() string {
@@ -2870,7 +2949,7 @@ type Bootstrap struct {
 
 func (x *Bootstrap) Reset() {
 	*x = Bootstrap{}
-	mi := &file_agent_proto_msgTypes[33]
+	mi := &file_agent_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2882,7 +2961,7 @@ func (x *Bootstrap) String() string {
 func (*Bootstrap) ProtoMessage() {}
 
 func (x *Bootstrap) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[33]
+	mi := &file_agent_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2895,7 +2974,7 @@ func (x *Bootstrap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bootstrap.ProtoReflect.Descriptor instead.
 func (*Bootstrap) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{33}
+	return file_agent_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Bootstrap) GetClaimId() string {
@@ -2951,7 +3030,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_agent_proto_msgTypes[34]
+	mi := &file_agent_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2963,7 +3042,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[34]
+	mi := &file_agent_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2976,7 +3055,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{34}
+	return file_agent_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *File) GetPath() string {
@@ -3025,7 +3104,7 @@ const file_agent_proto_rawDesc = "" +
 	"\bHardware\x12\x1f\n" +
 	"\vsystem_uuid\x18\x01 \x01(\tR\n" +
 	"systemUuid\x12#\n" +
-	"\rmac_addresses\x18\x02 \x03(\tR\fmacAddresses\"\x83\x04\n" +
+	"\rmac_addresses\x18\x02 \x03(\tR\fmacAddresses\"\xeb\x04\n" +
 	"\x06Report\x12\x1a\n" +
 	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12#\n" +
 	"\ragent_version\x18\x02 \x01(\tR\fagentVersion\x123\n" +
@@ -3038,8 +3117,13 @@ const file_agent_proto_rawDesc = "" +
 	"\x03log\x18\t \x01(\tH\x00R\x03log\x88\x01\x01\x126\n" +
 	"\x06member\x18\n" +
 	" \x01(\v2\x1e.hostler.agent.v1.MemberReportR\x06member\x126\n" +
-	"\x06config\x18\v \x01(\v2\x1e.hostler.agent.v1.ConfigReportR\x06configB\x06\n" +
-	"\x04_log\"\xd5\x03\n" +
+	"\x06config\x18\v \x01(\v2\x1e.hostler.agent.v1.ConfigReportR\x06config\x12!\n" +
+	"\fagent_digest\x18\f \x01(\tR\vagentDigest\x12C\n" +
+	"\ragent_failure\x18\r \x01(\v2\x1e.hostler.agent.v1.AgentFailureR\fagentFailureB\x06\n" +
+	"\x04_log\"@\n" +
+	"\fAgentFailure\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xd5\x03\n" +
 	"\fConfigReport\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12\x19\n" +
 	"\border_id\x18\x02 \x01(\tR\aorderId\x12:\n" +
@@ -3122,7 +3206,7 @@ const file_agent_proto_rawDesc = "" +
 	"\x13PHASE_BOOTSTRAPPING\x10\x03\x12\x16\n" +
 	"\x12PHASE_BOOTSTRAPPED\x10\x04\x12\x13\n" +
 	"\x0fPHASE_RELEASING\x10\x05\x12\x15\n" +
-	"\x11PHASE_QUARANTINED\x10\x06\"\xfe\x01\n" +
+	"\x11PHASE_QUARANTINED\x10\x06\"\xb0\x02\n" +
 	"\n" +
 	"Assignment\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x18\n" +
@@ -3132,7 +3216,8 @@ const file_agent_proto_rawDesc = "" +
 	"\arelease\x18\x05 \x01(\v2\x19.hostler.agent.v1.ReleaseH\x00R\arelease\x12>\n" +
 	"\n" +
 	"quarantine\x18\x06 \x01(\v2\x1c.hostler.agent.v1.QuarantineH\x00R\n" +
-	"quarantineB\a\n" +
+	"quarantine\x120\n" +
+	"\x05agent\x18\a \x01(\v2\x1a.hostler.agent.v1.ArtifactR\x05agentB\a\n" +
 	"\x05order\"\x9f\x02\n" +
 	"\x04Node\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12#\n" +
@@ -3267,7 +3352,7 @@ func file_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
 var file_agent_proto_goTypes = []any{
 	(Permit)(0),                   // 0: hostler.agent.v1.Permit
 	(ConfigReport_State)(0),       // 1: hostler.agent.v1.ConfigReport.State
@@ -3280,89 +3365,92 @@ var file_agent_proto_goTypes = []any{
 	(*Identity)(nil),              // 8: hostler.agent.v1.Identity
 	(*Hardware)(nil),              // 9: hostler.agent.v1.Hardware
 	(*Report)(nil),                // 10: hostler.agent.v1.Report
-	(*ConfigReport)(nil),          // 11: hostler.agent.v1.ConfigReport
-	(*MemberReport)(nil),          // 12: hostler.agent.v1.MemberReport
-	(*Etcd)(nil),                  // 13: hostler.agent.v1.Etcd
-	(*EtcdMember)(nil),            // 14: hostler.agent.v1.EtcdMember
-	(*Facts)(nil),                 // 15: hostler.agent.v1.Facts
-	(*Problem)(nil),               // 16: hostler.agent.v1.Problem
-	(*Work)(nil),                  // 17: hostler.agent.v1.Work
-	(*Assignment)(nil),            // 18: hostler.agent.v1.Assignment
-	(*Node)(nil),                  // 19: hostler.agent.v1.Node
-	(*ConfigOrder)(nil),           // 20: hostler.agent.v1.ConfigOrder
-	(*Revision)(nil),              // 21: hostler.agent.v1.Revision
-	(*Command)(nil),               // 22: hostler.agent.v1.Command
-	(*Item)(nil),                  // 23: hostler.agent.v1.Item
-	(*ManagedFile)(nil),           // 24: hostler.agent.v1.ManagedFile
-	(*Unit)(nil),                  // 25: hostler.agent.v1.Unit
-	(*Sysctl)(nil),                // 26: hostler.agent.v1.Sysctl
-	(*Module)(nil),                // 27: hostler.agent.v1.Module
-	(*AuthorizedKeys)(nil),        // 28: hostler.agent.v1.AuthorizedKeys
-	(*Effect)(nil),                // 29: hostler.agent.v1.Effect
-	(*Member)(nil),                // 30: hostler.agent.v1.Member
-	(*SnapshotOrder)(nil),         // 31: hostler.agent.v1.SnapshotOrder
-	(*Removal)(nil),               // 32: hostler.agent.v1.Removal
-	(*Quarantine)(nil),            // 33: hostler.agent.v1.Quarantine
-	(*Release)(nil),               // 34: hostler.agent.v1.Release
-	(*Install)(nil),               // 35: hostler.agent.v1.Install
-	(*Artifact)(nil),              // 36: hostler.agent.v1.Artifact
-	(*Bootstrap)(nil),             // 37: hostler.agent.v1.Bootstrap
-	(*File)(nil),                  // 38: hostler.agent.v1.File
-	(*timestamppb.Timestamp)(nil), // 39: google.protobuf.Timestamp
+	(*AgentFailure)(nil),          // 11: hostler.agent.v1.AgentFailure
+	(*ConfigReport)(nil),          // 12: hostler.agent.v1.ConfigReport
+	(*MemberReport)(nil),          // 13: hostler.agent.v1.MemberReport
+	(*Etcd)(nil),                  // 14: hostler.agent.v1.Etcd
+	(*EtcdMember)(nil),            // 15: hostler.agent.v1.EtcdMember
+	(*Facts)(nil),                 // 16: hostler.agent.v1.Facts
+	(*Problem)(nil),               // 17: hostler.agent.v1.Problem
+	(*Work)(nil),                  // 18: hostler.agent.v1.Work
+	(*Assignment)(nil),            // 19: hostler.agent.v1.Assignment
+	(*Node)(nil),                  // 20: hostler.agent.v1.Node
+	(*ConfigOrder)(nil),           // 21: hostler.agent.v1.ConfigOrder
+	(*Revision)(nil),              // 22: hostler.agent.v1.Revision
+	(*Command)(nil),               // 23: hostler.agent.v1.Command
+	(*Item)(nil),                  // 24: hostler.agent.v1.Item
+	(*ManagedFile)(nil),           // 25: hostler.agent.v1.ManagedFile
+	(*Unit)(nil),                  // 26: hostler.agent.v1.Unit
+	(*Sysctl)(nil),                // 27: hostler.agent.v1.Sysctl
+	(*Module)(nil),                // 28: hostler.agent.v1.Module
+	(*AuthorizedKeys)(nil),        // 29: hostler.agent.v1.AuthorizedKeys
+	(*Effect)(nil),                // 30: hostler.agent.v1.Effect
+	(*Member)(nil),                // 31: hostler.agent.v1.Member
+	(*SnapshotOrder)(nil),         // 32: hostler.agent.v1.SnapshotOrder
+	(*Removal)(nil),               // 33: hostler.agent.v1.Removal
+	(*Quarantine)(nil),            // 34: hostler.agent.v1.Quarantine
+	(*Release)(nil),               // 35: hostler.agent.v1.Release
+	(*Install)(nil),               // 36: hostler.agent.v1.Install
+	(*Artifact)(nil),              // 37: hostler.agent.v1.Artifact
+	(*Bootstrap)(nil),             // 38: hostler.agent.v1.Bootstrap
+	(*File)(nil),                  // 39: hostler.agent.v1.File
+	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
 }
 var file_agent_proto_depIdxs = []int32{
 	9,  // 0: hostler.agent.v1.EnrolRequest.hardware:type_name -> hostler.agent.v1.Hardware
-	31, // 1: hostler.agent.v1.SnapshotPiece.order:type_name -> hostler.agent.v1.SnapshotOrder
-	39, // 2: hostler.agent.v1.Report.sent_at:type_name -> google.protobuf.Timestamp
+	32, // 1: hostler.agent.v1.SnapshotPiece.order:type_name -> hostler.agent.v1.SnapshotOrder
+	40, // 2: hostler.agent.v1.Report.sent_at:type_name -> google.protobuf.Timestamp
 	9,  // 3: hostler.agent.v1.Report.hardware:type_name -> hostler.agent.v1.Hardware
-	15, // 4: hostler.agent.v1.Report.facts:type_name -> hostler.agent.v1.Facts
-	16, // 5: hostler.agent.v1.Report.problems:type_name -> hostler.agent.v1.Problem
-	17, // 6: hostler.agent.v1.Report.work:type_name -> hostler.agent.v1.Work
-	12, // 7: hostler.agent.v1.Report.member:type_name -> hostler.agent.v1.MemberReport
-	11, // 8: hostler.agent.v1.Report.config:type_name -> hostler.agent.v1.ConfigReport
-	1,  // 9: hostler.agent.v1.ConfigReport.state:type_name -> hostler.agent.v1.ConfigReport.State
-	0,  // 10: hostler.agent.v1.ConfigReport.needs:type_name -> hostler.agent.v1.Permit
-	13, // 11: hostler.agent.v1.MemberReport.etcd:type_name -> hostler.agent.v1.Etcd
-	39, // 12: hostler.agent.v1.MemberReport.certificates_expire:type_name -> google.protobuf.Timestamp
-	14, // 13: hostler.agent.v1.Etcd.members:type_name -> hostler.agent.v1.EtcdMember
-	2,  // 14: hostler.agent.v1.Work.phase:type_name -> hostler.agent.v1.Work.Phase
-	19, // 15: hostler.agent.v1.Assignment.node:type_name -> hostler.agent.v1.Node
-	34, // 16: hostler.agent.v1.Assignment.release:type_name -> hostler.agent.v1.Release
-	33, // 17: hostler.agent.v1.Assignment.quarantine:type_name -> hostler.agent.v1.Quarantine
-	35, // 18: hostler.agent.v1.Node.install:type_name -> hostler.agent.v1.Install
-	37, // 19: hostler.agent.v1.Node.bootstrap:type_name -> hostler.agent.v1.Bootstrap
-	30, // 20: hostler.agent.v1.Node.member:type_name -> hostler.agent.v1.Member
-	20, // 21: hostler.agent.v1.Node.config:type_name -> hostler.agent.v1.ConfigOrder
-	0,  // 22: hostler.agent.v1.ConfigOrder.permit:type_name -> hostler.agent.v1.Permit
-	21, // 23: hostler.agent.v1.ConfigOrder.content:type_name -> hostler.agent.v1.Revision
-	23, // 24: hostler.agent.v1.Revision.items:type_name -> hostler.agent.v1.Item
-	22, // 25: hostler.agent.v1.Revision.checks:type_name -> hostler.agent.v1.Command
-	24, // 26: hostler.agent.v1.Item.file:type_name -> hostler.agent.v1.ManagedFile
-	25, // 27: hostler.agent.v1.Item.unit:type_name -> hostler.agent.v1.Unit
-	26, // 28: hostler.agent.v1.Item.sysctl:type_name -> hostler.agent.v1.Sysctl
-	27, // 29: hostler.agent.v1.Item.module:type_name -> hostler.agent.v1.Module
-	28, // 30: hostler.agent.v1.Item.authorized_keys:type_name -> hostler.agent.v1.AuthorizedKeys
-	29, // 31: hostler.agent.v1.Item.effect:type_name -> hostler.agent.v1.Effect
-	32, // 32: hostler.agent.v1.Member.removal:type_name -> hostler.agent.v1.Removal
-	31, // 33: hostler.agent.v1.Member.snapshot:type_name -> hostler.agent.v1.SnapshotOrder
-	36, // 34: hostler.agent.v1.Install.programs:type_name -> hostler.agent.v1.Artifact
-	36, // 35: hostler.agent.v1.Install.cni_plugins:type_name -> hostler.agent.v1.Artifact
-	36, // 36: hostler.agent.v1.Install.images:type_name -> hostler.agent.v1.Artifact
-	3,  // 37: hostler.agent.v1.Bootstrap.action:type_name -> hostler.agent.v1.Bootstrap.Action
-	38, // 38: hostler.agent.v1.Bootstrap.files:type_name -> hostler.agent.v1.File
-	4,  // 39: hostler.agent.v1.Gateway.Enrol:input_type -> hostler.agent.v1.EnrolRequest
-	5,  // 40: hostler.agent.v1.Gateway.Renew:input_type -> hostler.agent.v1.RenewRequest
-	10, // 41: hostler.agent.v1.Gateway.Attach:input_type -> hostler.agent.v1.Report
-	6,  // 42: hostler.agent.v1.Gateway.PutSnapshot:input_type -> hostler.agent.v1.SnapshotPiece
-	8,  // 43: hostler.agent.v1.Gateway.Enrol:output_type -> hostler.agent.v1.Identity
-	8,  // 44: hostler.agent.v1.Gateway.Renew:output_type -> hostler.agent.v1.Identity
-	18, // 45: hostler.agent.v1.Gateway.Attach:output_type -> hostler.agent.v1.Assignment
-	7,  // 46: hostler.agent.v1.Gateway.PutSnapshot:output_type -> hostler.agent.v1.SnapshotReceipt
-	43, // [43:47] is the sub-list for method output_type
-	39, // [39:43] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	16, // 4: hostler.agent.v1.Report.facts:type_name -> hostler.agent.v1.Facts
+	17, // 5: hostler.agent.v1.Report.problems:type_name -> hostler.agent.v1.Problem
+	18, // 6: hostler.agent.v1.Report.work:type_name -> hostler.agent.v1.Work
+	13, // 7: hostler.agent.v1.Report.member:type_name -> hostler.agent.v1.MemberReport
+	12, // 8: hostler.agent.v1.Report.config:type_name -> hostler.agent.v1.ConfigReport
+	11, // 9: hostler.agent.v1.Report.agent_failure:type_name -> hostler.agent.v1.AgentFailure
+	1,  // 10: hostler.agent.v1.ConfigReport.state:type_name -> hostler.agent.v1.ConfigReport.State
+	0,  // 11: hostler.agent.v1.ConfigReport.needs:type_name -> hostler.agent.v1.Permit
+	14, // 12: hostler.agent.v1.MemberReport.etcd:type_name -> hostler.agent.v1.Etcd
+	40, // 13: hostler.agent.v1.MemberReport.certificates_expire:type_name -> google.protobuf.Timestamp
+	15, // 14: hostler.agent.v1.Etcd.members:type_name -> hostler.agent.v1.EtcdMember
+	2,  // 15: hostler.agent.v1.Work.phase:type_name -> hostler.agent.v1.Work.Phase
+	20, // 16: hostler.agent.v1.Assignment.node:type_name -> hostler.agent.v1.Node
+	35, // 17: hostler.agent.v1.Assignment.release:type_name -> hostler.agent.v1.Release
+	34, // 18: hostler.agent.v1.Assignment.quarantine:type_name -> hostler.agent.v1.Quarantine
+	37, // 19: hostler.agent.v1.Assignment.agent:type_name -> hostler.agent.v1.Artifact
+	36, // 20: hostler.agent.v1.Node.install:type_name -> hostler.agent.v1.Install
+	38, // 21: hostler.agent.v1.Node.bootstrap:type_name -> hostler.agent.v1.Bootstrap
+	31, // 22: hostler.agent.v1.Node.member:type_name -> hostler.agent.v1.Member
+	21, // 23: hostler.agent.v1.Node.config:type_name -> hostler.agent.v1.ConfigOrder
+	0,  // 24: hostler.agent.v1.ConfigOrder.permit:type_name -> hostler.agent.v1.Permit
+	22, // 25: hostler.agent.v1.ConfigOrder.content:type_name -> hostler.agent.v1.Revision
+	24, // 26: hostler.agent.v1.Revision.items:type_name -> hostler.agent.v1.Item
+	23, // 27: hostler.agent.v1.Revision.checks:type_name -> hostler.agent.v1.Command
+	25, // 28: hostler.agent.v1.Item.file:type_name -> hostler.agent.v1.ManagedFile
+	26, // 29: hostler.agent.v1.Item.unit:type_name -> hostler.agent.v1.Unit
+	27, // 30: hostler.agent.v1.Item.sysctl:type_name -> hostler.agent.v1.Sysctl
+	28, // 31: hostler.agent.v1.Item.module:type_name -> hostler.agent.v1.Module
+	29, // 32: hostler.agent.v1.Item.authorized_keys:type_name -> hostler.agent.v1.AuthorizedKeys
+	30, // 33: hostler.agent.v1.Item.effect:type_name -> hostler.agent.v1.Effect
+	33, // 34: hostler.agent.v1.Member.removal:type_name -> hostler.agent.v1.Removal
+	32, // 35: hostler.agent.v1.Member.snapshot:type_name -> hostler.agent.v1.SnapshotOrder
+	37, // 36: hostler.agent.v1.Install.programs:type_name -> hostler.agent.v1.Artifact
+	37, // 37: hostler.agent.v1.Install.cni_plugins:type_name -> hostler.agent.v1.Artifact
+	37, // 38: hostler.agent.v1.Install.images:type_name -> hostler.agent.v1.Artifact
+	3,  // 39: hostler.agent.v1.Bootstrap.action:type_name -> hostler.agent.v1.Bootstrap.Action
+	39, // 40: hostler.agent.v1.Bootstrap.files:type_name -> hostler.agent.v1.File
+	4,  // 41: hostler.agent.v1.Gateway.Enrol:input_type -> hostler.agent.v1.EnrolRequest
+	5,  // 42: hostler.agent.v1.Gateway.Renew:input_type -> hostler.agent.v1.RenewRequest
+	10, // 43: hostler.agent.v1.Gateway.Attach:input_type -> hostler.agent.v1.Report
+	6,  // 44: hostler.agent.v1.Gateway.PutSnapshot:input_type -> hostler.agent.v1.SnapshotPiece
+	8,  // 45: hostler.agent.v1.Gateway.Enrol:output_type -> hostler.agent.v1.Identity
+	8,  // 46: hostler.agent.v1.Gateway.Renew:output_type -> hostler.agent.v1.Identity
+	19, // 47: hostler.agent.v1.Gateway.Attach:output_type -> hostler.agent.v1.Assignment
+	7,  // 48: hostler.agent.v1.Gateway.PutSnapshot:output_type -> hostler.agent.v1.SnapshotReceipt
+	45, // [45:49] is the sub-list for method output_type
+	41, // [41:45] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_agent_proto_init() }
@@ -3371,26 +3459,26 @@ func file_agent_proto_init() {
 		return
 	}
 	file_agent_proto_msgTypes[6].OneofWrappers = []any{}
-	file_agent_proto_msgTypes[14].OneofWrappers = []any{
+	file_agent_proto_msgTypes[15].OneofWrappers = []any{
 		(*Assignment_Node)(nil),
 		(*Assignment_Release)(nil),
 		(*Assignment_Quarantine)(nil),
 	}
-	file_agent_proto_msgTypes[19].OneofWrappers = []any{
+	file_agent_proto_msgTypes[20].OneofWrappers = []any{
 		(*Item_File)(nil),
 		(*Item_Unit)(nil),
 		(*Item_Sysctl)(nil),
 		(*Item_Module)(nil),
 		(*Item_AuthorizedKeys)(nil),
 	}
-	file_agent_proto_msgTypes[21].OneofWrappers = []any{}
+	file_agent_proto_msgTypes[22].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agent_proto_rawDesc), len(file_agent_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   35,
+			NumMessages:   36,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -32,6 +32,10 @@ func trim(report *wire.Report) {
 		config.Failure, config.Drift, config.Repaired = trimFailure(config.Failure), trimList(config.Drift), trimList(config.Repaired)
 	}
 
+	if failure := report.GetAgentFailure(); failure != nil {
+		trimTexts(&failure.Digest, &failure.Message)
+	}
+
 	trimMember(report.GetMember())
 
 	if report.Log != nil {

@@ -19,7 +19,9 @@ import (
 	"hostler.dev/hostler/internal/agent/disk"
 	"hostler.dev/hostler/internal/agent/enrol"
 	"hostler.dev/hostler/internal/agent/lan"
+	"hostler.dev/hostler/internal/agent/state"
 	"hostler.dev/hostler/internal/agent/system"
+	"hostler.dev/hostler/internal/agent/update"
 	"hostler.dev/hostler/internal/version"
 	"hostler.dev/hostler/internal/wire"
 )
@@ -42,7 +44,7 @@ func Main() int {
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(enrolCommand(), runCommand(), uninstallCommand(), versionCommand())
+	root.AddCommand(enrolCommand(), runCommand(), uninstallCommand(), tryUpdateCommand(), versionCommand())
 
 	if err := root.ExecuteContext(ctx); err != nil {
 		root.PrintErrln("hostler-agent:", err)
@@ -161,6 +163,24 @@ func runCommand() *cobra.Command {
 			logger := slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil))
 
 			return agent.Agent{Disk: disk.Disk{Root: "/"}, System: system.Linux{}, Logger: logger}.Run(command.Context())
+		},
+	}
+}
+
+func tryUpdateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "try-update",
+		Short:   "Put the fetched agent in place, and take it back unless it connects, as " + update.UnitName + " does",
+		Hidden:  true,
+		Args:    cobra.NoArgs,
+		PreRunE: requireRoot,
+		RunE: func(command *cobra.Command, _ []string) error {
+			folder, err := state.Open(state.Path)
+			if err != nil {
+				return err
+			}
+
+			return update.Host{Folder: folder, Disk: disk.Disk{Root: "/"}, Programs: system.Linux{}}.Try(command.Context(), update.Patience)
 		},
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/agent/state"
 	"hostler.dev/hostler/internal/agent/system"
+	"hostler.dev/hostler/internal/agent/update"
 )
 
 const addressUnit = "kubernetes-virtual-ip.service"
@@ -70,6 +71,10 @@ func (r Removal) Run(ctx context.Context) (notes []string, err error) {
 	defer func() { _ = lock.Close() }()
 
 	service := Enrolment{Disk: r.Disk, System: r.System}
+
+	if r.Disk.Exists(update.UnitPath) {
+		return nil, errors.New("the agent is being updated; try again in a minute")
+	}
 
 	// The second look is for a claim that came before the agent had stopped.
 	if _, err := r.claim(folder); err != nil {

@@ -35,6 +35,8 @@ type summary struct {
 	Work      *v1alpha1.Work     `json:"work,omitempty"`
 	// Config is nil until the host has been given a revision.
 	Config *configview.Node `json:"config,omitempty"`
+	// AgentFailure is a build of the agent that the host has given up.
+	AgentFailure *v1alpha1.AgentFailure `json:"agentFailure,omitempty"`
 	// Quarantined is true also while the host is away, and its state is Lost.
 	Quarantined bool `json:"quarantined,omitempty"`
 	// Notes say why the host is in its state, and what to do about it.
@@ -45,6 +47,7 @@ func summarise(host *v1alpha1.Host) summary {
 	summary := summary{
 		Name: host.Name, State: cmp.Or(host.Status.State, v1alpha1.HostLost), Connected: host.Status.Connection != nil, Address: host.Address(),
 		Labels: host.Labels, Enrolled: host.CreationTimestamp.Time, Facts: host.Status.Facts, Problems: host.Status.Problems, Work: host.Status.Work,
+		AgentFailure: host.Status.AgentFailure,
 	}
 
 	if claim := host.Spec.Claim; claim != nil {
@@ -191,6 +194,11 @@ func describe(host summary) string {
 
 	if host.Config != nil && host.Config.Failure != "" {
 		sections = append(sections, "Its configuration failed:\n"+console.Indent(host.Config.Failure))
+	}
+
+	if failure := host.AgentFailure; failure != nil {
+		sections = append(sections, "Its agent fell back from the build "+failure.Digest+", which no other host is given:\n"+
+			console.Indent(failure.Message))
 	}
 
 	for _, note := range host.Notes {

@@ -59,6 +59,7 @@ func New() *cobra.Command {
 	flags.StringVar(&options.Advertise, "advertise", "", "the URL at which hosts reach that address (default: this machine's IP address)")
 	flags.StringVar(&options.APIListen, "api-listen", "127.0.0.1:7444", "the address of the Kubernetes API")
 	flags.StringVar(&options.AgentFolder, "agent-dir", "", "the folder that holds the agent's binaries (default: that of hostler)")
+	flags.BoolVar(&options.NoAgentUpdates, "no-agent-updates", false, "leave each agent at the build that it has")
 	flags.BoolVar(&options.Restored, "restored", false, "the data is an earlier copy: make agents take its orders over the later ones they have")
 	flags.StringSliceVar(&options.AWSNamespaces, "aws-namespaces", nil, "the namespaces that may use this server's own AWS credentials; '*' for all")
 	flags.BoolVar(&options.AWSNoRouteCheck, "aws-no-route-check", false, "launch instances even where no route to this server can be seen")

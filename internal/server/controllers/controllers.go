@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"hostler.dev/hostler/internal/agentbuild"
 	"hostler.dev/hostler/internal/assignment"
 	"hostler.dev/hostler/internal/autoscale"
 	"hostler.dev/hostler/internal/autoscale/survey"
@@ -23,6 +24,7 @@ import (
 	"hostler.dev/hostler/internal/ec2/cloud"
 	"hostler.dev/hostler/internal/etcd"
 	"hostler.dev/hostler/internal/hosts"
+	"hostler.dev/hostler/internal/hosts/update"
 	"hostler.dev/hostler/internal/nodeconfig"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/vault"
@@ -41,6 +43,8 @@ type Options struct {
 	Survey autoscale.Surveyor
 	// AWS is shared by the controllers that call it. Unset, no namespace has credentials of the server's.
 	AWS *cloud.Accounts
+	// Agents are the builds that agents are updated to.
+	Agents agentbuild.Builds
 	// Vault is needed once there is an EtcdSnapshot.
 	Vault *vault.Vault
 }
@@ -84,5 +88,6 @@ func All(environment reconcile.Environment, options Options) []reconcile.Control
 		&controlplane.Controller{Environment: environment, Dial: options.Dial},
 		&detach.Controller{Environment: environment},
 		&disruption.Controller{Environment: environment},
+		&update.Controller{Environment: environment, Builds: options.Agents},
 	}, ec2.Controllers(environment, options.AWS), etcd.Controllers(environment, options.Vault))
 }
