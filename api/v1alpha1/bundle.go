@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Bundle says that the server can install one Kubernetes version on one architecture.
 // The server keeps one in hostler-system for each bundle in its store.
@@ -68,4 +72,11 @@ func (b *Bundle) Image(component string) string {
 	}
 
 	return ""
+}
+
+// Tag returns the last part of that reference.
+func (b *Bundle) Tag(component string) string {
+	reference := b.Image(component)
+
+	return reference[strings.LastIndex(reference, ":")+1:]
 }

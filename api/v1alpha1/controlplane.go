@@ -52,7 +52,7 @@ type ControlPlaneSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self >= 1 && self <= 9 && self % 2 == 1",message="must be 1, 3, 5, 7 or 9: with an even number, etcd survives no more failures than with one less"
 	Replicas *int32 `json:"replicas,omitempty"`
 
-	// Version is the Kubernetes version. It needs a Bundle.
+	// Version is the Kubernetes version. It needs a Bundle. A higher one upgrades the cluster.
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule="self.matches('^v[0-9]+[.][0-9]+[.][0-9]+(-[0-9a-z.-]+)?$')",message="must look like v1.36.3"
 	Version string `json:"version"`
@@ -70,6 +70,14 @@ type ControlPlaneSpec struct {
 	// Membership is written by Hostler.
 	// +optional
 	Membership Membership `json:"membership,omitzero"`
+
+	// Upgrade is written by Hostler.
+	// +optional
+	Upgrade *UpgradeRecord `json:"upgrade,omitempty"`
+
+	// Recovery is what `hostler etcd recover` and `hostler etcd restore` write.
+	// +optional
+	Recovery *Recovery `json:"recovery,omitempty"`
 }
 
 // CNI names a pod network.

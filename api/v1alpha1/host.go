@@ -141,6 +141,10 @@ type Claim struct {
 	// +optional
 	Config *HostConfig `json:"config,omitempty"`
 
+	// Upgrade is set while the node is on its way to another version.
+	// +optional
+	Upgrade *HostUpgrade `json:"upgrade,omitempty"`
+
 	// Quarantine orders the agent to stop Kubernetes and keep its data. The machine was replaced.
 	// +optional
 	Quarantine bool `json:"quarantine,omitempty"`
@@ -311,6 +315,9 @@ type Work struct {
 	// a vote, so the agent leaves everything running and does not try again.
 	// +optional
 	Stuck bool `json:"stuck,omitempty"`
+	// Software is set once the host is a node.
+	// +optional
+	Software *Software `json:"software,omitempty"`
 }
 
 // ClaimPhase returns how far the agent has come with the host's current claim. It is empty when

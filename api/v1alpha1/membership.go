@@ -58,6 +58,17 @@ type Membership struct {
 	// FailedJoin is set from a join that failed until one succeeds.
 	// +optional
 	FailedJoin *FailedJoin `json:"failedJoin,omitempty"`
+
+	// Rebuild answers the latest request for a recovery.
+	// +optional
+	Rebuild *Rebuild `json:"rebuild,omitempty"`
+
+	// Superseded are the provider IDs of the latest members that a recovery gave up.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=512
+	Superseded []string `json:"superseded,omitempty"`
 }
 
 // FailedJoin is the latest join that was given up. The next from the same settings waits, and longer each time.
@@ -173,6 +184,12 @@ type MemberReport struct {
 	// EtcdFailure is why Etcd is not set.
 	// +optional
 	EtcdFailure string `json:"etcdFailure,omitempty"`
+	// Revision is that of the member's data. It is set only while the member runs without a quorum.
+	// +optional
+	Revision int64 `json:"revision,omitempty"`
+	// Rebuilt is the ID of the last recovery that the host has carried out.
+	// +optional
+	Rebuilt string `json:"rebuilt,omitempty"`
 
 	// APIReady says that the host's own API server is ready.
 	// +optional
@@ -241,7 +258,7 @@ func (c *ControlPlane) StageOf(machine *clusterv1.Machine) MemberStage {
 
 // Admits reports whether it is the machine's turn to join the running cluster.
 func (c *ControlPlane) Admits(machine *clusterv1.Machine) bool {
-	return c.Initialised() && c.StageOf(machine) == MemberJoining
+	return c.Initialised() && c.Rebuilding() == nil && c.StageOf(machine) == MemberJoining
 }
 
 // Voters returns the members that have a vote in etcd, or had one when they began to leave.

@@ -545,6 +545,46 @@ spec:
                     maxItems: 100
                     type: array
                     x-kubernetes-list-type: atomic
+                  rebuild:
+                    description: Rebuild answers the latest request for a recovery.
+                    properties:
+                      id:
+                        maxLength: 63
+                        type: string
+                      number:
+                        format: int64
+                        type: integer
+                      refusal:
+                        description: Refusal is why the request of this number was
+                          not taken up. A recovery that was under way goes on.
+                        maxLength: 4096
+                        type: string
+                      seed:
+                        description: Seed names the Machine that starts etcd. It is
+                          unset until a new one has a host.
+                        maxLength: 253
+                        type: string
+                      snapshot:
+                        maxLength: 253
+                        type: string
+                      stage:
+                        description: RebuildStage is how far a recovery has come.
+                        enum:
+                        - Fencing
+                        - Seeding
+                        - Tidying
+                        - Done
+                        - Refused
+                        type: string
+                      written:
+                        description: Written is the version of Kubernetes that wrote
+                          the snapshot.
+                        maxLength: 64
+                        type: string
+                    required:
+                    - number
+                    - stage
+                    type: object
                   removal:
                     description: Removal is the one removal from etcd that the agents
                       are asked for.
@@ -570,6 +610,15 @@ spec:
                     description: Revision grows with every change.
                     format: int64
                     type: integer
+                  superseded:
+                    description: Superseded are the provider IDs of the latest members
+                      that a recovery gave up.
+                    items:
+                      maxLength: 512
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - revision
                 type: object
@@ -688,6 +737,30 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              recovery:
+                description: Recovery is what `hostler etcd recover` and `hostler
+                  etcd restore` write.
+                properties:
+                  hostName:
+                    description: HostName names the member to rebuild on. Hostler
+                      chooses if it is unset.
+                    maxLength: 253
+                    type: string
+                  number:
+                    description: Number has to be higher than that of any earlier
+                      request, so that applying an old copy repeats nothing.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  snapshot:
+                    description: Snapshot names the EtcdSnapshot to go back to. Without
+                      one, a cluster that has lost its quorum goes on with the data
+                      of a survivor.
+                    maxLength: 253
+                    type: string
+                required:
+                - number
+                type: object
               replicas:
                 default: 1
                 description: Replicas above one need a virtual IP or an endpoint.
@@ -757,8 +830,34 @@ spec:
                     - secretName
                     type: object
                 type: object
+              upgrade:
+                description: Upgrade is written by Hostler.
+                properties:
+                  from:
+                    maxLength: 64
+                    type: string
+                  id:
+                    maxLength: 63
+                    type: string
+                  snapshot:
+                    description: Snapshot names the EtcdSnapshot that is taken first.
+                    maxLength: 253
+                    type: string
+                  started:
+                    description: Started lets members change. From then on there is
+                      no way back.
+                    type: boolean
+                  to:
+                    maxLength: 64
+                    type: string
+                required:
+                - from
+                - id
+                - to
+                type: object
               version:
                 description: Version is the Kubernetes version. It needs a Bundle.
+                  A higher one upgrades the cluster.
                 maxLength: 64
                 type: string
                 x-kubernetes-validations:

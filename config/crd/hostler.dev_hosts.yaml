@@ -189,6 +189,25 @@ spec:
                   release:
                     description: Release orders the agent to undo this claim.
                     type: boolean
+                  upgrade:
+                    description: Upgrade is set while the node is on its way to another
+                      version.
+                    properties:
+                      addOns:
+                        description: AddOns makes that an order for the cluster's
+                          kube-proxy and CoreDNS, which disturbs no node.
+                        type: boolean
+                      order:
+                        description: Order lets the agent go ahead. It makes one try
+                          for each value.
+                        maxLength: 128
+                        type: string
+                      version:
+                        maxLength: 64
+                        type: string
+                    required:
+                    - version
+                    type: object
                 required:
                 - id
                 type: object
@@ -524,6 +543,10 @@ spec:
                     description: Leaving says that the agent knows that the member
                       is to go, runs no kubeadm, and will start none.
                     type: boolean
+                  rebuilt:
+                    description: Rebuilt is the ID of the last recovery that the host
+                      has carried out.
+                    type: string
                   removalFailure:
                     description: RemovalFailure is why the host does not carry out
                       the Removal that it was given.
@@ -531,6 +554,11 @@ spec:
                   renewalFailure:
                     description: RenewalFailure is why they were not renewed.
                     type: string
+                  revision:
+                    description: Revision is that of the member's data. It is set
+                      only while the member runs without a quorum.
+                    format: int64
+                    type: integer
                   virtualIPFailure:
                     description: VirtualIPFailure is why the host could not put the
                       virtual IP on an interface.
@@ -580,6 +608,37 @@ spec:
                   phase:
                     description: WorkPhase is how far an agent has come with a claim.
                     type: string
+                  software:
+                    description: Software is set once the host is a node.
+                    properties:
+                      ended:
+                        description: Ended is the last order of an upgrade that the
+                          agent is finished with.
+                        type: string
+                      failure:
+                        description: Failure is why that one failed, with the end
+                          of the output.
+                        type: string
+                      fetchFailure:
+                        description: FetchFailure is why a bundle or an image is not.
+                          The agent goes on trying.
+                        type: string
+                      fetched:
+                        description: Fetched is a version whose bundle is ready on
+                          the host.
+                        type: string
+                      images:
+                        description: Images are those that were imported.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      version:
+                        description: Version is the one that it runs.
+                        type: string
+                    required:
+                    - version
+                    type: object
                   step:
                     type: string
                   stuck:

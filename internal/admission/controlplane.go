@@ -21,6 +21,10 @@ func (r rules) controlPlane(ctx context.Context, before, after *v1alpha1.Control
 		faults = append(faults, r.bundled(ctx, after.Spec.Version, spec.Child("version"))...)
 	}
 
+	if before != nil && before.Initialised() && before.Spec.Version != after.Spec.Version {
+		faults = append(faults, r.controlPlaneUpgrade(ctx, before, after.Spec.Version)...)
+	}
+
 	if replicas := ptr.Deref(after.Spec.Replicas, 1); replicas > 1 && (before == nil || replicas > ptr.Deref(before.Spec.Replicas, 1)) {
 		faults = append(faults, r.severalMembers(ctx, after)...)
 	}
@@ -47,6 +51,7 @@ func controlPlaneAlone(object *v1alpha1.ControlPlane) field.ErrorList {
 	return slices.Concat(
 		controlPlaneSettings(object.Spec.ControlPlaneSettings, spec),
 		featureGates(object.Spec),
+		upgradeChoice(object),
 		metav1validation.ValidateLabels(metadata.Labels, path.Child("labels")),
 		apivalidation.ValidateAnnotations(metadata.Annotations, path.Child("annotations")),
 	)

@@ -3,6 +3,7 @@ package admission
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -32,14 +33,21 @@ func (versionDefaulter) Default(_ context.Context, controlPlane *v1alpha1.Contro
 }
 
 func (r rules) machineDeployment(ctx context.Context, before, after *clusterv1.MachineDeployment) field.ErrorList {
-	machine := after.Spec.Template.Spec
-
-	if !reconcile.RefersTo(machine.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapTemplateKind) ||
-		before != nil && before.Spec.Template.Spec.Version == machine.Version {
+	machine, path := after.Spec.Template.Spec, templateSpec.Child("version")
+	if !reconcile.RefersTo(machine.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapTemplateKind) {
 		return nil
 	}
 
-	return r.bundled(ctx, machine.Version, templateSpec.Child("version"))
+	faults := alone(upgradeChoice[*clusterv1.MachineDeployment])(ctx, before, after)
+
+	switch {
+	case before == nil:
+		return append(faults, r.bundled(ctx, machine.Version, path)...)
+	case before.Spec.Template.Spec.Version != machine.Version:
+		return slices.Concat(faults, r.bundled(ctx, machine.Version, path), r.poolUpgrade(ctx, before, after, path))
+	default:
+		return faults
+	}
 }
 
 // bundled refuses a version that no host could be given.

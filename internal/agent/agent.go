@@ -11,6 +11,7 @@ import (
 	"hostler.dev/hostler/internal/agent/apiserver"
 	"hostler.dev/hostler/internal/agent/attach"
 	"hostler.dev/hostler/internal/agent/cache"
+	"hostler.dev/hostler/internal/agent/clearance"
 	"hostler.dev/hostler/internal/agent/disk"
 	"hostler.dev/hostler/internal/agent/etcd"
 	"hostler.dev/hostler/internal/agent/identity"
@@ -77,11 +78,18 @@ func (a Agent) Run(ctx context.Context) error {
 	}
 	connection := &attach.Connection{Identity: keeper, Reporter: reporter, Changed: changed, Offer: offer, Logger: a.Logger}
 
+	gate := clearance.Gate{Folder: folder, BootID: reporter.inspector.BootID()}
+	sentry := clearance.Sentry{
+		Gate: gate, Journal: reporter.journal, Assignment: reporter.logic.Worker.Assignment,
+		Superseded: reporter.api.Superseded, Supersede: reporter.logic.Worker.Supersede, Print: reporter.log.Print,
+	}
+
 	var parts sync.WaitGroup
 
 	parts.Go(func() { reporter.logic.Run(ctx, connection.Run) })
 	parts.Go(func() { reporter.upkeep.Run(ctx) })
 	parts.Go(func() { reporter.updater.Run(ctx) })
+	parts.Go(func() { sentry.Run(ctx) })
 	parts.Go(func() { keeper.Run(ctx) })
 	parts.Wait()
 
@@ -118,9 +126,10 @@ func (a Agent) assemble(folder state.Folder, keeper *identity.Keeper, changed fu
 		Journal: store, Log: log, Disk: a.Disk, Files: nofollow.Tree{Root: a.Disk.Root}, Settings: a.Disk, Programs: a.System,
 		KubeletHealth: managed.KubeletHealthURL, StopContainers: host.StopContainers,
 	}
+	host.KubeletHealthy = configured.KubeletHealthy
 	member := etcd.New(a.Disk, etcd.LocalURL)
 	parts := logic.New(logic.Config{
-		HostID: enrolled.HostID, NodeName: enrolled.Name, BootID: bootID, Journal: store, Host: host,
+		HostID: enrolled.HostID, NodeName: enrolled.Name, BootID: bootID, Journal: store, Host: host, Mechanic: host,
 		Etcd: member, API: api, Network: lan.Linux{}, Log: log, Now: time.Now, Changed: changed,
 		Managed: configured, Shelf: managed.Shelf{Folder: folder.Path("revisions")}, ReachServer: keeper.Reach,
 	})
@@ -139,5 +148,5 @@ func (a Agent) assemble(folder state.Folder, keeper *identity.Keeper, changed fu
 		Cache: &cache.Cache{Folder: folder.Path("update"), Server: enrolled.Server, Client: keeper},
 	})
 
-	return &reporter{journal: store, logic: parts, upkeep: chores, updater: updater, inspector: inspector, log: log}, nil
+	return &reporter{journal: store, logic: parts, upkeep: chores, updater: updater, inspector: inspector, log: log, api: api}, nil
 }

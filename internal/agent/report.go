@@ -3,6 +3,7 @@ package agent
 import (
 	"google.golang.org/protobuf/proto"
 
+	"hostler.dev/hostler/internal/agent/apiserver"
 	"hostler.dev/hostler/internal/agent/inspect"
 	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/agent/logic"
@@ -21,6 +22,7 @@ type reporter struct {
 	updater   *update.Updater
 	inspector inspect.Inspector
 	log       *worklog.Log
+	api       *apiserver.Client
 
 	// findings were made while the journal was record, at revision.
 	findings *wire.Report

@@ -83,10 +83,16 @@ func (c *Controller) observe(ctx context.Context, host *v1alpha1.Host) (snapshot
 		return snapshot, err
 	}
 
-	var bundleErr error
+	var (
+		bundles   v1alpha1.BundleList
+		bundleErr error
+	)
 
 	snapshot.Bundle, bundleErr = reconcile.BundleFor(ctx, c.Client, snapshot.Machine, host)
 	snapshot.Bootstrap, err = reconcile.Find[corev1.Secret](ctx, c.Client, host.Namespace, dataSecretName(snapshot.Machine))
+
+	err = errors.Join(err, c.Client.List(ctx, &bundles, client.InNamespace(v1alpha1.SystemNamespace), client.UnsafeDisableDeepCopy))
+	snapshot.Bundles = bundles.Items
 
 	if reconcile.IsControlPlane(snapshot.Machine) {
 		err = errors.Join(err, c.observeUpkeep(ctx, &snapshot))

@@ -30,7 +30,12 @@ func duties(snapshot Snapshot) *wire.Member {
 	}
 
 	order.VirtualIp = spec.Init.VirtualIP
+	order.Endpoint, order.ProviderId = spec.Init.Endpoint.String(), record.ProviderID
 	addUpkeep(order, snapshot)
+
+	if snapshot.ControlPlane.Seeds(snapshot.Machine, v1alpha1.MemberVoting) {
+		order.Rebuild = &wire.Rebuild{Id: spec.Membership.Rebuild.ID, Restore: spec.Membership.Rebuild.Snapshot != ""}
+	}
 
 	if removal := spec.Membership.Removal; removal != nil && removal.PeerURL != record.PeerURL {
 		// An ID that is missing or unreadable is zero, for which an agent removes nothing.

@@ -76,7 +76,9 @@ func (c *Controller) offerInit(ctx context.Context, snapshot *Snapshot) (outcome
 		return outcome{}, err
 	}
 
-	if controlPlane == nil || !controlPlane.Chose(snapshot.Machine) || controlPlane.Initialised() {
+	restores := controlPlane != nil && controlPlane.Seeds(snapshot.Machine, v1alpha1.MemberJoining)
+
+	if !restores && (controlPlane == nil || !controlPlane.Chose(snapshot.Machine) || controlPlane.Initialised()) {
 		return outcome{}, reconcile.ErrStale
 	}
 
@@ -88,6 +90,10 @@ func (c *Controller) offerInit(ctx context.Context, snapshot *Snapshot) (outcome
 	offer, err := kubeadm.Init(snapshot.node(), cluster)
 	if err != nil {
 		return outcome{}, err
+	}
+
+	if restores {
+		offer.Action, offer.RebuildId = wire.Bootstrap_ACTION_RESTORE, controlPlane.Rebuilding().ID
 	}
 
 	return outcome{}, c.store(ctx, snapshot, offer)

@@ -65,6 +65,8 @@ func Decide(snapshot *Snapshot) Decision {
 
 func decideMember(snapshot *Snapshot) Decision {
 	switch controlPlane, machine := snapshot.ControlPlane, snapshot.Machine; {
+	case controlPlane.Seeds(machine, v1alpha1.MemberJoining):
+		return Decision{Action: OfferInit}
 	case controlPlane.Chose(machine) && controlPlane.Initialised():
 		return withhold("AlreadyInitialised", "The cluster was started on %s, whose agent does not report that now. "+
 			"It is never started a second time.", snapshot.Host.Name)

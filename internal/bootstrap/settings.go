@@ -2,7 +2,6 @@ package bootstrap
 
 import (
 	"context"
-	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -10,12 +9,7 @@ import (
 	tokenapi "k8s.io/cluster-bootstrap/token/api"
 
 	"hostler.dev/hostler/internal/bootstrap/kubeadm"
-)
-
-// Where kubeadm keeps the settings that a joining control plane reads.
-const (
-	settingsName = "kubeadm-config"
-	settingsKey  = "ClusterConfiguration"
+	"hostler.dev/hostler/internal/workload"
 )
 
 // storeSettings brings the cluster's own copy of the ControlPlane's settings up to date, since kubeadm join reads no other.
@@ -25,7 +19,7 @@ func storeSettings(ctx context.Context, cluster kubernetes.Interface, member kub
 		return err
 	}
 
-	err = editConfigMap(ctx, cluster, metav1.NamespaceSystem, settingsName, settingsKey, func(string) (string, error) { return string(settings), nil })
+	err = workload.EditSettings(ctx, cluster, func(string) (string, error) { return string(settings), nil })
 	if err != nil || !kubeadm.StartsLocally(member) {
 		return err
 	}
@@ -46,32 +40,5 @@ func storeSettings(ctx context.Context, cluster kubernetes.Interface, member kub
 		return string(encoded), err
 	}
 
-	return editConfigMap(ctx, cluster, metav1.NamespacePublic, tokenapi.ConfigMapClusterInfo, tokenapi.KubeConfigKey, point)
-}
-
-func editConfigMap(ctx context.Context, cluster kubernetes.Interface, namespace, name, key string, edit func(string) (string, error)) error {
-	configMaps := cluster.CoreV1().ConfigMaps(namespace)
-
-	stored, err := configMaps.Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return err
-	}
-
-	value, err := edit(stored.Data[key])
-	if err != nil {
-		return fmt.Errorf("reading the ConfigMap %s/%s: %w", namespace, name, err)
-	}
-
-	if value == stored.Data[key] {
-		return nil
-	}
-
-	if stored.Data == nil {
-		stored.Data = map[string]string{}
-	}
-
-	stored.Data[key] = value
-	_, err = configMaps.Update(ctx, stored, metav1.UpdateOptions{})
-
-	return err
+	return workload.EditConfigMap(ctx, cluster, metav1.NamespacePublic, tokenapi.ConfigMapClusterInfo, tokenapi.KubeConfigKey, point)
 }

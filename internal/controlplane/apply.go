@@ -28,6 +28,15 @@ func (c *Controller) apply(ctx context.Context, snapshot *Snapshot, decision Dec
 		err = c.lift(ctx, member.Machine, v1alpha1.TurnHook, v1alpha1.MemberHook)
 	case Finalise:
 		err = c.finalise(ctx, snapshot.ControlPlane)
+	case Mark:
+		err = c.mark(ctx, member.Machine)
+	case Supersede:
+		decision = c.verify(ctx, snapshot)
+		err = c.record(ctx, snapshot, decision)
+	case Reconcile:
+		if err = c.reconcileNodes(ctx, snapshot); err == nil {
+			err = c.record(ctx, snapshot, decision)
+		}
 	default:
 		err = c.record(ctx, snapshot, decision)
 	}

@@ -27,6 +27,8 @@ type Controller struct {
 	reconcile.Environment
 
 	Dial workload.Dialer
+	// Verify reads a stored snapshot back, and returns why it is not whole.
+	Verify func(context.Context, *v1alpha1.EtcdSnapshot) error
 
 	accesses accesses
 	// sweeps holds when the Nodes of each ControlPlane, by its UID, were last swept.

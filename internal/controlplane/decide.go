@@ -33,6 +33,15 @@ const (
 	Unhook   Action = "Letting a control plane machine go"
 	Forget   Action = "A control plane machine is gone"
 	Finalise Action = "The control plane is gone"
+
+	Refuse    Action = "Refusing a recovery"
+	Supersede Action = "Giving up members for a recovery"
+	Mark      Action = "Marking the Machine of a member from before a recovery"
+	PickSeed  Action = "Choosing a machine to restore the cluster on"
+	DropSeed  Action = "Giving up the machine that was to restore the cluster"
+	Seed      Action = "Rebuilding etcd"
+	Sprout    Action = "etcd is rebuilt"
+	Reconcile Action = "The recovery is done"
 )
 
 // Decision is the next action, or else what the control plane waits for.
@@ -40,7 +49,7 @@ type Decision struct {
 	Action Action
 	// Member is the one that the action is about.
 	Member *Member
-	// Cause is why it is to be deleted.
+	// Cause is why it is to be deleted, or why a recovery is refused.
 	Cause string
 	// Removal is what Remove asks for. Its ID is yet to be minted.
 	Removal v1alpha1.Removal
@@ -64,8 +73,14 @@ func Decide(snapshot *Snapshot) Decision {
 	case reconcile.Deleting(controlPlane):
 		return waitFor("ClusterRemains", "This control plane holds the data of the Cluster %s, and goes only with it. "+
 			"Until then Cluster API drains no worker.", snapshot.Cluster.Name)
+	case snapshot.Recovery != nil && snapshot.Recovery.Refusal != "":
+		return Decision{Action: Refuse, Cause: snapshot.Recovery.Refusal}
+	case snapshot.Recovery != nil:
+		return Decision{Action: Supersede}
 	case !controlPlane.Initialised():
 		return first(snapshot, tidy, decideStart)
+	case controlPlane.Rebuilding() != nil:
+		return decideRebuild(snapshot)
 	case snapshot.View.Etcd == nil:
 		return first(snapshot, tidy, decideBlind)
 	case !snapshot.View.Settled:
@@ -115,6 +130,8 @@ func tidy(snapshot *Snapshot) Decision {
 		case stage != v1alpha1.MemberRemoved:
 		case member.Machine == nil:
 			return Decision{Action: Forget, Member: member}
+		case snapshot.unmarked(member):
+			return Decision{Action: Mark, Member: member}
 		case !member.doomed():
 			return deletion(member, "it was given up")
 		case member.held() && snapshot.mayServe(member):
@@ -142,7 +159,7 @@ func decideBlind(snapshot *Snapshot) Decision {
 	switch staying := snapshot.Members.staying(); {
 	case hostless:
 		return waitFor("MemberLost", "The host of every member is gone, and the cluster's data with them. "+
-			"A new member would start an empty cluster, so none is made. Delete the cluster.")
+			"A new member would start an empty cluster, so none is made. Run `hostler etcd restore %s`, or delete the cluster.", snapshot.Cluster.Name)
 	case snapshot.View.quorumLost():
 		return Decision{Wait: snapshot.lostQuorum()}
 	case snapshot.direct() && len(staying) == 0:
@@ -170,7 +187,8 @@ func (s *Snapshot) lostQuorum() reconcile.Wait {
 	}
 
 	return reconcile.Waitf("QuorumLost", "etcd has lost its quorum, as far as Hostler can see. Nothing is removed or wiped. "+
-		"Bring the members' hosts back until %d of them are up, and the cluster goes on by itself.\n%s", quorum(len(lines)), strings.Join(lines, "\n"))
+		"Bring the members' hosts back until %d of them are up, and the cluster goes on by itself. "+
+		"If they are gone for good, run `hostler etcd recover %s`.\n%s", quorum(len(lines)), s.Cluster.Name, strings.Join(lines, "\n"))
 }
 
 // awaitAgreement does not alarm anybody over a change that one agent has seen before another.

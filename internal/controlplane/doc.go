@@ -13,4 +13,6 @@
 //
 // What etcd is like comes from the members' agents, which also make the removals. Their reports may be
 // old, so they check the quorum again before they act. With no report of a quorum, nothing is removed.
+//
+// A recovery is asked for by number, and answered once. One write gives up all members but the seed, which then starts etcd alone.
 package controlplane

@@ -62,6 +62,7 @@ func (l ledger) enter(decision Decision) {
 		index := slices.Index(l.snapshot.Members, member)
 		membership.Members = slices.Delete(membership.Members, index, index+1)
 	default:
+		l.enterRebuild(decision)
 	}
 }
 

@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -20,6 +21,8 @@ import (
 	"hostler.dev/hostler/internal/nodeshape"
 	"hostler.dev/hostler/internal/providerid"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/recovery"
+	"hostler.dev/hostler/internal/versions"
 )
 
 // Snapshot is what one decision knows.
@@ -36,6 +39,9 @@ type Snapshot struct {
 	Strays Members
 	View   View
 	Budget disruption.Budget
+
+	// Recovery is set while there is a request for one that has no answer.
+	Recovery *recovery.Plan
 
 	// Template is read only while there is a machine to make. Its kind is any provider's.
 	Template *unstructured.Unstructured
@@ -58,6 +64,12 @@ func (c *Controller) observe(ctx context.Context, reader client.Reader, request 
 
 	if err := errors.Join(snapshot.observeCluster(ctx, reader), c.observeMembers(ctx, reader, snapshot)); err != nil {
 		return nil, err
+	}
+
+	if request := recovery.Unanswered(controlPlane); request != nil {
+		if snapshot.Recovery, err = recovery.Consider(ctx, reader, controlPlane, *request); err != nil {
+			return nil, err
+		}
 	}
 
 	if len(snapshot.Members.at(v1alpha1.MemberPlanned)) > 0 && !reconcile.Deleting(controlPlane) {
@@ -162,20 +174,30 @@ func (s *Snapshot) machines() Members {
 	return slices.Concat(s.Members, s.Strays).where(func(member *Member) bool { return member.Machine != nil })
 }
 
-// version returns the version of a new machine. A running cluster keeps the one that it has.
+// version returns the version of a new machine. A running cluster keeps the one that it has until its upgrade has started.
 func (s *Snapshot) version() string {
-	if member := s.Members.seated().find(func(member *Member) bool { return member.Machine != nil }); member != nil {
-		return member.Machine.Spec.Version
-	}
+	controlPlane := s.ControlPlane
 
-	return s.ControlPlane.Spec.Version
+	switch member := s.Members.seated().find(func(member *Member) bool { return member.Machine != nil }); {
+	case controlPlane.Spec.Upgrade != nil && controlPlane.Spec.Upgrade.Started:
+		return controlPlane.Spec.Upgrade.To
+	case member != nil:
+		return member.Machine.Spec.Version
+	default:
+		return cmp.Or(controlPlane.Status.Version, controlPlane.Spec.Version)
+	}
 }
 
-// outdated reports whether a new machine would differ from the member's.
+// outdated reports whether a new machine has to take the member's place. One that has joined can get its version in place.
 func (s *Snapshot) outdated(member *Member) bool {
 	machine := member.Machine
+	if machine == nil {
+		return false
+	}
 
-	return machine != nil && (machine.Annotations[v1alpha1.SettingsHashAnnotation] != s.SettingsHash || machine.Spec.Version != s.version())
+	inPlace := member.served() && versions.MembersInPlace(s.ControlPlane)
+
+	return machine.Annotations[v1alpha1.SettingsHashAnnotation] != s.SettingsHash || machine.Spec.Version != s.version() && !inPlace
 }
 
 // direct reports whether the cluster is reached at its first host's own address, so that no other can stand in.

@@ -13,6 +13,7 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/versions"
 )
 
 func (c *Controller) report(ctx context.Context, snapshot *Snapshot, wait reconcile.Wait, health Health) error {
@@ -92,11 +93,35 @@ func (s *Snapshot) count(status *v1alpha1.ControlPlaneStatus) {
 	status.AvailableReplicas = count(having(clusterv1.MachineAvailableCondition))
 	status.UpToDateReplicas = count(func(member *Member) bool { return s.currency(member).Done() })
 
-	serving := count(func(member *Member) bool { return member.served() && member.Stage != v1alpha1.MemberRemoved })
-	if *serving > 0 {
-		status.Version = s.version()
-		status.Versions = []clusterv1.StatusVersion{{Version: status.Version, Replicas: *serving}}
+	var running []clusterv1.StatusVersion
+
+	for _, member := range s.machines().where(func(member *Member) bool { return member.served() && member.Stage != v1alpha1.MemberRemoved }) {
+		version := s.running(member)
+
+		index := slices.IndexFunc(running, func(other clusterv1.StatusVersion) bool { return !versions.Less(other.Version, version) })
+		if index < 0 {
+			index = len(running)
+		}
+
+		if index == len(running) || running[index].Version != version {
+			running = slices.Insert(running, index, clusterv1.StatusVersion{Version: version})
+		}
+
+		running[index].Replicas++
 	}
+
+	if len(running) > 0 {
+		status.Version, status.Versions = running[0].Version, running
+	}
+}
+
+// running returns a member's version. Only during an upgrade can its Machine be ahead of it.
+func (s *Snapshot) running(member *Member) string {
+	if record := s.ControlPlane.Spec.Upgrade; record != nil && member.Host != nil {
+		return cmp.Or(member.Host.Software().Version, record.From)
+	}
+
+	return member.Machine.Spec.Version
 }
 
 func (s *Snapshot) reportEtcd(status *v1alpha1.ControlPlaneStatus) {
@@ -180,14 +205,13 @@ func (s *Snapshot) currency(member *Member) reconcile.Wait {
 	const reason = clusterv1.MachineNotUpToDateReason
 
 	switch {
+	case member.Machine != nil && member.served() && s.running(member) != s.ControlPlane.Spec.Version:
+		return reconcile.Waitf(reason, "The control plane is on its way to %s.", s.ControlPlane.Spec.Version)
 	case s.outdated(member) && s.direct() && s.ControlPlane.Initialised():
 		return reconcile.Waitf(reason, "The ControlPlane's settings have changed. They reach a control plane by new machines, "+
 			"which takes a cluster that was made with a virtual IP or an endpoint.")
 	case s.outdated(member):
 		return reconcile.Waitf(reason, "The ControlPlane's settings have changed, and its machines are replaced one by one.")
-	case member.Machine != nil && member.Machine.Spec.Version != s.ControlPlane.Spec.Version:
-		return reconcile.Waitf(reason, "The cluster runs %s. This version of Hostler does not upgrade a running control plane.",
-			member.Machine.Spec.Version)
 	default:
 		return reconcile.Wait{}
 	}

@@ -36,9 +36,9 @@ func (c *Controller) sweepNodes(ctx context.Context, controlPlane *v1alpha1.Cont
 
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
-		instance := providerid.InstanceOf(node.Spec.ProviderID) != "" && node.Labels[v1alpha1.MarketLabel] != ""
+		instance := ofInstance(node)
 
-		if !silent(node) || !instance && !providerid.OfHost(node.Spec.ProviderID, controlPlane.Namespace, node.Name) {
+		if !silent(node) || !ours(node, controlPlane.Namespace) {
 			continue
 		}
 
@@ -47,7 +47,7 @@ func (c *Controller) sweepNodes(ctx context.Context, controlPlane *v1alpha1.Cont
 		if err == nil && (instance && host == nil || !instance && outlived(node, host)) {
 			log.FromContext(ctx).Info("Deleting a Node that its Machine left behind", "node", node.Name)
 
-			err = cluster.CoreV1().Nodes().Delete(ctx, node.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &node.UID}})
+			err = deleteNode(ctx, cluster, node)
 		}
 
 		if client.IgnoreNotFound(err) != nil {
@@ -56,6 +56,19 @@ func (c *Controller) sweepNodes(ctx context.Context, controlPlane *v1alpha1.Cont
 	}
 
 	return nil
+}
+
+func ofInstance(node *corev1.Node) bool {
+	return providerid.InstanceOf(node.Spec.ProviderID) != "" && node.Labels[v1alpha1.MarketLabel] != ""
+}
+
+// ours reports whether Hostler made the Node.
+func ours(node *corev1.Node, namespace string) bool {
+	return ofInstance(node) || providerid.OfHost(node.Spec.ProviderID, namespace, node.Name)
+}
+
+func deleteNode(ctx context.Context, cluster kubernetes.Interface, node *corev1.Node) error {
+	return cluster.CoreV1().Nodes().Delete(ctx, node.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &node.UID}})
 }
 
 func silent(node *corev1.Node) bool {

@@ -20,6 +20,8 @@ const (
 	Deletion = "Deletion"
 	// Maintenance is an operator's own work on a host. It suspends repair for as long as it has its turn.
 	Maintenance = "Maintenance"
+	// Upgrade drains a node, and restarts its programs in a new version.
+	Upgrade = "Upgrade"
 	// Defragmentation stops an etcd member for a moment.
 	Defragmentation = "Defragmentation"
 )

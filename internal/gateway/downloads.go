@@ -51,12 +51,7 @@ func (g *Gateway) serveAgent(response http.ResponseWriter, request *http.Request
 
 func (g *Gateway) serveBlob(response http.ResponseWriter, request *http.Request) {
 	if _, _, err := g.authenticate(request.Context()); err != nil {
-		status := http.StatusServiceUnavailable
-		if connect.CodeOf(err) == connect.CodeUnauthenticated {
-			status = http.StatusUnauthorized
-		}
-
-		http.Error(response, err.Error(), status)
+		refuseDownload(response, err)
 
 		return
 	}
@@ -69,6 +64,15 @@ func (g *Gateway) serveBlob(response http.ResponseWriter, request *http.Request)
 	}
 
 	serveFile(response, request, file)
+}
+
+func refuseDownload(response http.ResponseWriter, err error) {
+	status := http.StatusServiceUnavailable
+	if connect.CodeOf(err) == connect.CodeUnauthenticated {
+		status = http.StatusUnauthorized
+	}
+
+	http.Error(response, err.Error(), status)
 }
 
 func serveFile(response http.ResponseWriter, request *http.Request, file *os.File) {

@@ -144,6 +144,7 @@ func (g *Gateway) routes(running context.Context) http.Handler {
 	mux.Handle(wire.GatewayAttachProcedure, calls)
 	mux.Handle(wire.GatewayPutSnapshotProcedure, calls)
 	mux.Handle("GET "+wire.BlobPath+"{digest}", withCertificate(http.HandlerFunc(g.serveBlob)))
+	mux.Handle("GET "+wire.RestorePath+"{id}", withCertificate(http.HandlerFunc(g.serveRestore)))
 	mux.Handle("GET "+installation.JoinPath, http.HandlerFunc(g.serveJoinScript))
 	mux.Handle("GET "+agentPath+"{architecture}", g.limited(http.HandlerFunc(g.serveAgent)))
 	mux.HandleFunc("GET /readyz", func(response http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(response, "ok\n") })

@@ -105,6 +105,7 @@ func checkReport(report *wire.Report) error {
 		checkTexts(report.GetAgentDigest(), report.GetAgentFailure().GetDigest(), report.GetAgentFailure().GetMessage()),
 		checkMember(report.GetMember()),
 		checkConfig(report.GetConfig()),
+		checkSoftware(work.GetSoftware()),
 		checkTexts(report.GetAgentVersion(), report.GetReleasedClaimId(), work.GetClaimId(), work.GetStep(),
 			facts.GetHostname(), facts.GetArchitecture(), facts.GetOs(), facts.GetKernel(), facts.GetBootId()),
 	}
@@ -123,13 +124,21 @@ func checkMember(member *wire.MemberReport) error {
 		checkLength("etcd alarms", len(etcd.GetAlarms()), wire.MaxListLength),
 		checkTexts(etcd.GetAlarms()...),
 		checkTexts(member.GetClaimId(), member.GetEtcdFailure(), member.GetVirtualIpFailure(),
-			member.GetConfirmedRemoval(), member.GetRemovalFailure(), member.GetRenewalFailure(), member.GetDefragmented()),
+			member.GetConfirmedRemoval(), member.GetRemovalFailure(), member.GetRenewalFailure(), member.GetDefragmented(), member.GetRebuilt()),
 	}
 	for _, peer := range etcd.GetMembers() {
 		faults = append(faults, checkTexts(peer.GetName(), peer.GetPeerUrl()))
 	}
 
 	return cmp.Or(faults...)
+}
+
+func checkSoftware(software *wire.Software) error {
+	return cmp.Or(
+		checkLength("images", len(software.GetImages()), wire.MaxListLength), checkTexts(software.GetImages()...),
+		checkLength("bytes of failure", len(software.GetFailure()), wire.MaxFailureBytes),
+		checkTexts(software.GetVersion(), software.GetFetched(), software.GetFetchFailure(), software.GetEnded()),
+	)
 }
 
 func checkTexts(texts ...string) error {

@@ -23,6 +23,7 @@ func memberOf(member *wire.MemberReport) *v1alpha1.MemberReport {
 		HoldsVirtualIP: member.GetHoldsVirtualIp(), VirtualIPFailure: member.GetVirtualIpFailure(),
 		ConfirmedRemoval: member.GetConfirmedRemoval(), RemovalFailure: member.GetRemovalFailure(),
 		RenewalFailure: member.GetRenewalFailure(), Fragmented: member.GetFragmented(), Defragmented: member.GetDefragmented(),
+		Revision: member.GetRevision(), Rebuilt: member.GetRebuilt(),
 	}
 
 	if expiry := member.GetCertificatesExpire(); expiry.IsValid() {

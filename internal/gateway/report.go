@@ -60,6 +60,13 @@ func (r report) applyTo(status *v1alpha1.HostStatus) {
 			ClaimID: work.GetClaimId(), Phase: phases[work.GetPhase()], Step: work.GetStep(),
 			Failure: work.GetFailure(), FailedAttempts: int64(work.GetFailedAttempts()), Stuck: work.GetStuck(),
 		}
+
+		if software := work.GetSoftware(); software != nil {
+			status.Work.Software = &v1alpha1.Software{
+				Version: software.GetVersion(), Images: slices.Clone(software.GetImages()),
+				Fetched: software.GetFetched(), FetchFailure: software.GetFetchFailure(), Ended: software.GetEnded(), Failure: software.GetFailure(),
+			}
+		}
 	}
 
 	var unfit []string

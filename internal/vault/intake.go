@@ -41,19 +41,29 @@ func (v *Vault) Receive() (*Intake, error) {
 }
 
 func (i *Intake) Write(piece []byte) (int, error) {
-	var disk unix.Statfs_t
-	if err := unix.Fstatfs(int(i.file.Fd()), &disk); err != nil {
+	if i.size += int64(len(piece)); i.size > maxBytes {
+		return 0, fmt.Errorf("the snapshot is larger than %d GiB", maxBytes>>30)
+	}
+
+	if err := checkRoom(i.file, 0); err != nil {
 		return 0, err
 	}
 
-	switch i.size += int64(len(piece)); {
-	case i.size > maxBytes:
-		return 0, fmt.Errorf("the snapshot is larger than %d GiB", maxBytes>>30)
-	case disk.Bavail*uint64(disk.Bsize) < reserveBytes:
-		return 0, fmt.Errorf("the server's disk has less than %d MiB free; make room, or delete snapshots", reserveBytes>>20)
-	default:
-		return i.file.Write(piece)
+	return i.file.Write(piece)
+}
+
+// checkRoom fails unless the reserve would be left on a file's disk after so many more bytes.
+func checkRoom(file *os.File, more uint64) error {
+	var disk unix.Statfs_t
+	if err := unix.Fstatfs(int(file.Fd()), &disk); err != nil {
+		return err
 	}
+
+	if needed := reserveBytes + more; disk.Bavail*uint64(disk.Bsize) < needed {
+		return fmt.Errorf("the server's disk has less than %d MiB free; make room, or delete snapshots", needed>>20)
+	}
+
+	return nil
 }
 
 // Close removes the intake's own file.

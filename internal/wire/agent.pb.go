@@ -198,6 +198,8 @@ const (
 	Bootstrap_ACTION_UNSPECIFIED Bootstrap_Action = 0
 	Bootstrap_ACTION_INIT        Bootstrap_Action = 1
 	Bootstrap_ACTION_JOIN        Bootstrap_Action = 2
+	// Init, on the data that the gateway serves at /restore/<rebuild_id>.
+	Bootstrap_ACTION_RESTORE Bootstrap_Action = 3
 )
 
 // Enum value maps for Bootstrap_Action.
@@ -206,11 +208,13 @@ var (
 		0: "ACTION_UNSPECIFIED",
 		1: "ACTION_INIT",
 		2: "ACTION_JOIN",
+		3: "ACTION_RESTORE",
 	}
 	Bootstrap_Action_value = map[string]int32{
 		"ACTION_UNSPECIFIED": 0,
 		"ACTION_INIT":        1,
 		"ACTION_JOIN":        2,
+		"ACTION_RESTORE":     3,
 	}
 )
 
@@ -238,7 +242,7 @@ func (x Bootstrap_Action) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Bootstrap_Action.Descriptor instead.
 func (Bootstrap_Action) EnumDescriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{34, 0}
+	return file_agent_proto_rawDescGZIP(), []int{37, 0}
 }
 
 type EnrolRequest struct {
@@ -942,7 +946,11 @@ type MemberReport struct {
 	// Defragmenting the member pays.
 	Fragmented bool `protobuf:"varint,12,opt,name=fragmented,proto3" json:"fragmented,omitempty"`
 	// The last order to defragment that is done, has failed, or was not needed.
-	Defragmented  string `protobuf:"bytes,13,opt,name=defragmented,proto3" json:"defragmented,omitempty"`
+	Defragmented string `protobuf:"bytes,13,opt,name=defragmented,proto3" json:"defragmented,omitempty"`
+	// That of the member's data, while it runs without a quorum.
+	Revision int64 `protobuf:"varint,14,opt,name=revision,proto3" json:"revision,omitempty"`
+	// The ID of the last Rebuild that is done.
+	Rebuilt       string `protobuf:"bytes,15,opt,name=rebuilt,proto3" json:"rebuilt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1064,6 +1072,20 @@ func (x *MemberReport) GetFragmented() bool {
 func (x *MemberReport) GetDefragmented() string {
 	if x != nil {
 		return x.Defragmented
+	}
+	return ""
+}
+
+func (x *MemberReport) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
+func (x *MemberReport) GetRebuilt() string {
+	if x != nil {
+		return x.Rebuilt
 	}
 	return ""
 }
@@ -1430,7 +1452,9 @@ type Work struct {
 	// How many attempts at this phase have failed.
 	FailedAttempts uint32 `protobuf:"varint,5,opt,name=failed_attempts,json=failedAttempts,proto3" json:"failed_attempts,omitempty"`
 	// A join failed after this host's etcd member had started. It may have a vote, so nothing is cleaned up or tried again.
-	Stuck         bool `protobuf:"varint,6,opt,name=stuck,proto3" json:"stuck,omitempty"`
+	Stuck bool `protobuf:"varint,6,opt,name=stuck,proto3" json:"stuck,omitempty"`
+	// Set once kubeadm has succeeded.
+	Software      *Software `protobuf:"bytes,7,opt,name=software,proto3" json:"software,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1507,6 +1531,102 @@ func (x *Work) GetStuck() bool {
 	return false
 }
 
+func (x *Work) GetSoftware() *Software {
+	if x != nil {
+		return x.Software
+	}
+	return nil
+}
+
+type Software struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The version that the node runs. It changes when an upgrade has succeeded.
+	Version string `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
+	// The references of the images that were imported.
+	Images []string `protobuf:"bytes,2,rep,name=images,proto3" json:"images,omitempty"`
+	// The version of the last Upgrade whose files are all on the host.
+	Fetched      string `protobuf:"bytes,3,opt,name=fetched,proto3" json:"fetched,omitempty"`
+	FetchFailure string `protobuf:"bytes,4,opt,name=fetch_failure,json=fetchFailure,proto3" json:"fetch_failure,omitempty"`
+	// The last order of an Upgrade that has succeeded or failed.
+	Ended string `protobuf:"bytes,5,opt,name=ended,proto3" json:"ended,omitempty"`
+	// Why that one failed, with the end of its output.
+	Failure       string `protobuf:"bytes,6,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Software) Reset() {
+	*x = Software{}
+	mi := &file_agent_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Software) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Software) ProtoMessage() {}
+
+func (x *Software) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Software.ProtoReflect.Descriptor instead.
+func (*Software) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Software) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *Software) GetImages() []string {
+	if x != nil {
+		return x.Images
+	}
+	return nil
+}
+
+func (x *Software) GetFetched() string {
+	if x != nil {
+		return x.Fetched
+	}
+	return ""
+}
+
+func (x *Software) GetFetchFailure() string {
+	if x != nil {
+		return x.FetchFailure
+	}
+	return ""
+}
+
+func (x *Software) GetEnded() string {
+	if x != nil {
+		return x.Ended
+	}
+	return ""
+}
+
+func (x *Software) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
 // Assignment is all that one host is told. With no order it asks for nothing, and undoes nothing.
 type Assignment struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1528,7 +1648,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_agent_proto_msgTypes[15]
+	mi := &file_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1540,7 +1660,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[15]
+	mi := &file_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1553,7 +1673,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{15}
+	return file_agent_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Assignment) GetEpoch() uint64 {
@@ -1645,20 +1765,22 @@ type Node struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
 	ClaimId      string                 `protobuf:"bytes,1,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
 	ControlPlane bool                   `protobuf:"varint,2,opt,name=control_plane,json=controlPlane,proto3" json:"control_plane,omitempty"`
-	Install      *Install               `protobuf:"bytes,3,opt,name=install,proto3" json:"install,omitempty"`
+	// A host that is installed already takes from this only the images that it lacks.
+	Install *Install `protobuf:"bytes,3,opt,name=install,proto3" json:"install,omitempty"`
 	// Unset until the cluster is ready for this node, and again once it has joined.
 	Bootstrap *Bootstrap `protobuf:"bytes,4,opt,name=bootstrap,proto3" json:"bootstrap,omitempty"`
 	// Set for a control plane host.
 	Member *Member `protobuf:"bytes,5,opt,name=member,proto3" json:"member,omitempty"`
 	// Unset leaves the host's configuration as it is.
 	Config        *ConfigOrder `protobuf:"bytes,6,opt,name=config,proto3" json:"config,omitempty"`
+	Upgrade       *Upgrade     `protobuf:"bytes,7,opt,name=upgrade,proto3" json:"upgrade,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_agent_proto_msgTypes[16]
+	mi := &file_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1670,7 +1792,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[16]
+	mi := &file_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1683,7 +1805,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{16}
+	return file_agent_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Node) GetClaimId() string {
@@ -1728,6 +1850,76 @@ func (x *Node) GetConfig() *ConfigOrder {
 	return nil
 }
 
+func (x *Node) GetUpgrade() *Upgrade {
+	if x != nil {
+		return x.Upgrade
+	}
+	return nil
+}
+
+// Upgrade asks a node to fetch another version, and then to change to it.
+type Upgrade struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Install *Install               `protobuf:"bytes,1,opt,name=install,proto3" json:"install,omitempty"`
+	// Empty until the node is drained. The agent makes one try for each value.
+	Order string `protobuf:"bytes,2,opt,name=order,proto3" json:"order,omitempty"`
+	// The order is for the cluster's add-ons, and leaves the node alone.
+	AddOns        bool `protobuf:"varint,3,opt,name=add_ons,json=addOns,proto3" json:"add_ons,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Upgrade) Reset() {
+	*x = Upgrade{}
+	mi := &file_agent_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Upgrade) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Upgrade) ProtoMessage() {}
+
+func (x *Upgrade) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Upgrade.ProtoReflect.Descriptor instead.
+func (*Upgrade) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Upgrade) GetInstall() *Install {
+	if x != nil {
+		return x.Install
+	}
+	return nil
+}
+
+func (x *Upgrade) GetOrder() string {
+	if x != nil {
+		return x.Order
+	}
+	return ""
+}
+
+func (x *Upgrade) GetAddOns() bool {
+	if x != nil {
+		return x.AddOns
+	}
+	return false
+}
+
 type ConfigOrder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// New for every try.
@@ -1748,7 +1940,7 @@ type ConfigOrder struct {
 
 func (x *ConfigOrder) Reset() {
 	*x = ConfigOrder{}
-	mi := &file_agent_proto_msgTypes[17]
+	mi := &file_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1760,7 +1952,7 @@ func (x *ConfigOrder) String() string {
 func (*ConfigOrder) ProtoMessage() {}
 
 func (x *ConfigOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[17]
+	mi := &file_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1773,7 +1965,7 @@ func (x *ConfigOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConfigOrder.ProtoReflect.Descriptor instead.
 func (*ConfigOrder) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{17}
+	return file_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ConfigOrder) GetId() string {
@@ -1837,7 +2029,7 @@ type Revision struct {
 
 func (x *Revision) Reset() {
 	*x = Revision{}
-	mi := &file_agent_proto_msgTypes[18]
+	mi := &file_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1849,7 +2041,7 @@ func (x *Revision) String() string {
 func (*Revision) ProtoMessage() {}
 
 func (x *Revision) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[18]
+	mi := &file_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1862,7 +2054,7 @@ func (x *Revision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revision.ProtoReflect.Descriptor instead.
 func (*Revision) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{18}
+	return file_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Revision) GetItems() []*Item {
@@ -1888,7 +2080,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_agent_proto_msgTypes[19]
+	mi := &file_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1900,7 +2092,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[19]
+	mi := &file_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1913,7 +2105,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{19}
+	return file_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Command) GetArguments() []string {
@@ -1941,7 +2133,7 @@ type Item struct {
 
 func (x *Item) Reset() {
 	*x = Item{}
-	mi := &file_agent_proto_msgTypes[20]
+	mi := &file_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1953,7 +2145,7 @@ func (x *Item) String() string {
 func (*Item) ProtoMessage() {}
 
 func (x *Item) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[20]
+	mi := &file_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1966,7 +2158,7 @@ func (x *Item) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Item.ProtoReflect.Descriptor instead.
 func (*Item) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{20}
+	return file_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Item) GetKind() isItem_Kind {
@@ -2080,7 +2272,7 @@ type ManagedFile struct {
 
 func (x *ManagedFile) Reset() {
 	*x = ManagedFile{}
-	mi := &file_agent_proto_msgTypes[21]
+	mi := &file_agent_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2092,7 +2284,7 @@ func (x *ManagedFile) String() string {
 func (*ManagedFile) ProtoMessage() {}
 
 func (x *ManagedFile) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[21]
+	mi := &file_agent_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2105,7 +2297,7 @@ func (x *ManagedFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ManagedFile.ProtoReflect.Descriptor instead.
 func (*ManagedFile) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{21}
+	return file_agent_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ManagedFile) GetPath() string {
@@ -2162,7 +2354,7 @@ type Unit struct {
 
 func (x *Unit) Reset() {
 	*x = Unit{}
-	mi := &file_agent_proto_msgTypes[22]
+	mi := &file_agent_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2174,7 +2366,7 @@ func (x *Unit) String() string {
 func (*Unit) ProtoMessage() {}
 
 func (x *Unit) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[22]
+	mi := &file_agent_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2187,7 +2379,7 @@ func (x *Unit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unit.ProtoReflect.Descriptor instead.
 func (*Unit) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{22}
+	return file_agent_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Unit) GetName() string {
@@ -2216,7 +2408,7 @@ type Sysctl struct {
 
 func (x *Sysctl) Reset() {
 	*x = Sysctl{}
-	mi := &file_agent_proto_msgTypes[23]
+	mi := &file_agent_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2228,7 +2420,7 @@ func (x *Sysctl) String() string {
 func (*Sysctl) ProtoMessage() {}
 
 func (x *Sysctl) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[23]
+	mi := &file_agent_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2241,7 +2433,7 @@ func (x *Sysctl) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Sysctl.ProtoReflect.Descriptor instead.
 func (*Sysctl) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{23}
+	return file_agent_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Sysctl) GetPath() string {
@@ -2268,7 +2460,7 @@ type Module struct {
 
 func (x *Module) Reset() {
 	*x = Module{}
-	mi := &file_agent_proto_msgTypes[24]
+	mi := &file_agent_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2280,7 +2472,7 @@ func (x *Module) String() string {
 func (*Module) ProtoMessage() {}
 
 func (x *Module) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[24]
+	mi := &file_agent_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2293,7 +2485,7 @@ func (x *Module) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Module.ProtoReflect.Descriptor instead.
 func (*Module) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{24}
+	return file_agent_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Module) GetName() string {
@@ -2314,7 +2506,7 @@ type AuthorizedKeys struct {
 
 func (x *AuthorizedKeys) Reset() {
 	*x = AuthorizedKeys{}
-	mi := &file_agent_proto_msgTypes[25]
+	mi := &file_agent_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2326,7 +2518,7 @@ func (x *AuthorizedKeys) String() string {
 func (*AuthorizedKeys) ProtoMessage() {}
 
 func (x *AuthorizedKeys) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[25]
+	mi := &file_agent_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2339,7 +2531,7 @@ func (x *AuthorizedKeys) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuthorizedKeys.ProtoReflect.Descriptor instead.
 func (*AuthorizedKeys) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{25}
+	return file_agent_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AuthorizedKeys) GetUser() string {
@@ -2377,7 +2569,7 @@ type Effect struct {
 
 func (x *Effect) Reset() {
 	*x = Effect{}
-	mi := &file_agent_proto_msgTypes[26]
+	mi := &file_agent_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2389,7 +2581,7 @@ func (x *Effect) String() string {
 func (*Effect) ProtoMessage() {}
 
 func (x *Effect) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[26]
+	mi := &file_agent_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2402,7 +2594,7 @@ func (x *Effect) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Effect.ProtoReflect.Descriptor instead.
 func (*Effect) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{26}
+	return file_agent_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Effect) GetDaemonReload() bool {
@@ -2480,14 +2672,18 @@ type Member struct {
 	Removal  *Removal       `protobuf:"bytes,4,opt,name=removal,proto3" json:"removal,omitempty"`
 	Snapshot *SnapshotOrder `protobuf:"bytes,5,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	// The ID of an order to defragment the member, if that still pays and etcd can spare it.
-	Defragment    string `protobuf:"bytes,6,opt,name=defragment,proto3" json:"defragment,omitempty"`
+	Defragment string   `protobuf:"bytes,6,opt,name=defragment,proto3" json:"defragment,omitempty"`
+	Rebuild    *Rebuild `protobuf:"bytes,7,opt,name=rebuild,proto3" json:"rebuild,omitempty"`
+	// HOST:PORT of the cluster's API, and the name by which that knows the member. A host that boots without its server asks there if it was superseded.
+	Endpoint      string `protobuf:"bytes,8,opt,name=endpoint,proto3" json:"endpoint,omitempty"`
+	ProviderId    string `protobuf:"bytes,9,opt,name=provider_id,json=providerId,proto3" json:"provider_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Member) Reset() {
 	*x = Member{}
-	mi := &file_agent_proto_msgTypes[27]
+	mi := &file_agent_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2499,7 +2695,7 @@ func (x *Member) String() string {
 func (*Member) ProtoMessage() {}
 
 func (x *Member) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[27]
+	mi := &file_agent_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2512,7 +2708,7 @@ func (x *Member) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Member.ProtoReflect.Descriptor instead.
 func (*Member) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{27}
+	return file_agent_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Member) GetApiPort() uint32 {
@@ -2557,6 +2753,81 @@ func (x *Member) GetDefragment() string {
 	return ""
 }
 
+func (x *Member) GetRebuild() *Rebuild {
+	if x != nil {
+		return x.Rebuild
+	}
+	return nil
+}
+
+func (x *Member) GetEndpoint() string {
+	if x != nil {
+		return x.Endpoint
+	}
+	return ""
+}
+
+func (x *Member) GetProviderId() string {
+	if x != nil {
+		return x.ProviderId
+	}
+	return ""
+}
+
+// Rebuild asks a member to become the only one. It is done once for each ID, and cannot be taken back.
+type Rebuild struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// The data comes from the gateway, at /restore/<id>. Otherwise the member keeps its own.
+	Restore       bool `protobuf:"varint,2,opt,name=restore,proto3" json:"restore,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rebuild) Reset() {
+	*x = Rebuild{}
+	mi := &file_agent_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rebuild) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rebuild) ProtoMessage() {}
+
+func (x *Rebuild) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rebuild.ProtoReflect.Descriptor instead.
+func (*Rebuild) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *Rebuild) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Rebuild) GetRestore() bool {
+	if x != nil {
+		return x.Restore
+	}
+	return false
+}
+
 // SnapshotOrder asks for a snapshot of the host's own etcd member, through PutSnapshot.
 type SnapshotOrder struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2569,7 +2840,7 @@ type SnapshotOrder struct {
 
 func (x *SnapshotOrder) Reset() {
 	*x = SnapshotOrder{}
-	mi := &file_agent_proto_msgTypes[28]
+	mi := &file_agent_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2581,7 +2852,7 @@ func (x *SnapshotOrder) String() string {
 func (*SnapshotOrder) ProtoMessage() {}
 
 func (x *SnapshotOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[28]
+	mi := &file_agent_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2594,7 +2865,7 @@ func (x *SnapshotOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SnapshotOrder.ProtoReflect.Descriptor instead.
 func (*SnapshotOrder) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{28}
+	return file_agent_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SnapshotOrder) GetName() string {
@@ -2624,7 +2895,7 @@ type Removal struct {
 
 func (x *Removal) Reset() {
 	*x = Removal{}
-	mi := &file_agent_proto_msgTypes[29]
+	mi := &file_agent_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2636,7 +2907,7 @@ func (x *Removal) String() string {
 func (*Removal) ProtoMessage() {}
 
 func (x *Removal) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[29]
+	mi := &file_agent_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2649,7 +2920,7 @@ func (x *Removal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Removal.ProtoReflect.Descriptor instead.
 func (*Removal) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{29}
+	return file_agent_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Removal) GetId() string {
@@ -2675,15 +2946,17 @@ func (x *Removal) GetMemberId() uint64 {
 
 // Quarantine asks the host to stop being a node under this claim, and to keep its data until a release.
 type Quarantine struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	ClaimId       string                 `protobuf:"bytes,1,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	ClaimId string                 `protobuf:"bytes,1,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
+	// etcd was rebuilt without this member, so the quorum that it may be part of need not be kept.
+	Superseded    bool `protobuf:"varint,2,opt,name=superseded,proto3" json:"superseded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Quarantine) Reset() {
 	*x = Quarantine{}
-	mi := &file_agent_proto_msgTypes[30]
+	mi := &file_agent_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2695,7 +2968,7 @@ func (x *Quarantine) String() string {
 func (*Quarantine) ProtoMessage() {}
 
 func (x *Quarantine) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[30]
+	mi := &file_agent_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2708,7 +2981,7 @@ func (x *Quarantine) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quarantine.ProtoReflect.Descriptor instead.
 func (*Quarantine) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{30}
+	return file_agent_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Quarantine) GetClaimId() string {
@@ -2718,11 +2991,18 @@ func (x *Quarantine) GetClaimId() string {
 	return ""
 }
 
+func (x *Quarantine) GetSuperseded() bool {
+	if x != nil {
+		return x.Superseded
+	}
+	return false
+}
+
 // Release asks the host to undo exactly this claim.
 type Release struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	ClaimId string                 `protobuf:"bytes,1,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
-	// The whole cluster is being deleted, so its quorum need not be kept.
+	// The whole cluster is being deleted, or was rebuilt without this member, so its quorum need not be kept.
 	ClusterEnds   bool `protobuf:"varint,2,opt,name=cluster_ends,json=clusterEnds,proto3" json:"cluster_ends,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2730,7 +3010,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_agent_proto_msgTypes[31]
+	mi := &file_agent_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2742,7 +3022,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[31]
+	mi := &file_agent_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2755,7 +3035,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{31}
+	return file_agent_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Release) GetClaimId() string {
@@ -2790,7 +3070,7 @@ type Install struct {
 
 func (x *Install) Reset() {
 	*x = Install{}
-	mi := &file_agent_proto_msgTypes[32]
+	mi := &file_agent_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2802,7 +3082,7 @@ func (x *Install) String() string {
 func (*Install) ProtoMessage() {}
 
 func (x *Install) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[32]
+	mi := &file_agent_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2815,7 +3095,7 @@ func (x *Install) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Install.ProtoReflect.Descriptor instead.
 func (*Install) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{32}
+	return file_agent_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Install) GetKubernetesVersion() string {
@@ -2880,7 +3160,7 @@ type Artifact struct {
 
 func (x *Artifact) Reset() {
 	*x = Artifact{}
-	mi := &file_agent_proto_msgTypes[33]
+	mi := &file_agent_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2892,7 +3172,7 @@ func (x *Artifact) String() string {
 func (*Artifact) ProtoMessage() {}
 
 func (x *Artifact) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[33]
+	mi := &file_agent_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2905,7 +3185,7 @@ func (x *Artifact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Artifact.ProtoReflect.Descriptor instead.
 func (*Artifact) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{33}
+	return file_agent_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Artifact) GetName() string {
@@ -2943,13 +3223,14 @@ type Bootstrap struct {
 	// If set, `kubeadm init phase kubeconfig all` is run with this first. It names the host's own
 	// API server, for a kubeadm that would otherwise wait for an endpoint that nothing serves yet.
 	LocalKubeadmConfig []byte `protobuf:"bytes,6,opt,name=local_kubeadm_config,json=localKubeadmConfig,proto3" json:"local_kubeadm_config,omitempty"`
+	RebuildId          string `protobuf:"bytes,7,opt,name=rebuild_id,json=rebuildId,proto3" json:"rebuild_id,omitempty"`
 	unknownFields      protoimpl.UnknownFields
 	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Bootstrap) Reset() {
 	*x = Bootstrap{}
-	mi := &file_agent_proto_msgTypes[34]
+	mi := &file_agent_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2961,7 +3242,7 @@ func (x *Bootstrap) String() string {
 func (*Bootstrap) ProtoMessage() {}
 
 func (x *Bootstrap) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[34]
+	mi := &file_agent_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2974,7 +3255,7 @@ func (x *Bootstrap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bootstrap.ProtoReflect.Descriptor instead.
 func (*Bootstrap) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{34}
+	return file_agent_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Bootstrap) GetClaimId() string {
@@ -3019,6 +3300,13 @@ func (x *Bootstrap) GetLocalKubeadmConfig() []byte {
 	return nil
 }
 
+func (x *Bootstrap) GetRebuildId() string {
+	if x != nil {
+		return x.RebuildId
+	}
+	return ""
+}
+
 type File struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -3030,7 +3318,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_agent_proto_msgTypes[35]
+	mi := &file_agent_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3042,7 +3330,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[35]
+	mi := &file_agent_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3055,7 +3343,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{35}
+	return file_agent_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *File) GetPath() string {
@@ -3143,7 +3431,7 @@ const file_agent_proto_rawDesc = "" +
 	"\n" +
 	"STATE_DONE\x10\x01\x12\x11\n" +
 	"\rSTATE_WORKING\x10\x02\x12\x12\n" +
-	"\x0eSTATE_DEGRADED\x10\x03\"\x97\x04\n" +
+	"\x0eSTATE_DEGRADED\x10\x03\"\xcd\x04\n" +
 	"\fMemberReport\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12*\n" +
 	"\x04etcd\x18\x02 \x01(\v2\x16.hostler.agent.v1.EtcdR\x04etcd\x12!\n" +
@@ -3160,7 +3448,9 @@ const file_agent_proto_rawDesc = "" +
 	"\n" +
 	"fragmented\x18\f \x01(\bR\n" +
 	"fragmented\x12\"\n" +
-	"\fdefragmented\x18\r \x01(\tR\fdefragmented\"\x95\x01\n" +
+	"\fdefragmented\x18\r \x01(\tR\fdefragmented\x12\x1a\n" +
+	"\brevision\x18\x0e \x01(\x03R\brevision\x12\x18\n" +
+	"\arebuilt\x18\x0f \x01(\tR\arebuilt\"\x95\x01\n" +
 	"\x04Etcd\x12\x16\n" +
 	"\x06leader\x18\x01 \x01(\x04R\x06leader\x126\n" +
 	"\amembers\x18\x02 \x03(\v2\x1c.hostler.agent.v1.EtcdMemberR\amembers\x12\x16\n" +
@@ -3191,14 +3481,15 @@ const file_agent_proto_rawDesc = "" +
 	"\aProblem\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12,\n" +
-	"\x12control_plane_only\x18\x03 \x01(\bR\x10controlPlaneOnly\"\xeb\x02\n" +
+	"\x12control_plane_only\x18\x03 \x01(\bR\x10controlPlaneOnly\"\xa3\x03\n" +
 	"\x04Work\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x122\n" +
 	"\x05phase\x18\x02 \x01(\x0e2\x1c.hostler.agent.v1.Work.PhaseR\x05phase\x12\x12\n" +
 	"\x04step\x18\x03 \x01(\tR\x04step\x12\x18\n" +
 	"\afailure\x18\x04 \x01(\tR\afailure\x12'\n" +
 	"\x0ffailed_attempts\x18\x05 \x01(\rR\x0efailedAttempts\x12\x14\n" +
-	"\x05stuck\x18\x06 \x01(\bR\x05stuck\"\xa6\x01\n" +
+	"\x05stuck\x18\x06 \x01(\bR\x05stuck\x126\n" +
+	"\bsoftware\x18\a \x01(\v2\x1a.hostler.agent.v1.SoftwareR\bsoftware\"\xa6\x01\n" +
 	"\x05Phase\x12\x15\n" +
 	"\x11PHASE_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10PHASE_INSTALLING\x10\x01\x12\x13\n" +
@@ -3206,7 +3497,14 @@ const file_agent_proto_rawDesc = "" +
 	"\x13PHASE_BOOTSTRAPPING\x10\x03\x12\x16\n" +
 	"\x12PHASE_BOOTSTRAPPED\x10\x04\x12\x13\n" +
 	"\x0fPHASE_RELEASING\x10\x05\x12\x15\n" +
-	"\x11PHASE_QUARANTINED\x10\x06\"\xb0\x02\n" +
+	"\x11PHASE_QUARANTINED\x10\x06\"\xab\x01\n" +
+	"\bSoftware\x12\x18\n" +
+	"\aversion\x18\x01 \x01(\tR\aversion\x12\x16\n" +
+	"\x06images\x18\x02 \x03(\tR\x06images\x12\x18\n" +
+	"\afetched\x18\x03 \x01(\tR\afetched\x12#\n" +
+	"\rfetch_failure\x18\x04 \x01(\tR\ffetchFailure\x12\x14\n" +
+	"\x05ended\x18\x05 \x01(\tR\x05ended\x12\x18\n" +
+	"\afailure\x18\x06 \x01(\tR\afailure\"\xb0\x02\n" +
 	"\n" +
 	"Assignment\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x18\n" +
@@ -3218,14 +3516,19 @@ const file_agent_proto_rawDesc = "" +
 	"quarantine\x18\x06 \x01(\v2\x1c.hostler.agent.v1.QuarantineH\x00R\n" +
 	"quarantine\x120\n" +
 	"\x05agent\x18\a \x01(\v2\x1a.hostler.agent.v1.ArtifactR\x05agentB\a\n" +
-	"\x05order\"\x9f\x02\n" +
+	"\x05order\"\xd4\x02\n" +
 	"\x04Node\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12#\n" +
 	"\rcontrol_plane\x18\x02 \x01(\bR\fcontrolPlane\x123\n" +
 	"\ainstall\x18\x03 \x01(\v2\x19.hostler.agent.v1.InstallR\ainstall\x129\n" +
 	"\tbootstrap\x18\x04 \x01(\v2\x1b.hostler.agent.v1.BootstrapR\tbootstrap\x120\n" +
 	"\x06member\x18\x05 \x01(\v2\x18.hostler.agent.v1.MemberR\x06member\x125\n" +
-	"\x06config\x18\x06 \x01(\v2\x1d.hostler.agent.v1.ConfigOrderR\x06config\"\x99\x02\n" +
+	"\x06config\x18\x06 \x01(\v2\x1d.hostler.agent.v1.ConfigOrderR\x06config\x123\n" +
+	"\aupgrade\x18\a \x01(\v2\x19.hostler.agent.v1.UpgradeR\aupgrade\"m\n" +
+	"\aUpgrade\x123\n" +
+	"\ainstall\x18\x01 \x01(\v2\x19.hostler.agent.v1.InstallR\ainstall\x12\x14\n" +
+	"\x05order\x18\x02 \x01(\tR\x05order\x12\x17\n" +
+	"\aadd_ons\x18\x03 \x01(\bR\x06addOns\"\x99\x02\n" +
 	"\vConfigOrder\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\brevision\x18\x02 \x01(\tR\brevision\x12\x16\n" +
@@ -3277,7 +3580,7 @@ const file_agent_proto_rawDesc = "" +
 	"\x05drain\x18\x06 \x01(\bR\x05drain\x12\x16\n" +
 	"\x06reboot\x18\a \x01(\bR\x06reboot\x12,\n" +
 	"\x12reboot_before_join\x18\b \x01(\bR\x10rebootBeforeJoin\x12(\n" +
-	"\x10reboot_if_loaded\x18\t \x01(\tR\x0erebootIfLoaded\"\xee\x01\n" +
+	"\x10reboot_if_loaded\x18\t \x01(\tR\x0erebootIfLoaded\"\xe0\x02\n" +
 	"\x06Member\x12\x19\n" +
 	"\bapi_port\x18\x01 \x01(\rR\aapiPort\x12\x1d\n" +
 	"\n" +
@@ -3287,17 +3590,27 @@ const file_agent_proto_rawDesc = "" +
 	"\bsnapshot\x18\x05 \x01(\v2\x1f.hostler.agent.v1.SnapshotOrderR\bsnapshot\x12\x1e\n" +
 	"\n" +
 	"defragment\x18\x06 \x01(\tR\n" +
-	"defragment\"3\n" +
+	"defragment\x123\n" +
+	"\arebuild\x18\a \x01(\v2\x19.hostler.agent.v1.RebuildR\arebuild\x12\x1a\n" +
+	"\bendpoint\x18\b \x01(\tR\bendpoint\x12\x1f\n" +
+	"\vprovider_id\x18\t \x01(\tR\n" +
+	"providerId\"3\n" +
+	"\aRebuild\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\arestore\x18\x02 \x01(\bR\arestore\"3\n" +
 	"\rSnapshotOrder\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\"Q\n" +
 	"\aRemoval\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x19\n" +
 	"\bpeer_url\x18\x02 \x01(\tR\apeerUrl\x12\x1b\n" +
-	"\tmember_id\x18\x03 \x01(\x04R\bmemberId\"'\n" +
+	"\tmember_id\x18\x03 \x01(\x04R\bmemberId\"G\n" +
 	"\n" +
 	"Quarantine\x12\x19\n" +
-	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\"G\n" +
+	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12\x1e\n" +
+	"\n" +
+	"superseded\x18\x02 \x01(\bR\n" +
+	"superseded\"G\n" +
 	"\aRelease\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12!\n" +
 	"\fcluster_ends\x18\x02 \x01(\bR\vclusterEnds\"\xc3\x02\n" +
@@ -3313,18 +3626,21 @@ const file_agent_proto_rawDesc = "" +
 	"\bArtifact\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x03R\x04size\"\xd4\x02\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\"\x87\x03\n" +
 	"\tBootstrap\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12:\n" +
 	"\x06action\x18\x02 \x01(\x0e2\".hostler.agent.v1.Bootstrap.ActionR\x06action\x12%\n" +
 	"\x0ekubeadm_config\x18\x03 \x01(\fR\rkubeadmConfig\x12,\n" +
 	"\x05files\x18\x04 \x03(\v2\x16.hostler.agent.v1.FileR\x05files\x12%\n" +
 	"\x0evacant_address\x18\x05 \x01(\tR\rvacantAddress\x120\n" +
-	"\x14local_kubeadm_config\x18\x06 \x01(\fR\x12localKubeadmConfig\"B\n" +
+	"\x14local_kubeadm_config\x18\x06 \x01(\fR\x12localKubeadmConfig\x12\x1d\n" +
+	"\n" +
+	"rebuild_id\x18\a \x01(\tR\trebuildId\"V\n" +
 	"\x06Action\x12\x16\n" +
 	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vACTION_INIT\x10\x01\x12\x0f\n" +
-	"\vACTION_JOIN\x10\x02\"H\n" +
+	"\vACTION_JOIN\x10\x02\x12\x12\n" +
+	"\x0eACTION_RESTORE\x10\x03\"H\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\rR\x04mode\x12\x18\n" +
@@ -3352,7 +3668,7 @@ func file_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 36)
+var file_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
 var file_agent_proto_goTypes = []any{
 	(Permit)(0),                   // 0: hostler.agent.v1.Permit
 	(ConfigReport_State)(0),       // 1: hostler.agent.v1.ConfigReport.State
@@ -3373,33 +3689,36 @@ var file_agent_proto_goTypes = []any{
 	(*Facts)(nil),                 // 16: hostler.agent.v1.Facts
 	(*Problem)(nil),               // 17: hostler.agent.v1.Problem
 	(*Work)(nil),                  // 18: hostler.agent.v1.Work
-	(*Assignment)(nil),            // 19: hostler.agent.v1.Assignment
-	(*Node)(nil),                  // 20: hostler.agent.v1.Node
-	(*ConfigOrder)(nil),           // 21: hostler.agent.v1.ConfigOrder
-	(*Revision)(nil),              // 22: hostler.agent.v1.Revision
-	(*Command)(nil),               // 23: hostler.agent.v1.Command
-	(*Item)(nil),                  // 24: hostler.agent.v1.Item
-	(*ManagedFile)(nil),           // 25: hostler.agent.v1.ManagedFile
-	(*Unit)(nil),                  // 26: hostler.agent.v1.Unit
-	(*Sysctl)(nil),                // 27: hostler.agent.v1.Sysctl
-	(*Module)(nil),                // 28: hostler.agent.v1.Module
-	(*AuthorizedKeys)(nil),        // 29: hostler.agent.v1.AuthorizedKeys
-	(*Effect)(nil),                // 30: hostler.agent.v1.Effect
-	(*Member)(nil),                // 31: hostler.agent.v1.Member
-	(*SnapshotOrder)(nil),         // 32: hostler.agent.v1.SnapshotOrder
-	(*Removal)(nil),               // 33: hostler.agent.v1.Removal
-	(*Quarantine)(nil),            // 34: hostler.agent.v1.Quarantine
-	(*Release)(nil),               // 35: hostler.agent.v1.Release
-	(*Install)(nil),               // 36: hostler.agent.v1.Install
-	(*Artifact)(nil),              // 37: hostler.agent.v1.Artifact
-	(*Bootstrap)(nil),             // 38: hostler.agent.v1.Bootstrap
-	(*File)(nil),                  // 39: hostler.agent.v1.File
-	(*timestamppb.Timestamp)(nil), // 40: google.protobuf.Timestamp
+	(*Software)(nil),              // 19: hostler.agent.v1.Software
+	(*Assignment)(nil),            // 20: hostler.agent.v1.Assignment
+	(*Node)(nil),                  // 21: hostler.agent.v1.Node
+	(*Upgrade)(nil),               // 22: hostler.agent.v1.Upgrade
+	(*ConfigOrder)(nil),           // 23: hostler.agent.v1.ConfigOrder
+	(*Revision)(nil),              // 24: hostler.agent.v1.Revision
+	(*Command)(nil),               // 25: hostler.agent.v1.Command
+	(*Item)(nil),                  // 26: hostler.agent.v1.Item
+	(*ManagedFile)(nil),           // 27: hostler.agent.v1.ManagedFile
+	(*Unit)(nil),                  // 28: hostler.agent.v1.Unit
+	(*Sysctl)(nil),                // 29: hostler.agent.v1.Sysctl
+	(*Module)(nil),                // 30: hostler.agent.v1.Module
+	(*AuthorizedKeys)(nil),        // 31: hostler.agent.v1.AuthorizedKeys
+	(*Effect)(nil),                // 32: hostler.agent.v1.Effect
+	(*Member)(nil),                // 33: hostler.agent.v1.Member
+	(*Rebuild)(nil),               // 34: hostler.agent.v1.Rebuild
+	(*SnapshotOrder)(nil),         // 35: hostler.agent.v1.SnapshotOrder
+	(*Removal)(nil),               // 36: hostler.agent.v1.Removal
+	(*Quarantine)(nil),            // 37: hostler.agent.v1.Quarantine
+	(*Release)(nil),               // 38: hostler.agent.v1.Release
+	(*Install)(nil),               // 39: hostler.agent.v1.Install
+	(*Artifact)(nil),              // 40: hostler.agent.v1.Artifact
+	(*Bootstrap)(nil),             // 41: hostler.agent.v1.Bootstrap
+	(*File)(nil),                  // 42: hostler.agent.v1.File
+	(*timestamppb.Timestamp)(nil), // 43: google.protobuf.Timestamp
 }
 var file_agent_proto_depIdxs = []int32{
 	9,  // 0: hostler.agent.v1.EnrolRequest.hardware:type_name -> hostler.agent.v1.Hardware
-	32, // 1: hostler.agent.v1.SnapshotPiece.order:type_name -> hostler.agent.v1.SnapshotOrder
-	40, // 2: hostler.agent.v1.Report.sent_at:type_name -> google.protobuf.Timestamp
+	35, // 1: hostler.agent.v1.SnapshotPiece.order:type_name -> hostler.agent.v1.SnapshotOrder
+	43, // 2: hostler.agent.v1.Report.sent_at:type_name -> google.protobuf.Timestamp
 	9,  // 3: hostler.agent.v1.Report.hardware:type_name -> hostler.agent.v1.Hardware
 	16, // 4: hostler.agent.v1.Report.facts:type_name -> hostler.agent.v1.Facts
 	17, // 5: hostler.agent.v1.Report.problems:type_name -> hostler.agent.v1.Problem
@@ -3410,47 +3729,51 @@ var file_agent_proto_depIdxs = []int32{
 	1,  // 10: hostler.agent.v1.ConfigReport.state:type_name -> hostler.agent.v1.ConfigReport.State
 	0,  // 11: hostler.agent.v1.ConfigReport.needs:type_name -> hostler.agent.v1.Permit
 	14, // 12: hostler.agent.v1.MemberReport.etcd:type_name -> hostler.agent.v1.Etcd
-	40, // 13: hostler.agent.v1.MemberReport.certificates_expire:type_name -> google.protobuf.Timestamp
+	43, // 13: hostler.agent.v1.MemberReport.certificates_expire:type_name -> google.protobuf.Timestamp
 	15, // 14: hostler.agent.v1.Etcd.members:type_name -> hostler.agent.v1.EtcdMember
 	2,  // 15: hostler.agent.v1.Work.phase:type_name -> hostler.agent.v1.Work.Phase
-	20, // 16: hostler.agent.v1.Assignment.node:type_name -> hostler.agent.v1.Node
-	35, // 17: hostler.agent.v1.Assignment.release:type_name -> hostler.agent.v1.Release
-	34, // 18: hostler.agent.v1.Assignment.quarantine:type_name -> hostler.agent.v1.Quarantine
-	37, // 19: hostler.agent.v1.Assignment.agent:type_name -> hostler.agent.v1.Artifact
-	36, // 20: hostler.agent.v1.Node.install:type_name -> hostler.agent.v1.Install
-	38, // 21: hostler.agent.v1.Node.bootstrap:type_name -> hostler.agent.v1.Bootstrap
-	31, // 22: hostler.agent.v1.Node.member:type_name -> hostler.agent.v1.Member
-	21, // 23: hostler.agent.v1.Node.config:type_name -> hostler.agent.v1.ConfigOrder
-	0,  // 24: hostler.agent.v1.ConfigOrder.permit:type_name -> hostler.agent.v1.Permit
-	22, // 25: hostler.agent.v1.ConfigOrder.content:type_name -> hostler.agent.v1.Revision
-	24, // 26: hostler.agent.v1.Revision.items:type_name -> hostler.agent.v1.Item
-	23, // 27: hostler.agent.v1.Revision.checks:type_name -> hostler.agent.v1.Command
-	25, // 28: hostler.agent.v1.Item.file:type_name -> hostler.agent.v1.ManagedFile
-	26, // 29: hostler.agent.v1.Item.unit:type_name -> hostler.agent.v1.Unit
-	27, // 30: hostler.agent.v1.Item.sysctl:type_name -> hostler.agent.v1.Sysctl
-	28, // 31: hostler.agent.v1.Item.module:type_name -> hostler.agent.v1.Module
-	29, // 32: hostler.agent.v1.Item.authorized_keys:type_name -> hostler.agent.v1.AuthorizedKeys
-	30, // 33: hostler.agent.v1.Item.effect:type_name -> hostler.agent.v1.Effect
-	33, // 34: hostler.agent.v1.Member.removal:type_name -> hostler.agent.v1.Removal
-	32, // 35: hostler.agent.v1.Member.snapshot:type_name -> hostler.agent.v1.SnapshotOrder
-	37, // 36: hostler.agent.v1.Install.programs:type_name -> hostler.agent.v1.Artifact
-	37, // 37: hostler.agent.v1.Install.cni_plugins:type_name -> hostler.agent.v1.Artifact
-	37, // 38: hostler.agent.v1.Install.images:type_name -> hostler.agent.v1.Artifact
-	3,  // 39: hostler.agent.v1.Bootstrap.action:type_name -> hostler.agent.v1.Bootstrap.Action
-	39, // 40: hostler.agent.v1.Bootstrap.files:type_name -> hostler.agent.v1.File
-	4,  // 41: hostler.agent.v1.Gateway.Enrol:input_type -> hostler.agent.v1.EnrolRequest
-	5,  // 42: hostler.agent.v1.Gateway.Renew:input_type -> hostler.agent.v1.RenewRequest
-	10, // 43: hostler.agent.v1.Gateway.Attach:input_type -> hostler.agent.v1.Report
-	6,  // 44: hostler.agent.v1.Gateway.PutSnapshot:input_type -> hostler.agent.v1.SnapshotPiece
-	8,  // 45: hostler.agent.v1.Gateway.Enrol:output_type -> hostler.agent.v1.Identity
-	8,  // 46: hostler.agent.v1.Gateway.Renew:output_type -> hostler.agent.v1.Identity
-	19, // 47: hostler.agent.v1.Gateway.Attach:output_type -> hostler.agent.v1.Assignment
-	7,  // 48: hostler.agent.v1.Gateway.PutSnapshot:output_type -> hostler.agent.v1.SnapshotReceipt
-	45, // [45:49] is the sub-list for method output_type
-	41, // [41:45] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	19, // 16: hostler.agent.v1.Work.software:type_name -> hostler.agent.v1.Software
+	21, // 17: hostler.agent.v1.Assignment.node:type_name -> hostler.agent.v1.Node
+	38, // 18: hostler.agent.v1.Assignment.release:type_name -> hostler.agent.v1.Release
+	37, // 19: hostler.agent.v1.Assignment.quarantine:type_name -> hostler.agent.v1.Quarantine
+	40, // 20: hostler.agent.v1.Assignment.agent:type_name -> hostler.agent.v1.Artifact
+	39, // 21: hostler.agent.v1.Node.install:type_name -> hostler.agent.v1.Install
+	41, // 22: hostler.agent.v1.Node.bootstrap:type_name -> hostler.agent.v1.Bootstrap
+	33, // 23: hostler.agent.v1.Node.member:type_name -> hostler.agent.v1.Member
+	23, // 24: hostler.agent.v1.Node.config:type_name -> hostler.agent.v1.ConfigOrder
+	22, // 25: hostler.agent.v1.Node.upgrade:type_name -> hostler.agent.v1.Upgrade
+	39, // 26: hostler.agent.v1.Upgrade.install:type_name -> hostler.agent.v1.Install
+	0,  // 27: hostler.agent.v1.ConfigOrder.permit:type_name -> hostler.agent.v1.Permit
+	24, // 28: hostler.agent.v1.ConfigOrder.content:type_name -> hostler.agent.v1.Revision
+	26, // 29: hostler.agent.v1.Revision.items:type_name -> hostler.agent.v1.Item
+	25, // 30: hostler.agent.v1.Revision.checks:type_name -> hostler.agent.v1.Command
+	27, // 31: hostler.agent.v1.Item.file:type_name -> hostler.agent.v1.ManagedFile
+	28, // 32: hostler.agent.v1.Item.unit:type_name -> hostler.agent.v1.Unit
+	29, // 33: hostler.agent.v1.Item.sysctl:type_name -> hostler.agent.v1.Sysctl
+	30, // 34: hostler.agent.v1.Item.module:type_name -> hostler.agent.v1.Module
+	31, // 35: hostler.agent.v1.Item.authorized_keys:type_name -> hostler.agent.v1.AuthorizedKeys
+	32, // 36: hostler.agent.v1.Item.effect:type_name -> hostler.agent.v1.Effect
+	36, // 37: hostler.agent.v1.Member.removal:type_name -> hostler.agent.v1.Removal
+	35, // 38: hostler.agent.v1.Member.snapshot:type_name -> hostler.agent.v1.SnapshotOrder
+	34, // 39: hostler.agent.v1.Member.rebuild:type_name -> hostler.agent.v1.Rebuild
+	40, // 40: hostler.agent.v1.Install.programs:type_name -> hostler.agent.v1.Artifact
+	40, // 41: hostler.agent.v1.Install.cni_plugins:type_name -> hostler.agent.v1.Artifact
+	40, // 42: hostler.agent.v1.Install.images:type_name -> hostler.agent.v1.Artifact
+	3,  // 43: hostler.agent.v1.Bootstrap.action:type_name -> hostler.agent.v1.Bootstrap.Action
+	42, // 44: hostler.agent.v1.Bootstrap.files:type_name -> hostler.agent.v1.File
+	4,  // 45: hostler.agent.v1.Gateway.Enrol:input_type -> hostler.agent.v1.EnrolRequest
+	5,  // 46: hostler.agent.v1.Gateway.Renew:input_type -> hostler.agent.v1.RenewRequest
+	10, // 47: hostler.agent.v1.Gateway.Attach:input_type -> hostler.agent.v1.Report
+	6,  // 48: hostler.agent.v1.Gateway.PutSnapshot:input_type -> hostler.agent.v1.SnapshotPiece
+	8,  // 49: hostler.agent.v1.Gateway.Enrol:output_type -> hostler.agent.v1.Identity
+	8,  // 50: hostler.agent.v1.Gateway.Renew:output_type -> hostler.agent.v1.Identity
+	20, // 51: hostler.agent.v1.Gateway.Attach:output_type -> hostler.agent.v1.Assignment
+	7,  // 52: hostler.agent.v1.Gateway.PutSnapshot:output_type -> hostler.agent.v1.SnapshotReceipt
+	49, // [49:53] is the sub-list for method output_type
+	45, // [45:49] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_agent_proto_init() }
@@ -3459,26 +3782,26 @@ func file_agent_proto_init() {
 		return
 	}
 	file_agent_proto_msgTypes[6].OneofWrappers = []any{}
-	file_agent_proto_msgTypes[15].OneofWrappers = []any{
+	file_agent_proto_msgTypes[16].OneofWrappers = []any{
 		(*Assignment_Node)(nil),
 		(*Assignment_Release)(nil),
 		(*Assignment_Quarantine)(nil),
 	}
-	file_agent_proto_msgTypes[20].OneofWrappers = []any{
+	file_agent_proto_msgTypes[22].OneofWrappers = []any{
 		(*Item_File)(nil),
 		(*Item_Unit)(nil),
 		(*Item_Sysctl)(nil),
 		(*Item_Module)(nil),
 		(*Item_AuthorizedKeys)(nil),
 	}
-	file_agent_proto_msgTypes[22].OneofWrappers = []any{}
+	file_agent_proto_msgTypes[24].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agent_proto_rawDesc), len(file_agent_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   36,
+			NumMessages:   39,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

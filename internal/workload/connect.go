@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -50,6 +52,27 @@ func (c *Cluster) NodeOf(ctx context.Context, host *v1alpha1.Host) (*corev1.Node
 	}
 
 	return node, nil
+}
+
+// OnNode acts on the Node of a claimed host, if there is one. A cluster that does not answer is a wait.
+func OnNode(
+	ctx context.Context, environment reconcile.Environment, dial Dialer, host *v1alpha1.Host, act func(*Cluster, *corev1.Node) (reconcile.Wait, error),
+) (wait reconcile.Wait, err error) {
+	api, err := Connect(ctx, environment, dial, host.Namespace, host.Spec.Claim.ClusterName)
+	if api == nil {
+		return wait, cmp.Or(err, errors.New("the cluster has no kubeconfig"))
+	}
+
+	node, err := api.NodeOf(ctx, host)
+	if node != nil {
+		wait, err = act(api, node)
+	}
+
+	if err != nil && !reconcile.IsStale(err) {
+		return Unreachable(api.Server, err), nil
+	}
+
+	return wait, err
 }
 
 // PatchNode stores what change does to a Node, if it is still as it was read. It writes nothing if nothing changed.

@@ -27,6 +27,11 @@ func trim(report *wire.Report) {
 		work.Failure = trimFailure(work.Failure)
 	}
 
+	if software := report.GetWork().GetSoftware(); software != nil {
+		trimTexts(&software.Version, &software.Fetched, &software.FetchFailure, &software.Ended)
+		software.Images, software.Failure = trimList(software.Images), trimFailure(software.Failure)
+	}
+
 	if config := report.GetConfig(); config != nil {
 		trimTexts(&config.ClaimId, &config.OrderId, &config.Current, &config.Desired, &config.Rebooted, &config.Step)
 		config.Failure, config.Drift, config.Repaired = trimFailure(config.Failure), trimList(config.Drift), trimList(config.Repaired)
@@ -54,7 +59,7 @@ func TrimHardware(hardware *wire.Hardware) {
 func trimMember(member *wire.MemberReport) {
 	if member != nil {
 		trimTexts(&member.ClaimId, &member.EtcdFailure, &member.VirtualIpFailure, &member.ConfirmedRemoval, &member.RemovalFailure)
-		trimTexts(&member.RenewalFailure, &member.Defragmented)
+		trimTexts(&member.RenewalFailure, &member.Defragmented, &member.Rebuilt)
 	}
 
 	if etcd := member.GetEtcd(); etcd != nil {

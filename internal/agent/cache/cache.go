@@ -87,13 +87,18 @@ func (c *Cache) Prune(keep []journal.Artifact) error {
 }
 
 func (c *Cache) download(ctx context.Context, path string, artifact journal.Artifact) error {
+	return c.Stream(ctx, wire.BlobPath+artifact.Digest, func(content io.Reader) error { return store(path, content, artifact) })
+}
+
+// Stream hands over what the gateway serves at a path, and keeps nothing.
+func (c *Cache) Stream(ctx context.Context, path string, take func(io.Reader) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 
 	watchdog := time.AfterFunc(stallTimeout, func() { cancel(fmt.Errorf("the gateway sent nothing for %s", stallTimeout)) })
 	defer watchdog.Stop()
 
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.Server+wire.BlobPath+artifact.Digest, http.NoBody)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.Server+path, http.NoBody)
 	if err != nil {
 		return err
 	}
@@ -110,7 +115,7 @@ func (c *Cache) download(ctx context.Context, path string, artifact journal.Arti
 		return fmt.Errorf("the gateway answered %s: %s", response.Status, strings.TrimSpace(string(reason)))
 	}
 
-	return store(path, io.TeeReader(response.Body, progress{watchdog}), artifact)
+	return take(io.TeeReader(response.Body, progress{watchdog}))
 }
 
 func store(path string, content io.Reader, artifact journal.Artifact) error {

@@ -16,8 +16,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"hostler.dev/hostler/internal/agent"
+	"hostler.dev/hostler/internal/agent/clearance"
 	"hostler.dev/hostler/internal/agent/disk"
 	"hostler.dev/hostler/internal/agent/enrol"
+	"hostler.dev/hostler/internal/agent/inspect"
 	"hostler.dev/hostler/internal/agent/lan"
 	"hostler.dev/hostler/internal/agent/state"
 	"hostler.dev/hostler/internal/agent/system"
@@ -44,7 +46,7 @@ func Main() int {
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(enrolCommand(), runCommand(), uninstallCommand(), tryUpdateCommand(), versionCommand())
+	root.AddCommand(enrolCommand(), runCommand(), uninstallCommand(), tryUpdateCommand(), awaitClearanceCommand(), versionCommand())
 
 	if err := root.ExecuteContext(ctx); err != nil {
 		root.PrintErrln("hostler-agent:", err)
@@ -181,6 +183,26 @@ func tryUpdateCommand() *cobra.Command {
 			}
 
 			return update.Host{Folder: folder, Disk: disk.Disk{Root: "/"}, Programs: system.Linux{}}.Try(command.Context(), update.Patience)
+		},
+	}
+}
+
+func awaitClearanceCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "await-clearance",
+		Short:   "Wait until the agent knows that this member may start, as kubelet.service does",
+		Hidden:  true,
+		Args:    cobra.NoArgs,
+		PreRunE: requireRoot,
+		RunE: func(command *cobra.Command, _ []string) error {
+			folder, err := state.Open(state.Path)
+			if err != nil {
+				return err
+			}
+
+			gate := clearance.Gate{Folder: folder, BootID: inspect.Inspector{Disk: disk.Disk{Root: "/"}}.BootID()}
+
+			return gate.Await(command.Context(), clearance.Patience)
 		},
 	}
 }

@@ -14,6 +14,7 @@ var alarmPattern = regexp.MustCompile(`\balarm:\s*([A-Z]+)`)
 
 type header struct {
 	MemberID uint64 `json:"member_id,string"`
+	Revision int64  `json:"revision,string"`
 }
 
 type memberList struct {
@@ -67,6 +68,13 @@ func (c *Client) Look(ctx context.Context) (member.View, error) {
 	}
 
 	return complete(view, own), nil
+}
+
+// Revision is that of the host's own member. It needs no quorum.
+func (c *Client) Revision(ctx context.Context) (int64, error) {
+	own, err := c.status(ctx, c.localURL)
+
+	return own.Header.Revision, explain(err)
 }
 
 // probe checks the ID too, since another member may have come to listen at the same address.

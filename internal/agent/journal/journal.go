@@ -50,7 +50,7 @@ type Claim struct {
 	Phase        Phase  `json:"phase"`
 	// Reached is the phase that a quarantine ended.
 	Reached Phase `json:"reached,omitempty"`
-	// Install follows the order until the phase Installing ends, and is fixed from then on.
+	// Install follows the order until the phase Installing ends, and from then on changes only by more images and by an upgrade.
 	Install *Install `json:"install,omitempty"`
 	// PreparedBoot is the boot in which the installation was last found complete. Large files are flushed
 	// only when kubeadm has run, so until then no other boot can trust them.
@@ -63,6 +63,7 @@ type Claim struct {
 	Changes Changes  `json:"changes,omitzero"`
 	Member  Member   `json:"member,omitzero"`
 	Config  Config   `json:"config,omitzero"`
+	Upgrade Upgrade  `json:"upgrade,omitzero"`
 	// Managed holds the originals of what revisions have changed.
 	Managed Managed `json:"managed,omitzero"`
 }
@@ -71,14 +72,28 @@ type Claim struct {
 type Member struct {
 	APIPort   uint32 `json:"apiPort,omitempty"`
 	VirtualIP string `json:"virtualIP,omitempty"`
-	Leaving   bool   `json:"leaving,omitempty"`
-	// ClusterEnds says that a release need not keep the quorum.
+	// Endpoint is where the member asks, by its ProviderID, if it was superseded.
+	Endpoint   string  `json:"endpoint,omitempty"`
+	ProviderID string  `json:"providerID,omitempty"`
+	Leaving    bool    `json:"leaving,omitempty"`
+	Rebuild    Rebuild `json:"rebuild,omitzero"`
+	// ClusterEnds says that a quarantine or release need not keep the quorum.
 	ClusterEnds bool `json:"clusterEnds,omitempty"`
 	// Renewing is the agent's own note, from before it renews the certificates until their users have restarted.
 	Renewing bool `json:"renewing,omitempty"`
 	// Defragmenting is its own too, and has it hand the virtual IP over.
 	Defragmenting bool `json:"defragmenting,omitempty"`
 }
+
+// Rebuild is the last order to become etcd's only member.
+type Rebuild struct {
+	ID      string `json:"id"`
+	Restore bool   `json:"restore,omitempty"`
+	Done    bool   `json:"done,omitempty"`
+}
+
+// Pending reports whether it has yet to be carried out.
+func (r Rebuild) Pending() bool { return r.ID != "" && !r.Done }
 
 // Attempt is one run of kubeadm.
 type Attempt struct {

@@ -4,6 +4,7 @@ package logic
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"hostler.dev/hostler/internal/agent/configure"
@@ -20,12 +21,13 @@ type Config struct {
 	NodeName string
 	BootID   string
 
-	Journal *journal.Store
-	Host    work.Host
-	Etcd    member.Etcd
-	API     virtualip.API
-	Network virtualip.Network
-	Log     work.Log
+	Journal  *journal.Store
+	Host     work.Host
+	Mechanic work.Mechanic
+	Etcd     member.Etcd
+	API      virtualip.API
+	Network  virtualip.Network
+	Log      work.Log
 
 	Managed configure.Host
 	Shelf   configure.Shelf
@@ -49,13 +51,14 @@ type Logic struct {
 	configurer *configure.Machine
 
 	journal *journal.Store
+	now     func() time.Time
 	changed func()
 	offered chan struct{}
 }
 
 // New returns a Logic that knows only what the journal holds.
 func New(config Config) *Logic {
-	l := &Logic{journal: config.Journal, changed: config.Changed, offered: make(chan struct{}, 1)}
+	l := &Logic{journal: config.Journal, now: config.Now, changed: config.Changed, offered: make(chan struct{}, 1)}
 
 	l.configurer = configure.New(configure.Config{
 		BootID: config.BootID, Journal: config.Journal, Host: config.Managed, Shelf: config.Shelf,
@@ -64,7 +67,7 @@ func New(config Config) *Logic {
 	})
 	l.Worker = work.New(work.Config{
 		HostID: config.HostID, BootID: config.BootID, Journal: config.Journal, Host: config.Host, Configurer: l.configurer,
-		Log: config.Log, Now: config.Now, Retire: l.retire,
+		Log: config.Log, Now: config.Now, Retire: l.retire, Mechanic: config.Mechanic, StandAside: l.standAside,
 	})
 	l.Keeper = member.New(member.Config{
 		Journal: config.Journal, Assignment: l.Worker.Assignment, Etcd: config.Etcd, APIReady: config.API.Ready,
@@ -112,6 +115,18 @@ func (l *Logic) retire(ctx context.Context, claim *journal.Claim) error {
 	}
 
 	return l.Keeper.Retire(ctx, claim)
+}
+
+// standAside waits until the cluster can do without the member. The elector has offered the address since the order came.
+func (l *Logic) standAside(ctx context.Context, claim *journal.Claim) error {
+	const handOverLimit = 15 * time.Second
+
+	others := len(l.Keeper.Status(claim).GetEtcd().GetMembers()) > 1
+	if others && l.HoldsAddress(claim) && l.now().Sub(claim.Upgrade.Ordered).Abs() < handOverLimit {
+		return errors.New("handing the virtual IP over")
+	}
+
+	return l.mayStop(ctx, claim)
 }
 
 func (l *Logic) mayStop(ctx context.Context, claim *journal.Claim) error {

@@ -11,6 +11,8 @@ import (
 type Etcd interface {
 	// Look makes a linearizable read through the host's own member, and then asks every member how it is.
 	Look(ctx context.Context) (View, error)
+	// Revision is that of the host's own member. It needs no quorum.
+	Revision(ctx context.Context) (int64, error)
 	// MoveLeader asks the leader to hand over.
 	MoveLeader(ctx context.Context, leader Peer, successor uint64) error
 	// Remove goes through the host's own member. An ID that is already gone is no error.

@@ -16,7 +16,8 @@ type findings struct {
 	quorum damper
 	health map[uint64]damper
 	// etcd is from the last look that succeeded. It is replaced and never edited, since reports share it.
-	etcd *wire.Etcd
+	etcd     *wire.Etcd
+	revision int64
 
 	removal progress
 }
@@ -61,6 +62,7 @@ func (f *findings) noteLook(view View, err error, now time.Time) {
 func (f *findings) report() *wire.MemberReport {
 	report := &wire.MemberReport{
 		ClaimId: f.claimID, ApiReady: f.api.good, EtcdFailure: f.quorum.reason, RemovalFailure: f.removal.attempts.reason,
+		Revision: f.revision,
 	}
 
 	if f.quorum.good {

@@ -73,6 +73,11 @@ func (k *Keeper) Step(ctx context.Context) time.Duration {
 	view, err := k.config.Etcd.Look(ctx)
 	k.found.noteLook(view, err, k.config.Now())
 
+	// A member that does not answer has none, and so is the last choice for a recovery.
+	if k.found.revision = 0; !k.found.quorum.good && claim.Phase == journal.Bootstrapped {
+		k.found.revision, _ = k.config.Etcd.Revision(ctx)
+	}
+
 	if progress := &k.found.removal; progress.id != "" && !progress.done {
 		if err == nil {
 			progress.done, err = k.carryOut(ctx, view, removal)
@@ -117,6 +122,10 @@ func (k *Keeper) Status(claim *journal.Claim) *wire.MemberReport {
 	}
 
 	report.Leaving = claim.Member.Leaving && !claim.KubeadmMayRun()
+
+	if claim.Member.Rebuild.Done {
+		report.Rebuilt = claim.Member.Rebuild.ID
+	}
 
 	return report
 }

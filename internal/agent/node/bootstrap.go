@@ -15,8 +15,9 @@ import (
 )
 
 var kubeadmCommands = map[wire.Bootstrap_Action][]string{
-	wire.Bootstrap_ACTION_INIT: {"init", "--config", kubeadmConfig, "--skip-token-print"},
-	wire.Bootstrap_ACTION_JOIN: {"join", "--config", kubeadmConfig},
+	wire.Bootstrap_ACTION_INIT:    {"init", "--config", kubeadmConfig, "--skip-token-print"},
+	wire.Bootstrap_ACTION_RESTORE: {"init", "--config", kubeadmConfig, "--skip-token-print"},
+	wire.Bootstrap_ACTION_JOIN:    {"join", "--config", kubeadmConfig},
 }
 
 // Bootstrap runs kubeadm. When it returns nil, the node survives a power cut.
@@ -33,6 +34,17 @@ func (n *Node) Bootstrap(ctx context.Context, order *wire.Bootstrap) error {
 	}
 
 	steps = append(steps, step{"writing kubeadm's files", func(context.Context) error { return n.writeFiles(order) }})
+
+	if order.GetAction() == wire.Bootstrap_ACTION_RESTORE {
+		steps = append(steps, step{"fetching the snapshot", func(ctx context.Context) error {
+			data := n.etcdData(order.GetRebuildId())
+			if err := n.stageSnapshot(ctx, data); err != nil {
+				return err
+			}
+
+			return data.Swap()
+		}})
+	}
 
 	if config := order.GetLocalKubeadmConfig(); len(config) > 0 {
 		steps = append(steps, step{"writing kubeconfigs", func(ctx context.Context) error { return n.writeKubeconfigs(ctx, config) }})

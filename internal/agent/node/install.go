@@ -17,6 +17,8 @@ import (
 // parallelFetches is enough to keep a network, a disk and containerd busy at once.
 const parallelFetches = 3
 
+const pinLabel = "io.cri-containerd.pinned"
+
 var (
 	programs   = []string{"kubeadm", "kubelet", "containerd", "containerd-shim-runc-v2", "ctr", "runc"}
 	pluginName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
@@ -44,10 +46,10 @@ func (n *Node) Install(ctx context.Context) error {
 	defer cancel()
 
 	return n.perform(ctx,
-		step{"installing programs", func(context.Context) error { return n.installPrograms(downloads) }},
+		step{"installing programs", func(context.Context) error { return n.installPrograms(downloads, claim.Install) }},
 		step{"configuring the kernel", n.configureKernel},
 		step{"starting containerd", n.startRuntime},
-		step{"importing images", func(ctx context.Context) error { return n.importImages(ctx, downloads) }},
+		step{"importing images", func(ctx context.Context) error { return n.importImages(ctx, downloads, claim.Install.Images) }},
 	)
 }
 
@@ -96,8 +98,7 @@ func validate(install *journal.Install) error {
 }
 
 // installPrograms changes nothing until it has every file.
-func (n *Node) installPrograms(downloads *downloads) error {
-	install := n.claim().Install
+func (n *Node) installPrograms(downloads *downloads, install *journal.Install) error {
 	sources := map[string]string{}
 	planned := intent{folders: []string{pluginFolder}}
 
@@ -129,11 +130,11 @@ func (n *Node) installPrograms(downloads *downloads) error {
 	return nil
 }
 
-func (n *Node) importImages(ctx context.Context, downloads *downloads) error {
+func (n *Node) importImages(ctx context.Context, downloads *downloads, images []journal.Artifact) error {
 	imports, ctx := errgroup.WithContext(ctx)
 	imports.SetLimit(parallelFetches)
 
-	for _, image := range n.claim().Install.Images {
+	for _, image := range images {
 		imports.Go(func() error {
 			archive, err := downloads.path(image)
 			if err != nil {
@@ -142,7 +143,7 @@ func (n *Node) importImages(ctx context.Context, downloads *downloads) error {
 
 			// The label keeps kubelet from collecting an image that the host could not pull again.
 			err = n.run(ctx, programFolder+"/ctr", "-n", "k8s.io", "images", "import",
-				"--local", "--label", "io.cri-containerd.pinned=pinned", archive)
+				"--local", "--label", pinLabel+"=pinned", archive)
 			if err != nil {
 				return fmt.Errorf("%s: %w", image.Name, err)
 			}

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -71,17 +72,28 @@ func (n *Node) runJoin(ctx context.Context, program string, arguments ...string)
 }
 
 // awaitAPI reports whether the host's own API server became ready before ctx ended.
-func (n *Node) awaitAPI(ctx context.Context) bool {
+func (n *Node) awaitAPI(ctx context.Context) bool { return await(ctx, n.checkAPI) == nil }
+
+func (n *Node) checkAPI(ctx context.Context) error {
+	if !n.APIReady(ctx) {
+		return errors.New("the API server is not ready")
+	}
+
+	return nil
+}
+
+// await repeats a check until it passes. When ctx ends, it returns the last complaint.
+func await(ctx context.Context, check func(context.Context) error) (err error) {
 	polls := time.NewTicker(readyInterval)
 	defer polls.Stop()
 
 	for {
 		select {
 		case <-ctx.Done():
-			return false
+			return cmp.Or(err, ctx.Err())
 		case <-polls.C:
-			if n.APIReady(ctx) {
-				return true
+			if err = check(ctx); err == nil {
+				return nil
 			}
 		}
 	}

@@ -28,6 +28,7 @@ const commandTimeout = 15 * time.Minute
 
 // Files is a host's file tree, as disk.Disk describes it.
 type Files interface {
+	Path(name string) string
 	Exists(name string) bool
 	Text(name string) string
 	List(name string) []string
@@ -70,6 +71,8 @@ type Node struct {
 	Log       *worklog.Log
 	// APIReady reports whether the host's own API server passes /readyz.
 	APIReady func(ctx context.Context) bool
+	// KubeletHealthy returns why the kubelet or containerd is not.
+	KubeletHealthy func(ctx context.Context) error
 	// CheckVacant returns why the address is not free to be used on the host's network.
 	CheckVacant func(ctx context.Context, address netip.Addr) error
 }
@@ -98,6 +101,13 @@ func (n *Node) perform(ctx context.Context, steps ...step) error {
 
 // run logs a command with its output. Its error ends with the last lines of that.
 func (n *Node) run(ctx context.Context, program string, arguments ...string) error {
+	_, err := n.ask(ctx, program, arguments...)
+
+	return err
+}
+
+// ask is run, and returns those lines also after a success.
+func (n *Node) ask(ctx context.Context, program string, arguments ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 
@@ -106,7 +116,7 @@ func (n *Node) run(ctx context.Context, program string, arguments ...string) err
 	tail := output.Finish()
 
 	if err == nil {
-		return nil
+		return tail, nil
 	}
 
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -117,7 +127,7 @@ func (n *Node) run(ctx context.Context, program string, arguments ...string) err
 		tail = "\n" + tail
 	}
 
-	return fmt.Errorf("%s: %w%s", filepath.Base(program), err, tail)
+	return "", fmt.Errorf("%s: %w%s", filepath.Base(program), err, tail)
 }
 
 // stop stops a unit, which need not exist.

@@ -31,6 +31,7 @@ type runtimeSettings struct {
 	SandboxImage   string
 	CanRaiseLimits bool
 	Flannel        bool
+	ControlPlane   bool
 	NetworkFolder  string
 	PodMTU         int
 }
@@ -40,6 +41,11 @@ func (n *Node) startRuntime(ctx context.Context) error {
 		return err
 	}
 
+	return n.restartRuntime(ctx)
+}
+
+// restartRuntime writes the units and containerd's settings first. Containers go on running.
+func (n *Node) restartRuntime(ctx context.Context) error {
 	files := []string{
 		containerdConfig,
 		filepath.Join(unitFolder, containerdUnit),
@@ -142,6 +148,7 @@ func (n *Node) render(files []string) error {
 		SandboxImage:   claim.Install.SandboxImage,
 		CanRaiseLimits: n.Inspector.CanRaiseLimits(),
 		Flannel:        claim.Install.Flannel,
+		ControlPlane:   claim.ControlPlane,
 		NetworkFolder:  networkFolder,
 		PodMTU:         link.MTU - vxlanOverhead,
 	}

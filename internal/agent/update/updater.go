@@ -124,7 +124,7 @@ func (u *Updater) Step(ctx context.Context) (pending bool, err error) {
 // atRest reports whether a restart would cut nothing short.
 func atRest(claim *journal.Claim) bool {
 	return claim == nil || claim.Phase == journal.Quarantined ||
-		claim.Phase == journal.Bootstrapped && claim.Config.Operation == nil && !claim.Member.Renewing && !claim.Member.Defragmenting
+		claim.Phase == journal.Bootstrapped && claim.Config.Operation == nil && !claim.InWorkshop() && !claim.Member.Renewing && !claim.Member.Defragmenting
 }
 
 func (u *Updater) begin(ctx context.Context, order *wire.Artifact) error {

@@ -125,10 +125,10 @@ func (u *Upkeep) note(claimID string, change func(*journal.Member)) error {
 }
 
 func serves(claim *journal.Claim) bool {
-	return claim != nil && claim.ControlPlane && claim.Phase == journal.Bootstrapped && !claim.Member.Leaving
+	return claim != nil && claim.ControlPlane && claim.Phase == journal.Bootstrapped && !claim.Member.Leaving && !claim.InWorkshop()
 }
 
-// stepWhileServing stops at a release, after which kubeadm must write no file.
+// stepWhileServing stops at a release, after which kubeadm must write no file, and at an upgrade, which writes the same ones.
 func (u *Upkeep) stepWhileServing(ctx context.Context, claim *journal.Claim, written <-chan struct{}) {
 	ctx, cancel := context.WithCancel(ctx)
 

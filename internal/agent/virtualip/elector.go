@@ -245,6 +245,6 @@ func (e *Elector) candidate(claim *journal.Claim) (candidate, bool) {
 
 	return candidate{
 		claimID: claim.ID, identity: e.config.NodeName + "_" + claim.ID, address: address,
-		leaving: claim.Member.Leaving || claim.Member.Defragmenting || claim.Config.AboutToReboot(),
+		leaving: claim.Member.Leaving || claim.Member.Defragmenting || claim.Upgrading() || claim.Config.AboutToReboot(),
 	}, err == nil
 }

@@ -37,7 +37,7 @@ func Accept(record *journal.Journal, hostID string, assignment *wire.Assignment)
 	}
 
 	if claimID := assignment.GetQuarantine().GetClaimId(); claimID != "" {
-		acceptQuarantine(record, claimID)
+		acceptQuarantine(record, claimID, assignment.GetQuarantine().GetSuperseded())
 	}
 
 	if release := assignment.GetRelease(); release.GetClaimId() != "" {
@@ -72,13 +72,22 @@ func acceptNode(record *journal.Journal, node *wire.Node) {
 	member.APIPort = cmp.Or(order.GetApiPort(), member.APIPort)
 	member.VirtualIP = cmp.Or(member.VirtualIP, order.GetVirtualIp())
 	member.Leaving = member.Leaving || order.GetLeaving()
+	member.Endpoint, member.ProviderID = cmp.Or(member.Endpoint, order.GetEndpoint()), cmp.Or(member.ProviderID, order.GetProviderId())
+
+	if rebuild := order.GetRebuild(); rebuild != nil && rebuild.GetId() != member.Rebuild.ID {
+		member.Rebuild, claim.Failure = journal.Rebuild{ID: rebuild.GetId(), Restore: rebuild.GetRestore()}, journal.Failure{}
+	}
 }
 
 // acceptQuarantine also takes a claim that never reached this host. Nothing is stopped for it, and the server gets its answer.
-func acceptQuarantine(record *journal.Journal, claimID string) {
+func acceptQuarantine(record *journal.Journal, claimID string, superseded bool) {
 	if claim := openClaim(record, claimID); claim != nil {
 		claim.Reached = claim.Phase
 		advance(claim, journal.Quarantining)
+	}
+
+	if claim := record.Claim; superseded && claim != nil && claim.ID == claimID {
+		claim.Member.ClusterEnds = true
 	}
 }
 

@@ -35,6 +35,12 @@ func (w *Worker) apply(ctx context.Context, snapshot Snapshot, action Action) er
 		err = w.quarantine(ctx)
 	case Release:
 		err = w.release(ctx, snapshot.Claim.ID)
+	case Fetch:
+		err = w.fetch(ctx, snapshot)
+	case Upgrade:
+		err = w.upgrade(ctx, snapshot.Claim.Upgrade)
+	case Rebuild:
+		err = w.rebuild(ctx, snapshot.Claim.Member.Rebuild)
 	case Wait, Configure:
 	}
 
@@ -63,7 +69,9 @@ func (w *Worker) configure(ctx context.Context, snapshot Snapshot, wait Decision
 		return Decision{Action: Configure}, err
 	}
 
-	wait.After, wait.Idle = result.After, result.Idle
+	if wait.After == 0 || result.After != 0 && result.After < wait.After {
+		wait.After, wait.Idle = result.After, result.Idle && wait.After == 0
+	}
 
 	return wait, err
 }
@@ -92,7 +100,7 @@ func (w *Worker) bootstrap(ctx context.Context, order *wire.Bootstrap) error {
 		// An order to leave that came since the decision may already have been answered: no kubeadm runs.
 		if begun = !overtaken(Bootstrap, claim); begun {
 			advance(claim, journal.Bootstrapping)
-			claim.Attempted, claim.Attempt = true, &journal.Attempt{Init: order.GetAction() == wire.Bootstrap_ACTION_INIT}
+			claim.Attempted, claim.Attempt = true, &journal.Attempt{Init: order.GetAction() != wire.Bootstrap_ACTION_JOIN}
 		}
 	})
 	if err != nil || !begun {
@@ -159,7 +167,18 @@ func (w *Worker) fail(action Action, cause error, etcdStarted bool) error {
 			return
 		}
 
-		claim.Failure = journal.Failure{Reason: reason, Attempts: claim.Failure.Attempts + 1, At: w.config.Now()}
+		count := func(failure *journal.Failure) {
+			*failure = journal.Failure{Reason: reason, Attempts: failure.Attempts + 1, At: w.config.Now()}
+		}
+
+		switch action {
+		case Upgrade:
+			claim.Upgrade.Stage, claim.Upgrade.Failure = journal.UpgradeEnded, reason
+		case Fetch:
+			count(&claim.Upgrade.FetchFailure)
+		default:
+			count(&claim.Failure)
+		}
 
 		if attempt := claim.Attempt; attempt != nil {
 			attempt.Failed, attempt.CleanUpFailed = true, action == CleanUp

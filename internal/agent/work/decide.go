@@ -37,6 +37,10 @@ const (
 	CleanUp    Action = "clean-up"
 	Quarantine Action = "quarantine"
 	Release    Action = "release"
+	// Fetch brings a node the images that it lacks, and the bundle of an upgrade.
+	Fetch   Action = "fetch"
+	Upgrade Action = "upgrade"
+	Rebuild Action = "rebuild"
 )
 
 // Decision is an action, or the reason to wait.
@@ -58,7 +62,7 @@ func Decide(snapshot Snapshot, now time.Time) Decision {
 	case claim == nil || claim.Phase == journal.Quarantined:
 		return Decision{}
 	case claim.Phase == journal.Bootstrapped:
-		return Decision{Configurable: true}
+		return decideService(snapshot, now)
 	case claim.Phase == journal.Releasing:
 		return afterBackOff(Release, claim.Failure, now)
 	case claim.Phase == journal.Quarantining:
@@ -93,6 +97,8 @@ func overtaken(action Action, claim *journal.Claim) bool {
 		return action != Release
 	case claim.Ending():
 		return action != Quarantine
+	case claim.Member.Rebuild.Pending():
+		return action == Fetch || action == Upgrade
 	default:
 		return claim.Member.Leaving && action == Bootstrap
 	}

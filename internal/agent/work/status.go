@@ -47,5 +47,6 @@ func (w *Worker) Status(claim *journal.Claim) *wire.Work {
 		Failure:        claim.Failure.Reason,
 		FailedAttempts: claim.Failure.Attempts,
 		Stuck:          claim.Stuck(),
+		Software:       softwareOf(claim),
 	}
 }

@@ -49,11 +49,14 @@ type Config struct {
 	BootID     string
 	Journal    *journal.Store
 	Host       Host
+	Mechanic   Mechanic
 	Configurer Configurer
 	Log        Log
 	Now        func() time.Time
 	// Retire comes before each try at a quarantine or release, which waits for as long as it fails.
 	Retire func(ctx context.Context, claim *journal.Claim) error
+	// StandAside comes before an upgrade begins, in the same way.
+	StandAside func(ctx context.Context, claim *journal.Claim) error
 }
 
 // Worker is the only one to change the host.
@@ -66,7 +69,7 @@ type Worker struct {
 	// interrupt stops the action that was decided last.
 	action    Action
 	interrupt context.CancelFunc
-	// refusal is why Retire failed the last time.
+	// refusal is why the last action had to wait.
 	refusal string
 }
 
@@ -90,7 +93,23 @@ func (w *Worker) Offer(assignment *wire.Assignment) error {
 	}
 
 	w.assignment = assignment
+	w.notice()
 
+	return nil
+}
+
+// Supersede quarantines a member that has learnt from its cluster, and not from its server, that etcd was rebuilt without it.
+func (w *Worker) Supersede(claimID string) error {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+
+	defer w.notice()
+
+	return w.config.Journal.Update(func(record *journal.Journal) { acceptQuarantine(record, claimID, true) })
+}
+
+// notice acts on what was just accepted. Its caller holds the lock.
+func (w *Worker) notice() {
 	if w.interrupt != nil && overtaken(w.action, w.config.Journal.Read().Claim) {
 		w.interrupt()
 	}
@@ -99,8 +118,6 @@ func (w *Worker) Offer(assignment *wire.Assignment) error {
 	case w.wake <- struct{}{}:
 	default:
 	}
-
-	return nil
 }
 
 // Assignment returns the newest assignment that this process received, if any.
@@ -160,10 +177,8 @@ func (w *Worker) Step(ctx context.Context) (Decision, error) {
 		return decision, err
 	}
 
-	if decision.Action == Quarantine || decision.Action == Release {
-		if refusal := w.retire(ctx, snapshot.Claim); refusal != "" {
-			return Decision{Reason: refusal, After: retireInterval}, nil
-		}
+	if refusal := w.askLeave(ctx, snapshot.Claim, decision.Action); refusal != "" {
+		return Decision{Reason: refusal, After: askInterval}, nil
 	}
 
 	defer w.config.Log.End()
@@ -180,6 +195,7 @@ func (w *Worker) decide(cancel context.CancelFunc) (Snapshot, Decision, error) {
 		// A new claim that arrived while the last one was being released can be taken now.
 		Accept(record, w.config.HostID, w.assignment)
 		revise(record.Claim, w.assignment.GetNode())
+		takeUpgrade(record.Claim, w.assignment.GetNode(), w.config.Now())
 	})
 	if err != nil {
 		return Snapshot{}, Decision{}, err

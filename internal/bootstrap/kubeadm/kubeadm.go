@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -191,9 +190,7 @@ func clusterConfiguration(cluster Cluster) (kubeadmv1.ClusterConfiguration, erro
 
 	// A bundle's etcd and CoreDNS need not be those that its kubeadm would choose.
 	tag := func(component string) kubeadmv1.ImageMeta {
-		reference := cluster.Bundle.Image(component)
-
-		return kubeadmv1.ImageMeta{ImageTag: reference[strings.LastIndex(reference, ":")+1:]}
+		return kubeadmv1.ImageMeta{ImageTag: cluster.Bundle.Tag(component)}
 	}
 
 	return kubeadmv1.ClusterConfiguration{

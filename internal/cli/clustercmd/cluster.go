@@ -17,8 +17,8 @@ import (
 
 // New returns the command.
 func New() *cobra.Command {
-	return console.Group("cluster", "Create, inspect and delete clusters",
-		newCreate(), newList(), newShow(), newKubeconfig(), newKubectl(), newExport(), newDetach(), newDelete())
+	return console.Group("cluster", "Create, inspect, upgrade and delete clusters",
+		newCreate(), newList(), newShow(), newKubeconfig(), newKubectl(), newUpgrade(), newExport(), newDetach(), newDelete())
 }
 
 var clusterTable = console.List[overview.Cluster]{

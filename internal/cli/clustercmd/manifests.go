@@ -121,6 +121,7 @@ func asWritten(object client.Object) client.Object {
 	case *v1alpha1.ControlPlane:
 		spec := stored.Spec
 		spec.ControlPlaneEndpoint, spec.Init, spec.Membership = clusterv1.APIEndpoint{}, nil, v1alpha1.Membership{}
+		spec.Upgrade, spec.Recovery = nil, nil
 
 		return &v1alpha1.ControlPlane{ObjectMeta: meta, Spec: spec}
 	case *v1alpha1.HostCluster:

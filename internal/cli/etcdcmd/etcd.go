@@ -19,7 +19,8 @@ import (
 
 // New returns the command.
 func New() *cobra.Command {
-	return console.Group("etcd", "Take, list and schedule snapshots of a cluster's etcd", newSnapshot(), newList(), newDelete(), newSchedule())
+	return console.Group("etcd", "Take snapshots of a cluster's etcd, and rebuild it",
+		newSnapshot(), newList(), newDelete(), newSchedule(), newRecover(), newRestore())
 }
 
 // controlPlaneOf returns the control plane of the cluster that the user named.

@@ -52,6 +52,21 @@ func (c *Cluster) Pool(name string) *Pool {
 	return nil
 }
 
+// LacksHosts reports whether all of a pool's machines run but for some that no host fits.
+func (c *Cluster) LacksHosts(pool string) (lacks bool) {
+	for _, machine := range c.Machines {
+		switch {
+		case machine.Pool != pool || machine.Lingers:
+		case machine.State == v1alpha1.WaitingForHostReason:
+			lacks = true
+		case machine.State != Running || machine.Stage != "" && machine.Stage != v1alpha1.MemberVoting:
+			return false
+		}
+	}
+
+	return lacks
+}
+
 func (c *Cluster) lines(only string) []console.Line {
 	var lines []console.Line
 

@@ -25,6 +25,8 @@ type Machine struct {
 	Host    string `json:"host,omitempty"`
 	Address string `json:"address,omitempty"`
 	State   string `json:"state"`
+	// Version is the one that its node runs, or will.
+	Version string `json:"version,omitempty"`
 	// Detail says what it is doing, or waiting for.
 	Detail   string    `json:"detail,omitempty"`
 	Instance *Instance `json:"instance,omitempty"`
@@ -90,7 +92,7 @@ func (o *Objects) machines() []Machine {
 		}
 
 		summary.State, summary.Detail = found.state()
-		summary.Stage, summary.Lingers = found.stage, found.lingers()
+		summary.Stage, summary.Lingers, summary.Version = found.stage, found.lingers(), found.version()
 		machines = append(machines, summary)
 	}
 
@@ -150,6 +152,12 @@ func (p parts) state() (state, detail string) {
 	}
 
 	switch phase := p.host.ClaimPhase(); {
+	case phase == v1alpha1.WorkBootstrapped && p.host.Spec.Claim.Upgrade != nil && p.host.Spec.Claim.Upgrade.Order != "":
+		return Upgrading, p.host.Status.Work.Step
+	case phase == v1alpha1.WorkBootstrapped && p.host.Status.Work.Step != "":
+		state, _ = p.nodeState()
+
+		return state, p.host.Status.Work.Step
 	case phase == v1alpha1.WorkBootstrapped:
 		return p.nodeState()
 	case phase == v1alpha1.WorkInstalled && p.stage == v1alpha1.MemberWaiting:
@@ -161,6 +169,19 @@ func (p parts) state() (state, detail string) {
 	default:
 		return string(phase), p.host.Status.Work.Step
 	}
+}
+
+func (p parts) version() string {
+	if p.host == nil {
+		return p.machine.Spec.Version
+	}
+
+	return cmp.Or(p.host.Software().Version, p.machine.Spec.Version)
+}
+
+// Progress sums the machine up for one who follows an upgrade.
+func (m Machine) Progress() string {
+	return strings.TrimSuffix(m.Version+", "+m.State+": "+m.Detail, ": ")
 }
 
 func (p parts) lingers() bool {

@@ -24,6 +24,7 @@ const (
 	NotReady = "NotReady"
 	// NeedsNetwork is as far as a cluster comes until its user installs a pod network.
 	NeedsNetwork = "NeedsNetwork"
+	Upgrading    = "Upgrading"
 	Paused       = "Paused"
 	Deleting     = "Deleting"
 )
@@ -204,7 +205,17 @@ func (o *Objects) waits() []string {
 		waits = append(waits, "The ControlPlane "+name+" does not exist.")
 	}
 
+	waits = append(waits, o.upgradeWait().Message)
+
 	return slices.DeleteFunc(waits, func(wait string) bool { return wait == "" })
+}
+
+func (o *Objects) upgradeWait() reconcile.Wait {
+	if reconcile.Deleting(o.Cluster) {
+		return reconcile.Wait{}
+	}
+
+	return reconcile.WaitOf(o.Cluster.Status.Conditions, v1alpha1.UpgradedCondition)
 }
 
 func (o *Objects) controlPlaneWait() reconcile.Wait {
@@ -221,6 +232,8 @@ func (o *Objects) state(cluster Cluster) string {
 		return Paused
 	case !ptr.Deref(o.Cluster.Status.Initialization.ControlPlaneInitialized, false):
 		return Starting
+	case !o.upgradeWait().Done() && o.ControlPlane != nil && o.ControlPlane.Rebuilding() == nil:
+		return Upgrading
 	case settled && slices.ContainsFunc(cluster.Machines, func(machine Machine) bool { return machine.State == NeedsNetwork }):
 		return NeedsNetwork
 	case settled && (o.ControlPlane == nil || o.controlPlaneWait().Done()):

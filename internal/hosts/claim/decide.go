@@ -99,7 +99,7 @@ func replaced(snapshot *Snapshot) bool {
 	machine := snapshot.Machine
 	lost := snapshot.Host.Status.Connection == nil && snapshot.Cluster != nil && !reconcile.Deleting(snapshot.Cluster)
 
-	return machine != nil && (reconcile.Condemned(machine) ||
+	return machine != nil && (reconcile.Condemned(machine) || metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.SupersededAnnotation) ||
 		lost && (reconcile.IsControlPlane(snapshot.HostMachine) || metav1.HasAnnotation(machine.ObjectMeta, v1alpha1.UnregisteredAnnotation)))
 }
 

@@ -3,7 +3,6 @@ package maintenance
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -107,20 +106,6 @@ func (p *pass) awaitReturn() reconcile.Wait {
 
 const returningReason = "Returning"
 
-func (p *pass) onNode(ctx context.Context, act func(*workload.Cluster, *corev1.Node) (reconcile.Wait, error)) (wait reconcile.Wait, err error) {
-	api, err := workload.Connect(ctx, p.Environment, p.Dial, p.cluster.Namespace, p.cluster.Name)
-	if api == nil {
-		return wait, cmp.Or(err, errors.New("the cluster has no kubeconfig"))
-	}
-
-	node, err := api.NodeOf(ctx, p.host)
-	if node != nil {
-		wait, err = act(api, node)
-	}
-
-	if err != nil && !reconcile.IsStale(err) {
-		return workload.Unreachable(api.Server, err), nil
-	}
-
-	return wait, err
+func (p *pass) onNode(ctx context.Context, act func(*workload.Cluster, *corev1.Node) (reconcile.Wait, error)) (reconcile.Wait, error) {
+	return workload.OnNode(ctx, p.Environment, p.Dial, p.host, act)
 }

@@ -39,7 +39,7 @@ const userAgent = "cluster-api-controller-manager"
 // NewManager returns a manager with core's controllers, and registers core's webhooks on the server.
 // Its cache strips the data from Secrets, so Hostler's controllers cannot share it.
 func NewManager(ctx context.Context, config *rest.Config, webhooks webhook.Server) (manager.Manager, error) {
-	if err := feature.MutableGates.SetFromMap(map[string]bool{string(feature.ClusterTopology): true}); err != nil {
+	if err := feature.MutableGates.SetFromMap(map[string]bool{string(feature.ClusterTopology): true, string(feature.InPlaceUpdates): true}); err != nil {
 		return nil, err
 	}
 

@@ -23,6 +23,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"hostler.dev/hostler/internal/upgrade"
 )
 
 type reconciler interface {
@@ -31,13 +33,16 @@ type reconciler interface {
 
 func addReconcilers(ctx context.Context, core manager.Manager, clusters clustercache.ClusterCache) error {
 	cached, live := core.GetClient(), core.GetAPIReader()
+	hooks := ownExtension{upgrade.Hooks{Live: live}}
 	options := controller.Options{MaxConcurrentReconciles: workers}
 
 	for _, each := range []reconciler{
 		&cluster.Reconciler{Client: cached, APIReader: live, ClusterCache: clusters, RemoteConnectionGracePeriod: remoteConnectionGracePeriod},
-		&machine.Reconciler{Client: cached, APIReader: live, ClusterCache: clusters, RemoteConditionsGracePeriod: remoteConditionsGracePeriod},
+		&machine.Reconciler{
+			Client: cached, APIReader: live, ClusterCache: clusters, RemoteConditionsGracePeriod: remoteConditionsGracePeriod, RuntimeClient: hooks,
+		},
 		&machineset.Reconciler{Client: cached, APIReader: live, ClusterCache: clusters, PreflightChecks: sets.New(clusterv1.MachineSetPreflightCheckAll)},
-		&machinedeployment.Reconciler{Client: cached, APIReader: live},
+		&machinedeployment.Reconciler{Client: cached, APIReader: live, RuntimeClient: hooks},
 		&machinepool.Reconciler{Client: cached, APIReader: live, ClusterCache: clusters},
 		&machinehealthcheck.Reconciler{Client: cached, ClusterCache: clusters},
 		&clusterresourcesetbinding.Reconciler{Client: cached},

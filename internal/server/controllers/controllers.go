@@ -27,6 +27,7 @@ import (
 	"hostler.dev/hostler/internal/hosts/update"
 	"hostler.dev/hostler/internal/nodeconfig"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/upgrade"
 	"hostler.dev/hostler/internal/vault"
 	"hostler.dev/hostler/internal/workload"
 )
@@ -85,9 +86,10 @@ func All(environment reconcile.Environment, options Options) []reconcile.Control
 		&assignment.Controller{Environment: environment, Epoch: options.Epoch},
 		&autoscale.Controller{Environment: environment, Dial: options.Dial, Survey: options.Survey},
 		&bootstrap.Controller{Environment: environment, Dial: options.Dial},
-		&controlplane.Controller{Environment: environment, Dial: options.Dial},
+		&controlplane.Controller{Environment: environment, Dial: options.Dial, Verify: options.Vault.Verify},
 		&detach.Controller{Environment: environment},
 		&disruption.Controller{Environment: environment},
+		&upgrade.Controller{Environment: environment, Dial: options.Dial},
 		&update.Controller{Environment: environment, Builds: options.Agents},
 	}, ec2.Controllers(environment, options.AWS), etcd.Controllers(environment, options.Vault))
 }

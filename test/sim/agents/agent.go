@@ -114,9 +114,10 @@ func (a *Agent) start() {
 	}
 
 	hands := fleet.Work{Host: a.Host, Acted: fresh.mayDie}
+	a.Host.Version = func() string { return fresh.journal.Read().Claim.Install.KubernetesVersion }
 	fresh.logic = logic.New(logic.Config{
 		HostID: a.HostID, NodeName: a.Host.Name, BootID: strconv.Itoa(a.boot), Journal: fresh.journal,
-		Host: hands, Etcd: fleet.Etcd{Host: a.Host}, API: fleet.API{Host: a.Host},
+		Host: hands, Mechanic: fleet.Mechanic{Work: hands, Journal: fresh.journal}, Etcd: fleet.Etcd{Host: a.Host}, API: fleet.API{Host: a.Host},
 		Network: fleet.Interfaces{Host: a.Host}, Log: log{a}, Now: a.Host.Now, Changed: fresh.changed,
 		Managed: fleet.Managed{Work: hands}, Shelf: fleet.Shelf{Work: hands}, ReachServer: fresh.reachServer,
 	})

@@ -1,0 +1,106 @@
+// Package clearance holds a member's kubelet back after a boot, until it is known that etcd was not rebuilt without it.
+//
+// Two members that were off during a recovery would otherwise find each other, have a quorum, and take the virtual IP.
+// A cluster has to come up without its server, so the wait has an end.
+package clearance
+
+import (
+	"context"
+	"time"
+
+	"hostler.dev/hostler/internal/agent/journal"
+	"hostler.dev/hostler/internal/agent/state"
+	"hostler.dev/hostler/internal/wire"
+)
+
+// Patience is how long a member waits that hears from neither its server nor its cluster.
+const Patience = 30 * time.Second
+
+const (
+	fileName = "cleared"
+	interval = 200 * time.Millisecond
+)
+
+// Gate opens once in each boot. It is a file, since the kubelet's unit waits in a process of its own.
+type Gate struct {
+	Folder state.Folder
+	BootID string
+}
+
+func (g Gate) isOpen() bool {
+	content, _ := g.Folder.Read(fileName)
+
+	return string(content) == g.BootID
+}
+
+func (g Gate) open() error { return g.Folder.Write(fileName, []byte(g.BootID)) }
+
+// Await returns when the gate is open, and opens it when its patience ends.
+func (g Gate) Await(ctx context.Context, patience time.Duration) error {
+	for deadline := time.After(patience); !g.isOpen(); {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-deadline:
+			return g.open()
+		case <-time.After(interval):
+		}
+	}
+
+	return nil
+}
+
+// Sentry opens the gate for a member that still is one.
+type Sentry struct {
+	Gate    Gate
+	Journal *journal.Store
+	// Assignment returns the newest that this process received, if any.
+	Assignment func() *wire.Assignment
+	// Superseded asks the cluster, and Supersede quarantines the claim.
+	Superseded func(ctx context.Context, endpoint, providerID string) (bool, error)
+	Supersede  func(claimID string) error
+	Print      func(text string)
+}
+
+// Run returns when the gate is open, or ctx ends.
+func (s Sentry) Run(ctx context.Context) {
+	written := s.Journal.Watch()
+
+	for ctx.Err() == nil && !s.Gate.isOpen() {
+		var due <-chan time.Time
+
+		if claim := s.Journal.Read().Claim; claim != nil && claim.ControlPlane && !claim.Ending() {
+			if due = time.After(interval); s.look(ctx, claim) != nil {
+				due = time.After(Patience)
+			}
+		}
+
+		select {
+		case <-ctx.Done():
+		case <-written:
+		case <-due:
+		}
+	}
+}
+
+// look fails only if the disk does.
+func (s Sentry) look(ctx context.Context, claim *journal.Claim) error {
+	if s.Assignment().GetNode().GetClaimId() == claim.ID {
+		return s.Gate.open()
+	}
+
+	if claim.Member.Endpoint == "" {
+		return nil
+	}
+
+	switch superseded, err := s.Superseded(ctx, claim.Member.Endpoint, claim.Member.ProviderID); {
+	case err != nil:
+		return nil //nolint:nilerr // All members may be starting at once.
+	case superseded:
+		s.Print("the cluster says that etcd was rebuilt without this member")
+
+		return s.Supersede(claim.ID)
+	default:
+		return s.Gate.open()
+	}
+}
