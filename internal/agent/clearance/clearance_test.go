@@ -1,0 +1,77 @@
+package clearance_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"hostler.dev/hostler/internal/agent/clearance"
+	"hostler.dev/hostler/internal/agent/journal"
+	"hostler.dev/hostler/internal/agent/state"
+	"hostler.dev/hostler/internal/wire"
+)
+
+func TestAMemberStartsOnceItIsKnownToBeOneOrNobodyAnswers(t *testing.T) {
+	silence := errors.New("no route to host")
+
+	for name, test := range map[string]struct {
+		assigned, superseded bool
+		clusterFault         error
+		waits                time.Duration
+	}{
+		"its server still gives it the claim": {assigned: true, clusterFault: silence},
+		"its cluster answers":                 {},
+		"nobody answers":                      {clusterFault: silence, waits: clearance.Patience},
+		// The quarantine stops the kubelet's unit, and this wait with it.
+		"etcd was rebuilt without it": {superseded: true, waits: clearance.Patience},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			gate := clearance.Gate{Folder: state.Folder(t.TempDir()), BootID: "boot"}
+
+			store, err := journal.Open(gate.Folder, func() {})
+			require.NoError(t, err)
+			require.NoError(t, store.Update(func(record *journal.Journal) {
+				record.Claim = &journal.Claim{ID: "claim", ControlPlane: true, Member: journal.Member{Endpoint: "192.0.2.1:6443"}}
+			}))
+
+			var (
+				assignment  *wire.Assignment
+				quarantined string
+			)
+
+			if test.assigned {
+				assignment = &wire.Assignment{Order: &wire.Assignment_Node{Node: &wire.Node{ClaimId: "claim"}}}
+			}
+
+			go clearance.Sentry{
+				Gate: gate, Journal: store, Print: func(string) {}, Assignment: func() *wire.Assignment { return assignment },
+				Superseded: func(context.Context, string, string) (bool, error) { return test.superseded, test.clusterFault },
+				Supersede:  func(claimID string) error { quarantined = claimID; return nil },
+			}.Run(t.Context())
+
+			synctest.Wait()
+			assert.Equal(t, test.superseded, quarantined == "claim", name)
+
+			began := time.Now()
+
+			require.NoError(t, gate.Await(t.Context(), clearance.Patience))
+			assert.Equal(t, test.waits, time.Since(began), name)
+		})
+	}
+}
+
+func TestTheGateOpensOnceInEachBoot(t *testing.T) {
+	folder := state.Folder(t.TempDir())
+	require.NoError(t, clearance.Gate{Folder: folder, BootID: "first"}.Await(t.Context(), 0))
+
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+
+	require.NoError(t, clearance.Gate{Folder: folder, BootID: "first"}.Await(ended, time.Hour))
+	assert.ErrorIs(t, clearance.Gate{Folder: folder, BootID: "second"}.Await(ended, time.Hour), context.Canceled)
+}
