@@ -51,7 +51,7 @@ func worker(t *testing.T) Snapshot {
 	return snapshot
 }
 
-func compose(t *testing.T, snapshot Snapshot) *wire.Assignment {
+func composed(t *testing.T, snapshot Snapshot) *wire.Assignment {
 	t.Helper()
 
 	composed, known := Compose(snapshot)
@@ -77,7 +77,7 @@ func TestAHostGetsOnlyTheImagesOfItsRoleAndNetwork(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var want, got []string
 
-			install := compose(t, test.snapshot).GetNode().GetInstall()
+			install := composed(t, test.snapshot).GetNode().GetInstall()
 
 			for _, component := range test.components {
 				want = append(want, fixture.Image(component))
@@ -107,10 +107,10 @@ func TestBootstrapDataReachesOnlyTheClaimThatItWasMadeForWhileThatNeedsIt(t *tes
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, snapshot := range []Snapshot{member(t), worker(t)} {
-				require.NotNil(t, compose(t, snapshot).GetNode().GetBootstrap())
+				require.NotNil(t, composed(t, snapshot).GetNode().GetBootstrap())
 				change(&snapshot)
 
-				node := compose(t, snapshot).GetNode()
+				node := composed(t, snapshot).GetNode()
 				assert.Nil(t, node.GetBootstrap())
 				assert.Equal(t, snapshot.Host.Spec.Claim.ID, node.GetClaimId())
 			}
@@ -128,7 +128,7 @@ func TestInitThatLingersInASecretIsNotPassedOn(t *testing.T) {
 			snapshot := member(t)
 			change(&snapshot)
 
-			assert.Nil(t, compose(t, snapshot).GetNode().GetBootstrap())
+			assert.Nil(t, composed(t, snapshot).GetNode().GetBootstrap())
 		})
 	}
 }
@@ -158,19 +158,19 @@ func TestAMissingBundleKeepsTheClaimAndStillLetsKeysBeWithdrawn(t *testing.T) {
 
 	assert.True(t, proto.Equal(&wire.Node{
 		ClaimId: "m-claim", ControlPlane: true, Member: &wire.Member{ApiPort: 6443}, Config: &wire.ConfigOrder{Id: "m-order", Revision: fixture.Revision},
-	}, compose(t, snapshot).GetNode()))
+	}, composed(t, snapshot).GetNode()))
 }
 
 func TestAReleaseNamesItsClaimAndNeedsNoOtherObject(t *testing.T) {
 	host := worker(t).Host
 	host.Spec.Claim.Release = true
 
-	assert.Equal(t, "w-claim", compose(t, Snapshot{Host: host}).GetRelease().GetClaimId())
+	assert.Equal(t, "w-claim", composed(t, Snapshot{Host: host}).GetRelease().GetClaimId())
 }
 
 func TestANodeWhoseClaimIsUnknownIsAskedForNothing(t *testing.T) {
 	host := worker(t).Host
 	host.Spec.Claim = nil
 
-	assert.Nil(t, compose(t, Snapshot{Host: host}).GetOrder())
+	assert.Nil(t, composed(t, Snapshot{Host: host}).GetOrder())
 }

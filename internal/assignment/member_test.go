@@ -40,7 +40,7 @@ func TestAMembersDutiesFollowItsStage(t *testing.T) {
 		"leaving before it joined": {stage: v1alpha1.MemberLeaving, leaves: true},
 		"removed":                  {stage: v1alpha1.MemberRemoved, etcdID: "2", leaves: true},
 	} {
-		node := compose(t, second(t, test.stage, test.etcdID)).GetNode()
+		node := composed(t, second(t, test.stage, test.etcdID)).GetNode()
 
 		assert.Equal(t, test.joins, node.GetBootstrap() != nil, name)
 		assert.Equal(t, test.serves, node.GetMember().GetVirtualIp() == virtualIP, name)
@@ -54,33 +54,33 @@ func TestTheHostThatInitsGetsNoVirtualIPBeforeTheCommit(t *testing.T) {
 	snapshot.ControlPlane.Spec.Init.VirtualIP = virtualIP
 	fixture.Reach(snapshot.Host, v1alpha1.WorkBootstrapped)
 
-	assert.Empty(t, compose(t, snapshot).GetNode().GetMember().GetVirtualIp())
+	assert.Empty(t, composed(t, snapshot).GetNode().GetMember().GetVirtualIp())
 }
 
 func TestAMemberIsNeverAskedToConfirmItsOwnRemoval(t *testing.T) {
 	snapshot := second(t, v1alpha1.MemberLeaving, "2")
 	snapshot.ControlPlane.Spec.Membership.Removal.PeerURL = "https://second:2380"
 
-	assert.Nil(t, compose(t, snapshot).GetNode().GetMember().GetRemoval())
+	assert.Nil(t, composed(t, snapshot).GetNode().GetMember().GetRemoval())
 }
 
 func TestAQuarantineLastsUntilARelease(t *testing.T) {
 	host := worker(t).Host
 	host.Spec.Claim.Quarantine = true
-	assert.Equal(t, "w-claim", compose(t, Snapshot{Host: host}).GetQuarantine().GetClaimId())
+	assert.Equal(t, "w-claim", composed(t, Snapshot{Host: host}).GetQuarantine().GetClaimId())
 
 	host.Spec.Claim.Release = true
-	assert.Equal(t, "w-claim", compose(t, Snapshot{Host: host}).GetRelease().GetClaimId())
+	assert.Equal(t, "w-claim", composed(t, Snapshot{Host: host}).GetRelease().GetClaimId())
 }
 
 func TestAHostThatIsReleasedByHandIsNotToldUntilItIsOutOfEtcd(t *testing.T) {
 	for stage, told := range map[v1alpha1.MemberStage]bool{v1alpha1.MemberVoting: false, v1alpha1.MemberLeaving: false, v1alpha1.MemberRemoved: true} {
 		snapshot := second(t, stage, "2")
 		snapshot.Host.Spec.Claim.Release = true
-		assert.Equal(t, told, compose(t, snapshot).GetRelease() != nil, stage)
+		assert.Equal(t, told, composed(t, snapshot).GetRelease() != nil, stage)
 
 		fixture.Delete(snapshot.Cluster)
-		assert.NotNil(t, compose(t, snapshot).GetRelease(), stage)
+		assert.NotNil(t, composed(t, snapshot).GetRelease(), stage)
 	}
 }
 
@@ -88,9 +88,9 @@ func TestOnlyAClusterThatIsSeenToBeDeletedNeedsNoQuorum(t *testing.T) {
 	snapshot := member(t)
 	snapshot.Host.Spec.Claim.Release = true
 
-	assert.False(t, compose(t, snapshot).GetRelease().GetClusterEnds())
-	assert.False(t, compose(t, Snapshot{Host: snapshot.Host}).GetRelease().GetClusterEnds())
+	assert.False(t, composed(t, snapshot).GetRelease().GetClusterEnds())
+	assert.False(t, composed(t, Snapshot{Host: snapshot.Host}).GetRelease().GetClusterEnds())
 
 	fixture.Delete(snapshot.Cluster)
-	assert.True(t, compose(t, snapshot).GetRelease().GetClusterEnds())
+	assert.True(t, composed(t, snapshot).GetRelease().GetClusterEnds())
 }

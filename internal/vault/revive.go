@@ -16,6 +16,7 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/etcdutl/v3/snapshot"
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 
 	"hostler.dev/hostler/api/v1alpha1"
 )
@@ -102,9 +103,9 @@ func (v *Vault) Revive(ctx context.Context, stored *v1alpha1.EtcdSnapshot, seat 
 		return Revived{}, err
 	}
 
-	// etcd's library ends the process when a write fails, so the room is made sure of first.
+	// etcd's library also writes in the background, where a failure ends the process, so the room is made sure of first.
 	if err = checkRoom(intake.file, uint64(intake.size)); err == nil {
-		err = snapshot.NewV3(zap.NewNop()).Restore(snapshot.RestoreConfig{
+		err = restore(snapshot.RestoreConfig{
 			SnapshotPath: intake.file.Name(), SkipHashCheck: true, OutputDataDir: filepath.Dir(revived.Folder()),
 			Name: seat.Name, PeerURLs: []string{seat.PeerURL}, InitialCluster: seat.Name + "=" + seat.PeerURL, InitialClusterToken: seat.Token,
 			RevisionBump: uint64(max(now.UnixMicro()-revision, leastBump)), MarkCompacted: true,
@@ -116,6 +117,17 @@ func (v *Vault) Revive(ctx context.Context, stored *v1alpha1.EtcdSnapshot, seat 
 	}
 
 	return revived, err
+}
+
+// restore makes an error of what etcd's library would end the server for.
+func restore(config snapshot.RestoreConfig) (err error) {
+	defer func() {
+		if fatal := recover(); fatal != nil {
+			err = fmt.Errorf("etcd cannot use the snapshot: %v", fatal)
+		}
+	}()
+
+	return snapshot.NewV3(zap.NewNop().WithOptions(zap.WithFatalHook(zapcore.WriteThenPanic))).Restore(config)
 }
 
 // prepare returns the database's latest revision.

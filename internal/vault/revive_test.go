@@ -16,8 +16,8 @@ import (
 	"hostler.dev/hostler/internal/vault"
 )
 
-// database returns a snapshot in which the keys were written one after another.
-func database(t *testing.T, keys ...string) []byte {
+// database returns a snapshot in which the keys were written one after another. It has the other buckets too, empty.
+func database(t *testing.T, buckets []string, keys ...string) []byte {
 	t.Helper()
 
 	path := filepath.Join(t.TempDir(), "db")
@@ -25,6 +25,11 @@ func database(t *testing.T, keys ...string) []byte {
 	opened, err := bolt.Open(path, 0o600, &bolt.Options{NoSync: true})
 	require.NoError(t, err)
 	require.NoError(t, opened.Update(func(transaction *bolt.Tx) error {
+		for _, name := range buckets {
+			_, err := transaction.CreateBucket([]byte(name))
+			require.NoError(t, err)
+		}
+
 		history, err := transaction.CreateBucket([]byte("key"))
 		require.NoError(t, err)
 
@@ -76,7 +81,7 @@ func TestRevivedDataHasAHigherRevisionAndNoNodeOfANewHostsName(t *testing.T) {
 
 	var err error
 
-	snapshot.Spec.Stored, err = keep(t, keeper, snapshot, database(t, own, other, own))
+	snapshot.Spec.Stored, err = keep(t, keeper, snapshot, database(t, []string{"meta", "members", "members_removed", "cluster"}, own, other, own))
 	require.NoError(t, err)
 
 	for fresh, want := range map[bool][]string{false: {own, other, own}, true: {other}} {
@@ -90,6 +95,19 @@ func TestRevivedDataHasAHigherRevisionAndNoNodeOfANewHostsName(t *testing.T) {
 		revived.Close()
 		assert.Len(t, files(t, keeper), 2, "only the snapshot and its description stay")
 	}
+}
+
+func TestADatabaseThatEtcdCannotUseDoesNotEndTheServer(t *testing.T) {
+	keeper, snapshot := newVault(t), attempted("a", nil)
+
+	var err error
+
+	snapshot.Spec.Stored, err = keep(t, keeper, snapshot, database(t, nil, "key"))
+	require.NoError(t, err)
+
+	_, err = keeper.Revive(t.Context(), snapshot, vault.Seat{Name: "host-1", PeerURL: "https://192.0.2.1:2380"}, time.Now())
+	require.ErrorContains(t, err, "etcd cannot use the snapshot")
+	assert.Len(t, files(t, keeper), 2)
 }
 
 func TestASnapshotThatHasChangedSinceIsRefused(t *testing.T) {

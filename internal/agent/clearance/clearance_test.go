@@ -16,6 +16,15 @@ import (
 	"hostler.dev/hostler/internal/wire"
 )
 
+func newFolder(t *testing.T) state.Folder {
+	t.Helper()
+
+	folder, err := state.Open(t.TempDir())
+	require.NoError(t, err)
+
+	return folder
+}
+
 func TestAMemberStartsOnceItIsKnownToBeOneOrNobodyAnswers(t *testing.T) {
 	silence := errors.New("no route to host")
 
@@ -31,7 +40,7 @@ func TestAMemberStartsOnceItIsKnownToBeOneOrNobodyAnswers(t *testing.T) {
 		"etcd was rebuilt without it": {superseded: true, waits: clearance.Patience},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			gate := clearance.Gate{Folder: state.Folder(t.TempDir()), BootID: "boot"}
+			gate := clearance.Gate{Folder: newFolder(t), BootID: "boot"}
 
 			store, err := journal.Open(gate.Folder, func() {})
 			require.NoError(t, err)
@@ -66,7 +75,7 @@ func TestAMemberStartsOnceItIsKnownToBeOneOrNobodyAnswers(t *testing.T) {
 }
 
 func TestTheGateOpensOnceInEachBoot(t *testing.T) {
-	folder := state.Folder(t.TempDir())
+	folder := newFolder(t)
 	require.NoError(t, clearance.Gate{Folder: folder, BootID: "first"}.Await(t.Context(), 0))
 
 	ended, cancel := context.WithCancel(t.Context())

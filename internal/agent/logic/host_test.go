@@ -94,6 +94,8 @@ func (h *host) Look(context.Context) (member.View, error) {
 	return view, nil
 }
 
+func (*host) Revision(context.Context) (int64, error) { return 1, nil }
+
 func (h *host) MoveLeader(_ context.Context, leader member.Peer, successor uint64) error {
 	require.Equal(h.t, h.leader, leader.ID)
 	h.leader = successor
