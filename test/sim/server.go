@@ -6,9 +6,11 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"hostler.dev/hostler/internal/controlplane"
 	"hostler.dev/hostler/internal/ec2/site"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/server/controllers"
+	"hostler.dev/hostler/internal/vault"
 	"hostler.dev/hostler/test/sim/agents"
 	"hostler.dev/hostler/test/sim/core"
 	"hostler.dev/hostler/test/sim/lookout"
@@ -16,6 +18,9 @@ import (
 	"hostler.dev/hostler/test/sim/store"
 	"hostler.dev/hostler/test/sim/timeline"
 )
+
+// emptyVault is for the controller of snapshots, which only removes files. Their content is in the World's Vault.
+var emptyVault = &vault.Vault{Folder: "no-such-folder"}
 
 // server is one process of hostler server. Nothing in it outlives that.
 type server struct {
@@ -45,17 +50,21 @@ func (w *World) StartServer(behind func(kind string) time.Duration) {
 		lookout: &lookout.Lookout{Loop: w.Loop, Process: process, Fleet: w.Fleet},
 		gateway: &agents.Gateway{
 			ID: fmt.Sprint("gateway-", w.Store.Revision()), Loop: w.Loop, Process: process,
-			API: store.Writer{Store: w.Store, Actor: "gateway"}, Cache: cache, Fate: w.fate,
+			API: store.Writer{Store: w.Store, Actor: "gateway"}, Cache: cache, Fate: w.fate, Vault: w.Vault,
 		},
 	}
 
-	options := controllers.Options{Epoch: epoch, Dial: w.Fleet.Dial, Survey: w.server.lookout, AWS: w.newAccounts()}
+	options := controllers.Options{Epoch: epoch, Dial: w.Fleet.Dial, Survey: w.server.lookout, AWS: w.newAccounts(), Vault: emptyVault}
 
 	// Each controller gets a link of its own, so that the trace can say who wrote.
 	for index := range controllers.All(reconcile.Environment{}, options) {
 		link := &store.Link{Store: w.Store, Fate: w.fate}
 		environment := reconcile.Environment{Client: store.Client{Cache: cache, Link: link}, Live: store.Live{Link: link}, Clock: w.Loop, Random: w.Dice}
 		controller := controllers.All(environment, options)[index]
+
+		if members, restores := controller.(*controlplane.Controller); restores {
+			members.Verify = w.Vault.Verify
+		}
 
 		// The network is not modelled, and provision stands in for its controller.
 		if _, network := controller.(*site.Controller); !network {

@@ -29,6 +29,7 @@ type World struct {
 	Store   *store.Store
 	Fleet   *fleet.Fleet
 	AWS     *region.Region
+	Vault   agents.Vault
 	Weather Weather
 	Pace    manager.Pace
 	// OnAct is told of each act of an agent, after the invariants.
@@ -79,6 +80,7 @@ func NewWorld(seed uint64, trace io.Writer) *World {
 	loop := timeline.New(seed, trace)
 	w := &World{
 		Loop: loop, Store: store.New(loop), Fleet: fleet.New(loop), AWS: region.New(loop), Reached: Tally{}, OnAct: func(fleet.Act) {},
+		Vault:  agents.Vault{},
 		Pace:   manager.Pace{Delay: 300 * time.Millisecond, PollLateness: 20 * time.Second},
 		agents: map[*fleet.Host]*agents.Agent{}, gone: map[*fleet.Host]bool{}, storm: loop.NewProcess(), refusedUntil: map[string]time.Duration{},
 	}
@@ -128,13 +130,23 @@ func (w *World) markClusters(change store.Change) {
 	for _, cluster := range w.Fleet.Clusters {
 		switch object := change.After.(type) {
 		case *v1alpha1.ControlPlane:
-			if object.Initialised() && object.Spec.Init.ProviderID == cluster.Founder && !cluster.Committed && w.lastTry(cluster) {
+			if commits(object, cluster) && !cluster.Committed && !cluster.Replaced && w.lastTry(cluster) {
 				cluster.Commit()
 			}
 		case *clusterv1.Cluster:
 			cluster.Ending = cluster.Ending || object.Name == cluster.Name && reconcile.Deleting(object)
 		}
 	}
+}
+
+func commits(controlPlane *v1alpha1.ControlPlane, cluster *fleet.Cluster) bool {
+	if cluster.Rebuild == "" {
+		return controlPlane.Initialised() && controlPlane.Spec.Init.ProviderID == cluster.Founder
+	}
+
+	rebuild := controlPlane.Rebuilding()
+
+	return rebuild != nil && rebuild.ID == cluster.Rebuild && rebuild.Stage == v1alpha1.RebuildTidying && !controlPlane.Supersedes(cluster.Founder)
 }
 
 // lastTry is false for an init that failed, and that its machine has run again.

@@ -42,7 +42,9 @@ type run struct {
 	journal *journal.Store
 	logic   *logic.Logic
 
-	worker, keeper, elector, reporter, receiver *timeline.Routine
+	worker, keeper, elector, reporter, receiver, uploader *timeline.Routine
+	// uploaded is the last attempt at a snapshot to which the gateway has answered.
+	uploaded string
 	// retrying says that the worker waits for something other than an order.
 	retrying, looked bool
 	// looks are when the keeper's steps ended, of those since its cluster last changed.
@@ -105,6 +107,7 @@ func (a *Agent) start() {
 	fresh := &run{Agent: a, process: a.Loop.NewProcess()}
 	fresh.worker, fresh.keeper, fresh.elector = fresh.process.Routine(fresh.work), fresh.process.Routine(fresh.keep), fresh.process.Routine(fresh.elect)
 	fresh.reporter, fresh.receiver = fresh.process.Alarm(fresh.report), fresh.process.Routine(fresh.receive)
+	fresh.uploader = fresh.process.Routine(fresh.upload)
 
 	var err error
 	if fresh.journal, err = journal.Open(disk{fresh}, fresh.wakeAll); err != nil {
@@ -113,11 +116,10 @@ func (a *Agent) start() {
 		return
 	}
 
-	hands := fleet.Work{Host: a.Host, Acted: fresh.mayDie}
-	a.Host.Version = func() string { return fresh.journal.Read().Claim.Install.KubernetesVersion }
+	hands := fleet.Work{Host: a.Host, Acted: fresh.mayDie, Download: fresh.download, Claim: func() *journal.Claim { return fresh.journal.Read().Claim }}
 	fresh.logic = logic.New(logic.Config{
 		HostID: a.HostID, NodeName: a.Host.Name, BootID: strconv.Itoa(a.boot), Journal: fresh.journal,
-		Host: hands, Mechanic: fleet.Mechanic{Work: hands, Journal: fresh.journal}, Etcd: fleet.Etcd{Host: a.Host}, API: fleet.API{Host: a.Host},
+		Host: hands, Mechanic: fleet.Mechanic{Work: hands}, Etcd: fleet.Etcd{Host: a.Host}, API: fleet.API{Host: a.Host},
 		Network: fleet.Interfaces{Host: a.Host}, Log: log{a}, Now: a.Host.Now, Changed: fresh.changed,
 		Managed: fleet.Managed{Work: hands}, Shelf: fleet.Shelf{Work: hands}, ReachServer: fresh.reachServer,
 	})

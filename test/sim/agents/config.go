@@ -2,7 +2,6 @@ package agents
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"hostler.dev/hostler/internal/agent/work"
@@ -26,7 +25,7 @@ func (r *run) reachServer(context.Context) error {
 
 	r.Host.Unlucky = r.Host.Unlucky || !r.Host.Settings.Active.Has(fleet.CutsOff)
 
-	return errors.New("no route to the server")
+	return errNoServer
 }
 
 // say lets the invariants see each state of the configuration, even one that is over before a report is sent.

@@ -28,6 +28,7 @@ type Gateway struct {
 	Process *timeline.Process
 	API     store.Writer
 	Cache   *store.Cache
+	Vault   Vault
 	// Fate is asked for each report. One that does not succeed ends its session.
 	Fate func(store.Request) store.Fate
 

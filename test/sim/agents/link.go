@@ -97,6 +97,10 @@ func (r *run) receive() {
 
 		r.Loop.Fail(r.logic.Offer(next))
 		r.wakeAll()
+
+		if next.GetNode().GetMember().GetSnapshot() != nil {
+			r.uploader.Wake(time.Millisecond)
+		}
 	}
 }
 
@@ -114,6 +118,9 @@ func describe(assignment *wire.Assignment) string {
 		{node.GetConfig() != nil, fmt.Sprintf("have %q (permit %d)", node.GetConfig().GetRevision(), node.GetConfig().GetPermit())},
 		{node.GetBootstrap() != nil, node.GetBootstrap().GetAction().String()},
 		{node.GetMember().GetVirtualIp() != "", "stand for the virtual IP"},
+		{node.GetUpgrade() != nil, fmt.Sprintf("get %s (order %q)", node.GetUpgrade().GetInstall().GetKubernetesVersion(), node.GetUpgrade().GetOrder())},
+		{node.GetMember().GetSnapshot() != nil, "send a snapshot"},
+		{node.GetMember().GetRebuild() != nil, "rebuild etcd"},
 		{node.GetMember().GetLeaving(), "leave"},
 		{node.GetMember().GetRemoval() != nil, "remove " + node.GetMember().GetRemoval().GetPeerUrl()},
 	} {

@@ -15,7 +15,7 @@ import (
 // reaction is how soon a cluster's own controllers act on a change.
 const reaction = 500 * time.Millisecond
 
-// Cluster is what one run of kubeadm init started. Several may have one name, of which only one may ever count.
+// Cluster is what one run of kubeadm init, or one rebuild of etcd, started. Several may have one name, of which only one may ever count.
 type Cluster struct {
 	Name string
 	// Endpoint is a host's address, a virtual IP or a balancer's name.
@@ -24,14 +24,15 @@ type Cluster struct {
 	Founder string
 	// Committed and Ending are what the management plane has decided. Only the user's balancer and the checks look at them.
 	Committed, Ending bool
+	// Rebuild is the ID of the one that made it, if any. Replaced says that a later one counts in its place.
+	Rebuild  string
+	Replaced bool
+
+	Data
 
 	Members   []*Member
-	Nodes     []*Node
 	Workloads []*Workload
 	Pods      []*Pod
-	// Secrets and ConfigMaps are by name.
-	Secrets    map[string]*corev1.Secret
-	ConfigMaps map[string]*corev1.ConfigMap
 	// OutageAt is when the endpoint last began or ceased to fail. It is zero for never.
 	OutageAt time.Duration
 	// AnsweredAt is when it last answered the Hostler server, and SurveyedAt the time that the autoscaler's last view shows.
@@ -39,7 +40,6 @@ type Cluster struct {
 
 	fleet      *Fleet
 	leader     *Member
-	lease      lease
 	reachable  bool
 	changedAt  time.Duration
 	waitsEnded []time.Duration
@@ -50,7 +50,7 @@ type Cluster struct {
 func (f *Fleet) newCluster(name, endpoint, founder string) *Cluster {
 	cluster := &Cluster{
 		Name: name, Endpoint: endpoint, Founder: founder, fleet: f,
-		Secrets: map[string]*corev1.Secret{}, ConfigMaps: map[string]*corev1.ConfigMap{},
+		Data: Data{Secrets: map[string]*corev1.Secret{}, ConfigMaps: map[string]*corev1.ConfigMap{}},
 	}
 	cluster.election, cluster.upkeep = f.process.Alarm(cluster.elect), f.process.Alarm(cluster.keepNodes)
 	cluster.scheduling = f.process.Alarm(cluster.schedule)
@@ -61,6 +61,10 @@ func (f *Fleet) newCluster(name, endpoint, founder string) *Cluster {
 
 // Commit records that the management plane has made this the cluster of its name.
 func (c *Cluster) Commit() {
+	if c.Rebuild != "" {
+		c.succeed()
+	}
+
 	c.Committed = true
 	c.touch()
 }
@@ -79,6 +83,7 @@ func (c *Cluster) touch() {
 		c.election.Wake(loop.Between(time.Second, 2*time.Second))
 	}
 
+	c.replicate()
 	c.upkeep.Wake(reaction)
 
 	for _, host := range c.fleet.Hosts {
@@ -95,7 +100,7 @@ func (c *Cluster) touch() {
 func (h *Host) Serves() bool {
 	install := h.Install
 
-	return install != nil && install.apiServer && install.Member.inQuorum() && install.Cluster.leader != nil
+	return install != nil && install.apiServer && !install.apiDown && install.Member.inQuorum() && install.Cluster.leader != nil
 }
 
 // Reach returns the cluster that answers the Hostler server at an endpoint.

@@ -26,6 +26,8 @@ type Member struct {
 	RemovedAt time.Duration
 
 	cluster *Cluster
+	// records counts those of the cluster's that it has.
+	records int
 }
 
 // String names the member for people.
@@ -41,7 +43,8 @@ func (m *Member) Listed() bool { return m.RemovedAt == 0 }
 func (m *Member) Alive() bool { return m.running() && m.Host.Networked() }
 
 func (m *Member) running() bool {
-	return m != nil && m.Listed() && m.Host.runs(m.cluster) && m.Host.Install.Member == m
+	return m != nil && m.Listed() && m.Host.runs(m.cluster) && m.Host.Install.Member == m &&
+		!m.Host.Install.etcdDown && !m.Host.Install.parked
 }
 
 func (m *Member) inQuorum() bool {
@@ -84,6 +87,11 @@ func (c *Cluster) elect() {
 func (c *Cluster) lead(leader *Member) {
 	c.leader = leader
 	c.fleet.loop.Logf("etcd", "%s leads %s", leader, c.Name)
+
+	if c.Replaced {
+		c.fleet.OnAct(Act{Deed: Revives, Host: leader.Host, Cluster: c, Member: leader})
+	}
+
 	c.touch()
 }
 
@@ -142,6 +150,15 @@ func (e Etcd) Look(context.Context) (member.View, error) {
 	}
 
 	return view, nil
+}
+
+// Revision implements member.Etcd.
+func (e Etcd) Revision(context.Context) (int64, error) {
+	if e.Install == nil || !e.Install.Member.running() {
+		return 0, errRefused
+	}
+
+	return 1 + int64(e.Install.Member.records), nil
 }
 
 // MoveLeader implements member.Etcd.

@@ -52,6 +52,18 @@ const (
 	TakesIP     Deed = "takes the virtual IP"
 )
 
+// The deeds of upgrades and recoveries.
+const (
+	BeginsUpgrade   Deed = "begins its upgrade"
+	RestartsEtcd    Deed = "restarts etcd"
+	UpgradesAPI     Deed = "upgrades its API server"
+	UpgradesKubelet Deed = "upgrades its kubelet"
+	UpgradesAddOns  Deed = "upgrades the add-ons"
+	Parks           Deed = "stops etcd to rebuild it"
+	Rebuilds        Deed = "starts etcd alone"
+	Revives         Deed = "leads an etcd that was replaced"
+)
+
 // The deeds of node configuration. A host that has not joined does them with no cluster.
 const (
 	Applies   Deed = "applies a revision"
@@ -95,6 +107,7 @@ func (f *Fleet) AddHost() *Host {
 		Name: fmt.Sprintf("host-%d", number), Address: fmt.Sprintf("192.0.2.%d", number), CPUs: 4,
 		fleet: f, up: true, Boot: 1, DrainTime: f.loop.Upto(40 * time.Second), OnChange: func() {},
 		BootTime: 15*time.Second + f.loop.Upto(6*time.Minute), Settings: newSettings(), shelf: map[string]*wire.Revision{},
+		images: map[string]bool{},
 	}
 	f.Hosts = append(f.Hosts, host)
 

@@ -41,6 +41,7 @@ type Host struct {
 	rebooting            bool
 	journal              []byte
 	shelf                map[string]*wire.Revision
+	images               map[string]bool
 	virtualIP            address
 	balancer             string
 	changedAt            time.Duration
@@ -59,7 +60,16 @@ type Install struct {
 	// Stopped says that nothing runs, or starts at boot.
 	Stopped bool
 
+	// KubeletVersion and APIVersion are those that run. A worker has no API server.
+	KubeletVersion, APIVersion string
+
 	etcdStarted, apiServer, kubelet bool
+	etcdVersion                     string
+	// etcdDown and apiDown are set while that pod restarts, and parked while a rebuild keeps etcd from starting.
+	etcdDown, apiDown, parked bool
+	// staged is the snapshot that is fetched for the rebuild stagedFor.
+	staged    *Data
+	stagedFor string
 	// registered says that the kubelet has made its Node, which it does once after each start.
 	registered bool
 }

@@ -37,20 +37,41 @@ func (w Work) Bootstrap(ctx context.Context, order *wire.Bootstrap) error {
 		return errors.New("the kubelet does not start")
 	}
 
-	if order.GetAction() == wire.Bootstrap_ACTION_INIT {
-		return w.init(ctx, order)
+	if order.GetAction() == wire.Bootstrap_ACTION_JOIN {
+		return w.join(ctx, order)
 	}
 
-	return w.join(ctx, order)
+	return w.init(ctx, order)
 }
 
+// init starts etcd with no data, or with a snapshot's.
 func (w Work) init(ctx context.Context, order *wire.Bootstrap) error {
 	if slices.ContainsFunc(w.fleet.Hosts, func(other *Host) bool { return other.Networked() && other.holds(order.GetVacantAddress()) }) {
 		return errors.New("the virtual IP is in use")
 	}
 
-	settings := string(order.GetKubeadmConfig())
+	var (
+		snapshot *Data
+		err      error
+	)
+
+	if order.GetAction() == wire.Bootstrap_ACTION_RESTORE {
+		if snapshot, err = w.Download(order.GetRebuildId()); err != nil {
+			return err
+		}
+	}
+
+	settings, version, deed := settingsOf(order), w.Claim().Install.KubernetesVersion, Inits
 	cluster := w.fleet.newCluster(valueOf(order, "clusterName"), hostOf(valueOf(order, "controlPlaneEndpoint")), valueOf(order, "providerID"))
+
+	if snapshot != nil {
+		deed = Rebuilds
+
+		cluster.load(snapshot, order.GetRebuildId())
+		cluster.Nodes = slices.DeleteFunc(cluster.Nodes, func(node *Node) bool { return node.Host == w.Host })
+	}
+
+	cluster.AddOns = version
 
 	for name, data := range map[string]map[string]string{settingsName: {settingsKey: settings}, tokenapi.ConfigMapClusterInfo: {}} {
 		cluster.ConfigMaps[name] = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: data}
@@ -59,9 +80,10 @@ func (w Work) init(ctx context.Context, order *wire.Bootstrap) error {
 	founder := cluster.AddLearner(w.Host)
 	founder.Learner, founder.Started = false, true
 
-	w.fleet.perform(Act{Deed: Inits, Host: w.Host, Cluster: cluster}, func() {
+	w.fleet.perform(Act{Deed: deed, Host: w.Host, Cluster: cluster}, func() {
 		w.Host.Install = &Install{
 			Cluster: cluster, ProviderID: cluster.Founder, Member: founder, Settings: settings, etcdStarted: true, apiServer: true, kubelet: true,
+			KubeletVersion: version, APIVersion: version, etcdVersion: version,
 		}
 	})
 
@@ -86,11 +108,12 @@ func (w Work) join(ctx context.Context, order *wire.Bootstrap) error {
 		return err
 	}
 
-	install := &Install{Cluster: cluster, ProviderID: valueOf(order, "providerID"), Pool: poolOf(order)}
+	install := &Install{Cluster: cluster, ProviderID: valueOf(order, "providerID"), Pool: poolOf(order), KubeletVersion: w.Claim().Install.KubernetesVersion}
 	w.fleet.perform(Act{Deed: Joins, Host: w.Host, Cluster: cluster}, func() { w.Host.Install = install })
 
 	if bytes.Contains(order.GetKubeadmConfig(), []byte("controlPlane:")) {
 		install.Settings = cluster.ConfigMaps[settingsName].Data[settingsKey]
+		install.APIVersion, install.etcdVersion = install.KubeletVersion, install.KubeletVersion
 
 		if err := w.joinEtcd(ctx, install); err != nil {
 			return err
@@ -201,6 +224,17 @@ func valueOf(order *wire.Bootstrap, key string) string {
 			if _, rest, found := bytes.Cut(text, []byte(opening)); found {
 				return string(rest[:bytes.IndexAny(rest, "\"\n")])
 			}
+		}
+	}
+
+	return ""
+}
+
+// settingsOf returns the one of init's documents that kubeadm keeps in the cluster.
+func settingsOf(order *wire.Bootstrap) string {
+	for document := range strings.SplitSeq(string(order.GetKubeadmConfig()), "---\n") {
+		if strings.Contains(document, settingsKey) {
+			return document
 		}
 	}
 

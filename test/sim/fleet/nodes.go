@@ -27,6 +27,8 @@ type Node struct {
 	// Since is when Ready last changed.
 	Since time.Time
 
+	KubeletVersion string
+
 	Annotations map[string]string
 	// UsersCordon says that it was a person who made it unschedulable.
 	Unschedulable, UsersCordon bool
@@ -121,8 +123,8 @@ func (c *Cluster) keepNode(node *Node) {
 	now := c.fleet.loop.Now()
 
 	if c.hears(node.Host) {
-		if node.boot != node.Host.Boot {
-			node.boot = node.Host.Boot
+		if running := node.Host.Install.KubeletVersion; node.boot != node.Host.Boot || node.KubeletVersion != running {
+			node.boot, node.KubeletVersion = node.Host.Boot, running
 			node.version++
 		}
 

@@ -92,7 +92,8 @@ func (n *Node) object() corev1.Node {
 		ObjectMeta: metav1.ObjectMeta{Name: n.Host.Name, UID: n.UID, ResourceVersion: n.resourceVersion(), Annotations: maps.Clone(n.Annotations)},
 		Spec:       corev1.NodeSpec{ProviderID: n.ProviderID, Unschedulable: n.Unschedulable},
 		Status: corev1.NodeStatus{
-			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: n.Ready}}, NodeInfo: corev1.NodeSystemInfo{BootID: strconv.Itoa(n.boot)},
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: n.Ready}},
+			NodeInfo:   corev1.NodeSystemInfo{BootID: strconv.Itoa(n.boot), KubeletVersion: n.KubeletVersion},
 		},
 	}
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/agent/work"
 )
 
@@ -24,12 +25,28 @@ const (
 	CleaningUp     Point = "while cleaning up"
 )
 
+// The points of upgrades and recoveries.
+const (
+	Fetching        Point = "while fetching images"
+	BeforeUpgrade   Point = "before kubeadm upgrades anything"
+	EtcdUpgraded    Point = "with a new etcd and the old API server"
+	KubeadmUpgraded Point = "before the kubelet is upgraded"
+	KubeletUpgraded Point = "after the kubelet is upgraded"
+	UpgradingAddOns Point = "while upgrading the add-ons"
+	Parked          Point = "with etcd stopped for a rebuild"
+	Rebuilt         Point = "with the data of a rebuild in place"
+)
+
 // Work carries out an agent's actions on a host.
 type Work struct {
 	*Host
 
 	// Acted is called after each step that has changed the host. It need not return.
 	Acted func()
+	// Claim returns the journal's.
+	Claim func() *journal.Claim
+	// Download asks the server for the snapshot of a rebuild.
+	Download func(rebuildID string) (*Data, error)
 }
 
 var _ work.Host = Work{}
@@ -59,6 +76,8 @@ func (w Work) Install(ctx context.Context) error {
 	if err := w.spend(ctx, time.Second, 8*time.Second); err != nil {
 		return err
 	}
+
+	w.importImages(w.Claim().Install)
 
 	return w.pass(ctx, Installing)
 }
@@ -99,6 +118,7 @@ func (w Work) Release(ctx context.Context) error {
 	}
 
 	w.wipe()
+	clear(w.images)
 
 	return nil
 }
