@@ -27,22 +27,24 @@ type Gate struct {
 	BootID string
 }
 
-func (g Gate) isOpen() bool {
+// IsOpen reports whether the gate has been opened in this boot.
+func (g Gate) IsOpen() bool {
 	content, _ := g.Folder.Read(fileName)
 
 	return string(content) == g.BootID
 }
 
-func (g Gate) open() error { return g.Folder.Write(fileName, []byte(g.BootID)) }
+// Open lets the kubelet start.
+func (g Gate) Open() error { return g.Folder.Write(fileName, []byte(g.BootID)) }
 
 // Await returns when the gate is open, and opens it when its patience ends.
 func (g Gate) Await(ctx context.Context, patience time.Duration) error {
-	for deadline := time.After(patience); !g.isOpen(); {
+	for deadline := time.After(patience); !g.IsOpen(); {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-deadline:
-			return g.open()
+			return g.Open()
 		case <-time.After(interval):
 		}
 	}
@@ -50,9 +52,15 @@ func (g Gate) Await(ctx context.Context, patience time.Duration) error {
 	return nil
 }
 
+// Latch is what a Sentry needs of a Gate.
+type Latch interface {
+	IsOpen() bool
+	Open() error
+}
+
 // Sentry opens the gate for a member that still is one.
 type Sentry struct {
-	Gate    Gate
+	Gate    Latch
 	Journal *journal.Store
 	// Assignment returns the newest that this process received, if any.
 	Assignment func() *wire.Assignment
@@ -66,13 +74,11 @@ type Sentry struct {
 func (s Sentry) Run(ctx context.Context) {
 	written := s.Journal.Watch()
 
-	for ctx.Err() == nil && !s.Gate.isOpen() {
+	for ctx.Err() == nil && !s.Gate.IsOpen() {
 		var due <-chan time.Time
 
-		if claim := s.Journal.Read().Claim; claim != nil && claim.ControlPlane && !claim.Ending() {
-			if due = time.After(interval); s.look(ctx, claim) != nil {
-				due = time.After(Patience)
-			}
+		if wait := s.Step(ctx); wait > 0 {
+			due = time.After(wait)
 		}
 
 		select {
@@ -83,10 +89,22 @@ func (s Sentry) Run(ctx context.Context) {
 	}
 }
 
+// Step looks once. It returns how long to wait: zero means until the journal changes.
+func (s Sentry) Step(ctx context.Context) time.Duration {
+	switch claim := s.Journal.Read().Claim; {
+	case claim == nil || !claim.ControlPlane || claim.Ending():
+		return 0
+	case s.look(ctx, claim) != nil:
+		return Patience
+	default:
+		return interval
+	}
+}
+
 // look fails only if the disk does.
 func (s Sentry) look(ctx context.Context, claim *journal.Claim) error {
 	if s.Assignment().GetNode().GetClaimId() == claim.ID {
-		return s.Gate.open()
+		return s.Gate.Open()
 	}
 
 	if claim.Member.Endpoint == "" {
@@ -101,6 +119,6 @@ func (s Sentry) look(ctx context.Context, claim *journal.Claim) error {
 
 		return s.Supersede(claim.ID)
 	default:
-		return s.Gate.open()
+		return s.Gate.Open()
 	}
 }
