@@ -121,7 +121,7 @@ var callFates = []store.Fate{store.Fails, store.Crawls, store.LosesReply, store.
 // afterCall kills the server more often than a write does, since calls are few.
 func (w *World) afterCall() {
 	if w.ServerRuns() && w.Chance(30*w.Weather.ServerDeath) {
-		w.crashServer()
+		w.CrashServer()
 	}
 }
 

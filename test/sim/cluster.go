@@ -57,7 +57,8 @@ type Cluster struct {
 	Name    string
 	Deleted bool
 
-	world *World
+	world   *World
+	version string
 	// settings counts the changes of the kubeadm settings.
 	settings int
 	// edits counts those of node configuration.
@@ -80,11 +81,11 @@ var authority = sync.OnceValue(func() map[string][]byte {
 // CreateCluster does what `hostler cluster create` does.
 func (w *World) CreateCluster(plan Plan) *Cluster {
 	number := len(w.clusters)
-	cluster := &Cluster{Plan: plan, Name: string(rune('a' + number)), world: w}
+	cluster := &Cluster{Plan: plan, Name: string(rune('a' + number)), world: w, version: fixture.Version}
 	w.clusters = append(w.clusters, cluster)
 
 	flags := blueprint.Cluster{
-		Namespace: store.Namespace, Name: cluster.Name, Version: fixture.Version, ControlPlanes: plan.ControlPlanes, Workers: plan.Workers,
+		Namespace: store.Namespace, Name: cluster.Name, Version: cluster.version, ControlPlanes: plan.ControlPlanes, Workers: plan.Workers,
 		CNI: string(v1alpha1.CNIFlannel), PodSubnets: []string{v1alpha1.DefaultPodSubnet}, ServiceSubnets: []string{v1alpha1.DefaultServiceSubnet},
 		APIServerArgs: []string{settingsArgument + "=" + cluster.marker()}, Repair: blueprint.Repair{Workers: plan.RepairWorkers},
 	}

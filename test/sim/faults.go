@@ -56,7 +56,7 @@ var failures = []Fault{
 	{"the server is killed", 2, func(w *World) bool {
 		ran := w.ServerRuns()
 		if ran {
-			w.crashServer()
+			w.CrashServer()
 		}
 
 		return ran

@@ -20,6 +20,7 @@ import (
 // goals are what must come true for a cluster that has a quorum, once faults have stopped. Each says what is still missing.
 var goals = []func(*Cluster, *fleet.Cluster) error{
 	controlPlaneReady, etcdWhole, nodesReady, nothingPending, poolsConfigured, podsPlaced, poolsShrunk, removalsOver, instancesRun, balanced,
+	rebuildOver, versionReached,
 }
 
 // Unmet returns why the world is not as people have asked for it, or nil.

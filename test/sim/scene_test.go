@@ -34,35 +34,40 @@ func play(t *testing.T, hosts int, script func(*testing.T, *scene)) {
 	t.Parallel()
 
 	for seed := range uint64(schedules) {
-		t.Run(fmt.Sprint("schedule ", seed), func(t *testing.T) {
-			run := func(trace io.Writer) {
-				s := &scene{World: sim.NewWorld(seed, trace), t: t}
-				defer s.Close()
-
-				s.OnAct = func(act fleet.Act) { s.acts = append(s.acts, &act) }
-
-				for index := range hosts {
-					s.Enrol(string(rune('x' + index%3)))
-				}
-
-				s.pass(10 * time.Second)
-				script(t, s)
-			}
-
-			// A trace costs more than the run, so only a script that has failed is played again with one.
-			defer func() {
-				if t.Failed() {
-					var trace strings.Builder
-
-					defer func() { t.Log(tail(trace.String())) }()
-
-					run(&trace)
-				}
-			}()
-
-			run(nil)
-		})
+		t.Run(fmt.Sprint("schedule ", seed), func(t *testing.T) { stage(t, seed, hosts, script) })
 	}
+}
+
+// stage plays a script in one order of events.
+func stage(t *testing.T, seed uint64, hosts int, script func(*testing.T, *scene)) {
+	t.Helper()
+
+	run := func(trace io.Writer) {
+		s := &scene{World: sim.NewWorld(seed, trace), t: t}
+		defer s.Close()
+
+		s.OnAct = func(act fleet.Act) { s.acts = append(s.acts, &act) }
+
+		for index := range hosts {
+			s.Enrol(string(rune('x' + index%3)))
+		}
+
+		s.pass(10 * time.Second)
+		script(t, s)
+	}
+
+	// A trace costs more than the run, so only a script that has failed is played again with one.
+	defer func() {
+		if t.Failed() {
+			var trace strings.Builder
+
+			defer func() { t.Log(tail(trace.String())) }()
+
+			run(&trace)
+		}
+	}()
+
+	run(nil)
 }
 
 func (s *scene) pass(duration time.Duration) {

@@ -18,11 +18,7 @@ import (
 	"hostler.dev/hostler/test/sim"
 )
 
-const (
-	fixedSeeds = 500
-	// traceTail is how many lines of a failing seed's trace are printed.
-	traceTail = 120
-)
+const fixedSeeds = 500
 
 var (
 	seeds       = flag.Uint64("seeds", fixedSeeds, "how many seeds to run")
@@ -30,6 +26,7 @@ var (
 	replay      = flag.Uint64("seed", 0, "run only this seed, and print its whole trace")
 	maxFailures = flag.Int("failures", 3, "stop after this many failing seeds")
 	progress    = flag.Bool("progress", false, "print progress")
+	traceTail   = flag.Int("tail", 120, "how many lines of a failing run's trace to print")
 )
 
 func TestMain(m *testing.M) {
@@ -141,5 +138,5 @@ func traceOf(seed uint64) string {
 func tail(trace string) string {
 	lines := strings.Split(trace, "\n")
 
-	return strings.Join(lines[max(len(lines)-traceTail, 0):], "\n")
+	return strings.Join(lines[max(len(lines)-*traceTail, 0):], "\n")
 }

@@ -10,6 +10,7 @@ import (
 	"hostler.dev/hostler/internal/ec2/site"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/server/controllers"
+	"hostler.dev/hostler/internal/upgrade"
 	"hostler.dev/hostler/internal/vault"
 	"hostler.dev/hostler/test/sim/agents"
 	"hostler.dev/hostler/test/sim/core"
@@ -42,11 +43,12 @@ func (w *World) StartServer(behind func(kind string) time.Duration) {
 
 	process := w.NewProcess()
 	cache := store.NewCache(w.Store, process)
+	hooks := upgrade.Hooks{Live: store.Live{Link: &store.Link{Store: w.Store, Actor: core.UpdateActor, Fate: w.fate}}}
 
 	w.server = &server{
 		process: process, cache: cache,
 		manager: &manager.Manager{Loop: w.Loop, Process: process, Cache: cache, Pace: &w.Pace, Logged: w.Reached.add},
-		core:    &core.Core{Loop: w.Loop, Process: process, Store: w.Store, Fleet: w.Fleet},
+		core:    &core.Core{Loop: w.Loop, Process: process, Store: w.Store, Fleet: w.Fleet, Hooks: hooks},
 		lookout: &lookout.Lookout{Loop: w.Loop, Process: process, Fleet: w.Fleet},
 		gateway: &agents.Gateway{
 			ID: fmt.Sprint("gateway-", w.Store.Revision()), Loop: w.Loop, Process: process,

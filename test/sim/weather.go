@@ -86,7 +86,7 @@ func (w *World) afterWrite(change store.Change) {
 	switch {
 	case change.Actor == w.operator.Actor || !w.ServerRuns():
 	case w.Chance(w.Weather.ServerDeath):
-		w.crashServer()
+		w.CrashServer()
 	case storesLaunch(change) && w.Chance(10*w.Weather.CacheStall):
 		// The sweep then sees an instance for which its cache has no machine.
 		w.StallCache(change.Object(), w.Between(time.Minute, 6*time.Minute), false)
@@ -95,8 +95,8 @@ func (w *World) afterWrite(change store.Change) {
 	}
 }
 
-// crashServer has the next server start with some of its caches behind.
-func (w *World) crashServer() {
+// CrashServer has the next server start with some of its caches behind.
+func (w *World) CrashServer() {
 	w.Reached.add(serverDied)
 	w.KillServer()
 

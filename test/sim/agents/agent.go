@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"hostler.dev/hostler/internal/agent/clearance"
 	"hostler.dev/hostler/internal/agent/journal"
 	"hostler.dev/hostler/internal/agent/logic"
 	"hostler.dev/hostler/internal/agent/work"
@@ -124,10 +125,28 @@ func (a *Agent) start() {
 		Managed: fleet.Managed{Work: hands}, Shelf: fleet.Shelf{Work: hands}, ReachServer: fresh.reachServer,
 	})
 
+	if gate := (fleet.Gate{Host: a.Host}); !gate.IsOpen() {
+		fresh.watch(gate)
+	}
+
 	a.run = fresh
 	fresh.say()
 	a.Host.Touch()
 	fresh.wakeAll()
+}
+
+// watch runs the sentry until the gate is open.
+func (r *run) watch(gate fleet.Gate) {
+	sentry := clearance.Sentry{
+		Gate: gate, Journal: r.journal, Assignment: r.logic.Worker.Assignment,
+		Superseded: gate.Superseded, Supersede: r.logic.Worker.Supersede, Print: log{r.Agent}.Print,
+	}
+
+	r.process.Routine(func() {
+		for wait := time.Millisecond; wait > 0 && !gate.IsOpen(); r.Loop.Wait(wait) {
+			wait = sentry.Step(context.Background())
+		}
+	}).Wake(0)
 }
 
 func (r *run) mayDie() {

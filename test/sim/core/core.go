@@ -13,6 +13,7 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/upgrade"
 	"hostler.dev/hostler/test/sim/fleet"
 	"hostler.dev/hostler/test/sim/store"
 	"hostler.dev/hostler/test/sim/timeline"
@@ -26,6 +27,7 @@ const (
 	SetActor     = "capi/set"
 	RemedyActor  = "capi/remedy"
 	HealthActor  = "capi/health"
+	UpdateActor  = "capi/update"
 	garbageActor = "collector"
 )
 
@@ -35,6 +37,7 @@ type Core struct {
 	Process *timeline.Process
 	Store   *store.Store
 	Fleet   *fleet.Fleet
+	Hooks   upgrade.Hooks
 
 	passes map[pass]*timeline.Routine
 	// blindSince is by the name of a cluster whose API does not answer.

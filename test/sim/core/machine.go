@@ -61,6 +61,10 @@ func (c *Core) reconcileMachine(api store.Writer, name string) {
 		pass.machine.set(clusterv1.MachineDeletingCondition, metav1.ConditionTrue, pass.delete())
 	}
 
+	if updating(machine) {
+		c.followUpdate(name)
+	}
+
 	pass.summarise()
 	pass.machine.store(api)
 }

@@ -11,7 +11,7 @@ import (
 	"hostler.dev/hostler/test/sim/store"
 )
 
-// reconcilePool stands for a MachineDeployment, which passes its count on to its one MachineSet. It rolls nothing out.
+// reconcilePool stands for a MachineDeployment, which passes its count on to its one MachineSet. It replaces no Machine.
 func (c *Core) reconcilePool(api store.Writer, cluster *clusterv1.Cluster, pool *clusterv1.MachineDeployment) {
 	set := store.Get[clusterv1.MachineSet](c.Store, pool.Name)
 

@@ -39,6 +39,7 @@ func (c *Core) reconcileSet(api store.Writer, set *clusterv1.MachineSet) {
 		}
 
 		remediate(store.Writer{Store: c.Store, Actor: RemedyActor}, pool, machines)
+		c.moveInPlace(api, pool, machines)
 	}
 
 	if set.Status.ObservedGeneration < set.Generation {

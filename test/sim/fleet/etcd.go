@@ -22,6 +22,8 @@ type Member struct {
 	// Host is the one at its peer URL.
 	Host             *Host
 	Learner, Started bool
+	// ProviderID is that of the claim under which it started.
+	ProviderID string
 	// RemovedAt is zero while the member is listed.
 	RemovedAt time.Duration
 

@@ -38,7 +38,7 @@ type Host struct {
 
 	fleet                *Fleet
 	up, isolated, cutOff bool
-	rebooting            bool
+	rebooting, gated     bool
 	journal              []byte
 	shelf                map[string]*wire.Revision
 	images               map[string]bool
@@ -147,7 +147,7 @@ func (h *Host) cluster() *Cluster {
 
 // runs reports whether the host runs its part of this cluster.
 func (h *Host) runs(cluster *Cluster) bool {
-	return h.up && h.Install != nil && h.Install.Cluster == cluster && !h.Install.Stopped && !h.Settings.podsDown
+	return h.up && h.Install != nil && h.Install.Cluster == cluster && !h.Install.Stopped && !h.Settings.podsDown && !h.gated
 }
 
 // Read implements journal.Storage.

@@ -78,7 +78,7 @@ func (w Work) init(ctx context.Context, order *wire.Bootstrap) error {
 	}
 
 	founder := cluster.AddLearner(w.Host)
-	founder.Learner, founder.Started = false, true
+	founder.Learner, founder.Started, founder.ProviderID = false, true, cluster.Founder
 
 	w.fleet.perform(Act{Deed: deed, Host: w.Host, Cluster: cluster}, func() {
 		w.Host.Install = &Install{
@@ -109,12 +109,14 @@ func (w Work) join(ctx context.Context, order *wire.Bootstrap) error {
 	}
 
 	install := &Install{Cluster: cluster, ProviderID: valueOf(order, "providerID"), Pool: poolOf(order), KubeletVersion: w.Claim().Install.KubernetesVersion}
-	w.fleet.perform(Act{Deed: Joins, Host: w.Host, Cluster: cluster}, func() { w.Host.Install = install })
-
 	if bytes.Contains(order.GetKubeadmConfig(), []byte("controlPlane:")) {
 		install.Settings = cluster.ConfigMaps[settingsName].Data[settingsKey]
 		install.APIVersion, install.etcdVersion = install.KubeletVersion, install.KubeletVersion
+	}
 
+	w.fleet.perform(Act{Deed: Joins, Host: w.Host, Cluster: cluster}, func() { w.Host.Install = install })
+
+	if install.Settings != "" {
 		if err := w.joinEtcd(ctx, install); err != nil {
 			return err
 		}
@@ -167,7 +169,7 @@ func (w Work) joinEtcd(ctx context.Context, install *Install) error {
 		return errors.New("etcd refuses to start as a member that has run before, or was removed")
 	}
 
-	install.Member, learner.Started = learner, true
+	install.Member, learner.Started, learner.ProviderID = learner, true, install.ProviderID
 	cluster.touch()
 
 	if err := w.pass(ctx, LearnerStarted); err != nil {

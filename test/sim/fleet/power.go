@@ -60,6 +60,11 @@ func (h *Host) setUp(up bool) {
 
 	if up {
 		h.Boot++
+
+		if h.gated = false; h.Install != nil && h.Install.Settings != "" {
+			Gate{h}.shut()
+		}
+
 		h.Settings.podsDown = h.Settings.Disk.Has(BreaksKubelet)
 		h.activate(func(*wire.Effect) bool { return true })
 		h.Tamper(h.Settings.Rewritten)

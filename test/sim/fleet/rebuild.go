@@ -83,7 +83,9 @@ func (m Mechanic) startAlone(data *Data, order journal.Rebuild) {
 	cluster.load(data, order.ID)
 
 	seed := cluster.AddLearner(m.Host)
-	if seed.Learner, seed.Started, seed.records = false, true, len(data.Records); !order.Restore {
+	seed.Learner, seed.Started, seed.ProviderID, seed.records = false, true, install.ProviderID, len(data.Records)
+
+	if !order.Restore {
 		seed.ID = install.Member.ID
 	}
 

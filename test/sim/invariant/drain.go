@@ -17,7 +17,7 @@ import (
 
 func drainedFirst(truth Truth) Invariant {
 	return Invariant{Name: "a node is drained before it is disturbed", OnAct: func(act fleet.Act) error {
-		if act.Deed != fleet.Reboots && !act.NeedsDrain || !truth.stays(act.Host) {
+		if act.Deed != fleet.Reboots && act.Deed != fleet.BeginsUpgrade && !act.NeedsDrain || !truth.stays(act.Host) {
 			return nil
 		}
 

@@ -13,7 +13,7 @@ func counts(cluster *fleet.Cluster) bool { return cluster.Committed && !cluster.
 // shutdown is how long before a reboot its last check may have been.
 const shutdown = 7 * time.Second
 
-func quorumKept() Invariant {
+func quorumKept(truth Truth) Invariant {
 	return Invariant{Name: "no act costs a quorum", OnAct: func(act fleet.Act) error {
 		// No check can see a host that dies after it.
 		justDied := func(member *fleet.Member) bool { return !member.Alive() && member.Host.TroubledAt >= act.Host.LookedAt }
@@ -27,17 +27,21 @@ func quorumKept() Invariant {
 			return !member.Alive() && member.Host.TroubledAt >= act.Host.RebootedAt-shutdown
 		}
 
-		if act.Deed == fleet.Reboots && (voters <= 2 || slices.ContainsFunc(act.Cluster.Members, diedMeanwhile)) {
+		switch {
+		case act.Deed == fleet.Reboots && (voters <= 2 || slices.ContainsFunc(act.Cluster.Members, diedMeanwhile)),
+			(act.Deed == fleet.RestartsEtcd || act.Deed == fleet.Parks) && voters == 1,
+			act.Deed == fleet.Quarantines && truth.givenUp(act):
 			return nil
+		default:
+			return fmt.Errorf("%s %s, member %s, and leaves %d of %d voters", act.Host.Name, act.Deed, act.Member, alive, voters)
 		}
-
-		return fmt.Errorf("%s %s, member %s, and leaves %d of %d voters", act.Host.Name, act.Deed, act.Member, alive, voters)
 	}}
 }
 
-func dataKept() Invariant {
+func dataKept(truth Truth) Invariant {
 	return Invariant{Name: "a listed member keeps its data", OnAct: func(act fleet.Act) error {
-		if (act.Deed == fleet.Wipes || act.Deed == fleet.Quarantines) && act.Member != nil && act.Member.Listed() && counts(act.Cluster) {
+		if (act.Deed == fleet.Wipes || act.Deed == fleet.Quarantines) && act.Member != nil && act.Member.Listed() && counts(act.Cluster) &&
+			!truth.givenUp(act) {
 			return fmt.Errorf("%s %s while %s lists it", act.Host.Name, act.Deed, act.Cluster.Name)
 		}
 

@@ -17,9 +17,15 @@ import (
 func initOnce(truth Truth) Invariant {
 	// chosen holds the names and provider IDs of the machines that a record has named before its commit.
 	chosen := map[string]bool{}
+	// seeds holds the names of those that a rebuild has named.
+	seeds := map[string]bool{}
 
 	onWrite := func(change store.Change) error {
 		if before, controlPlane := sides[v1alpha1.ControlPlane](change); controlPlane != nil {
+			if rebuild := controlPlane.Rebuilding(); rebuild != nil {
+				seeds[rebuild.Seed] = true
+			}
+
 			switch record := controlPlane.Spec.Init; {
 			case before.Initialised() && (record == nil || *record != *before.Spec.Init):
 				return fmt.Errorf("the committed init of %s is changed", controlPlane.Name)
@@ -32,7 +38,8 @@ func initOnce(truth Truth) Invariant {
 			var order wire.Bootstrap
 
 			machine, err := reconcile.ControllerName(secret, v1alpha1.NodeBootstrapKind), proto.Unmarshal(secret.Data[v1alpha1.ValueKey], &order)
-			if err != nil || order.GetAction() == wire.Bootstrap_ACTION_INIT && !chosen[machine] {
+			if err != nil || order.GetAction() == wire.Bootstrap_ACTION_INIT && !chosen[machine] ||
+				order.GetAction() == wire.Bootstrap_ACTION_RESTORE && !seeds[machine] {
 				return fmt.Errorf("%s is offered init, and was never chosen for it", machine)
 			}
 		}

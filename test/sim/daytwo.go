@@ -1,0 +1,77 @@
+package sim
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/test/fixture"
+	"hostler.dev/hostler/test/sim/store"
+)
+
+// NextVersion is a minor version after the one that clusters begin with.
+const NextVersion = "v1.37.1"
+
+// nextBundle shares no file and no image with the first.
+func nextBundle() *v1alpha1.Bundle {
+	next := fixture.Bundle()
+	next.Name, next.Spec.Version = v1alpha1.BundleName(NextVersion, next.Spec.Architecture), NextVersion
+
+	for i := range next.Spec.Programs {
+		next.Spec.Programs[i].Digest += "-next"
+	}
+
+	for i := range next.Spec.Images {
+		image := &next.Spec.Images[i]
+		image.Name, image.Digest = image.Name+"-next", image.Digest+"-next"
+	}
+
+	return next
+}
+
+// Upgrade builds the bundle of NextVersion, and does what `hostler cluster upgrade` does.
+func (c *Cluster) Upgrade() {
+	api := c.world.operator
+	c.version = NextVersion
+
+	if len(store.All[v1alpha1.Bundle](api.Store)) == 1 {
+		store.Create(api, nextBundle())
+	}
+
+	store.Edit(api, c.ControlPlane(), func(controlPlane *v1alpha1.ControlPlane) { controlPlane.Spec.Version = c.version })
+
+	for _, pool := range store.All(api.Store, func(pool *clusterv1.MachineDeployment) bool { return pool.Spec.ClusterName == c.Name }) {
+		store.Edit(api, pool, func(pool *clusterv1.MachineDeployment) { pool.Spec.Template.Spec.Version = c.version })
+	}
+}
+
+// RetryUpgrade does what that command does to an upgrade that has halted.
+func (c *Cluster) RetryUpgrade() {
+	store.Edit(c.world.operator, c.Object(), func(cluster *clusterv1.Cluster) {
+		metav1.SetMetaDataAnnotation(&cluster.ObjectMeta, v1alpha1.RetryUpgradeAnnotation, c.world.Elapsed().String())
+	})
+}
+
+// UpgradeWait returns what the Cluster says of its upgrade.
+func (c *Cluster) UpgradeWait() reconcile.Wait {
+	condition := cmp.Or(meta.FindStatusCondition(c.Object().Status.Conditions, v1alpha1.UpgradedCondition), &metav1.Condition{})
+
+	return reconcile.Wait{Reason: condition.Reason, Message: condition.Message}
+}
+
+// TakeSnapshot does what `hostler etcd snapshot` does.
+func (c *Cluster) TakeSnapshot(name string) {
+	store.Create(c.world.operator, v1alpha1.NewEtcdSnapshot(store.Namespace, c.Name, name))
+}
+
+// Rebuild asks for a restore of the snapshot, or without one for a recovery. It leaves the choice of the host to Hostler.
+func (c *Cluster) Rebuild(snapshot string) {
+	store.Edit(c.world.operator, c.ControlPlane(), func(controlPlane *v1alpha1.ControlPlane) {
+		last := cmp.Or(controlPlane.Spec.Recovery, &v1alpha1.Recovery{})
+		controlPlane.Spec.Recovery = &v1alpha1.Recovery{Number: last.Number + 1, Snapshot: snapshot}
+	})
+}
