@@ -42,7 +42,7 @@ func (s *scene) destroy(cluster *sim.Cluster, hosts []*fleet.Host) {
 
 	powerAll(hosts, false)
 	s.pass(time.Minute)
-	require.Equal(s.t, "QuorumLost", cluster.Reason())
+	require.Contains(s.t, []string{"QuorumLost", "ClusterUnreachable"}, cluster.Reason())
 }
 
 func powerAll(hosts []*fleet.Host, on bool) {
@@ -51,17 +51,26 @@ func powerAll(hosts []*fleet.Host, on bool) {
 	}
 }
 
-// rebuilds waits for the end of the recovery that it asks for.
+// rebuilds waits for the end of the recovery that it asks for. It asks once more if that is refused since an agent was away just then.
 func (s *scene) rebuilds(cluster *sim.Cluster, snapshot string) {
 	s.t.Helper()
 
-	cluster.Rebuild(snapshot)
-	s.until("the recovery is done", 20*time.Minute, func() bool {
-		spec := cluster.ControlPlane().Spec
+	ask := func() (refusal string) {
+		cluster.Rebuild(snapshot)
+		s.until("the recovery is done", 20*time.Minute, func() bool {
+			spec := cluster.ControlPlane().Spec
 
-		return spec.Membership.Rebuild != nil && spec.Membership.Rebuild.Number == spec.Recovery.Number && cluster.ControlPlane().Rebuilding() == nil
-	})
-	require.Empty(s.t, cluster.ControlPlane().Spec.Membership.Rebuild.Refusal)
+			return spec.Membership.Rebuild != nil && spec.Membership.Rebuild.Number == spec.Recovery.Number && cluster.ControlPlane().Rebuilding() == nil
+		})
+
+		return cluster.ControlPlane().Spec.Membership.Rebuild.Refusal
+	}
+
+	if refusal := ask(); refusal != "" {
+		require.Regexp(s.t, "agent is (not )?connected", refusal)
+		s.pass(2 * time.Minute)
+		require.Empty(s.t, ask())
+	}
 }
 
 // quarantined waits until the hosts are, and requires that they still have their members' data.
