@@ -13,7 +13,7 @@ import (
 	"hostler.dev/hostler/internal/wire"
 )
 
-// Patience is how long a member waits that hears from neither its server nor its cluster.
+// Patience is how long a member waits that does not hear from its server.
 const Patience = 30 * time.Second
 
 const (
@@ -111,14 +111,12 @@ func (s Sentry) look(ctx context.Context, claim *journal.Claim) error {
 		return nil
 	}
 
-	switch superseded, err := s.Superseded(ctx, claim.Member.Endpoint, claim.Member.ProviderID); {
-	case err != nil:
+	// Only a yes counts: a rebuilt cluster answers before it has its list. One that answers can also do without this member for now.
+	if superseded, err := s.Superseded(ctx, claim.Member.Endpoint, claim.Member.ProviderID); err != nil || !superseded {
 		return nil //nolint:nilerr // All members may be starting at once.
-	case superseded:
-		s.Print("the cluster says that etcd was rebuilt without this member")
-
-		return s.Supersede(claim.ID)
-	default:
-		return s.Gate.Open()
 	}
+
+	s.Print("the cluster says that etcd was rebuilt without this member")
+
+	return s.Supersede(claim.ID)
 }

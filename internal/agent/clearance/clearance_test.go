@@ -25,7 +25,7 @@ func newFolder(t *testing.T) state.Folder {
 	return folder
 }
 
-func TestAMemberStartsOnceItIsKnownToBeOneOrNobodyAnswers(t *testing.T) {
+func TestAMemberStartsOnceItsServerKnowsItOrItsPatienceEnds(t *testing.T) {
 	silence := errors.New("no route to host")
 
 	for name, test := range map[string]struct {
@@ -34,7 +34,7 @@ func TestAMemberStartsOnceItIsKnownToBeOneOrNobodyAnswers(t *testing.T) {
 		waits                time.Duration
 	}{
 		"its server still gives it the claim": {assigned: true, clusterFault: silence},
-		"its cluster answers":                 {},
+		"its cluster has no word of it yet":   {waits: clearance.Patience},
 		"nobody answers":                      {clusterFault: silence, waits: clearance.Patience},
 		// The quarantine stops the kubelet's unit, and this wait with it.
 		"etcd was rebuilt without it": {superseded: true, waits: clearance.Patience},
