@@ -17,13 +17,19 @@ const recovering = "Recovering"
 // rememberedSuperseded is the schema's limit on Superseded.
 const rememberedSuperseded = 64
 
-// decideRebuild takes a recovery through its stages. What the agents say of etcd counts for nothing meanwhile.
+// decideRebuild takes a recovery through its stages. What the agents say of etcd changes no membership meanwhile.
 func decideRebuild(snapshot *Snapshot) Decision {
-	rebuild := snapshot.ControlPlane.Rebuilding()
+	rebuild, seed := snapshot.ControlPlane.Rebuilding(), snapshot.seed()
 
 	switch running := snapshot.Members.find(func(member *Member) bool { return snapshot.superseded(member) && member.connected() }); {
 	case rebuild.Stage == v1alpha1.RebuildFencing && running != nil:
 		return waitFor(recovering, "%s is being stopped. %s", running, running.work().Failure)
+	case rebuild.Stage == v1alpha1.RebuildFencing && seed != nil && seed.Stage == v1alpha1.MemberVoting && !seed.connected():
+		// Only its agent can tell whether the others have stopped.
+		return followSeed(snapshot)
+	case rebuild.Stage == v1alpha1.RebuildFencing && snapshot.formerQuorum():
+		return waitFor(recovering, "The members from before still seem to have a quorum. If that lasts, bring their agents back, "+
+			"or switch their hosts off.")
 	case rebuild.Seed == "":
 		return first(snapshot, tidy, discard, pickSeed)
 	case rebuild.Stage == v1alpha1.RebuildFencing:
@@ -35,6 +41,23 @@ func decideRebuild(snapshot *Snapshot) Decision {
 	default:
 		return Decision{Action: Reconcile}
 	}
+}
+
+// seed is nil until one is chosen.
+func (s *Snapshot) seed() *Member {
+	return s.Members.find(func(member *Member) bool { return member.MachineName == s.ControlPlane.Rebuilding().Seed })
+}
+
+// formerQuorum reports whether superseded members seem to run on, as those do whose agents went away before they were told.
+func (s *Snapshot) formerQuorum() bool {
+	seed := s.seed()
+	if seed == nil {
+		return meta.IsStatusConditionTrue(s.ControlPlane.Status.Conditions, v1alpha1.AvailableCondition)
+	}
+
+	return View{Etcd: seed.report().Etcd}.find(func(entry v1alpha1.EtcdMember) bool {
+		return entry.Healthy && !entry.Learner && entry.PeerURL != seed.peerURL()
+	}) != nil
 }
 
 func actionOf(decision Decision) Decision {
@@ -77,8 +100,7 @@ func pickSeed(snapshot *Snapshot) Decision {
 }
 
 func followSeed(snapshot *Snapshot) Decision {
-	rebuild := snapshot.ControlPlane.Rebuilding()
-	seed := snapshot.Members.find(func(member *Member) bool { return member.MachineName == rebuild.Seed })
+	rebuild, seed := snapshot.ControlPlane.Rebuilding(), snapshot.seed()
 
 	switch report := seed.report(); {
 	case seed.Stage == v1alpha1.MemberJoining && snapshot.spent(seed):
