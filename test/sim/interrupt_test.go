@@ -16,13 +16,14 @@ import (
 	"hostler.dev/hostler/test/sim/timeline"
 )
 
-// sampledPoints is how many points of each interruption a usual run tries.
-const sampledPoints = 6
-
 var (
-	everyPoint = flag.Bool("every-point", false, "interrupt upgrades and recoveries at every point, and not at a sample")
-	schedule   = flag.Uint64("schedule", 0, "the order of events in which they are interrupted")
+	sample   = flag.Int("points", 5, "at how many points to interrupt an upgrade or a recovery in each way; 0 is all")
+	storms   = flag.Uint64("storms", 3, "in how many storms to play each of them")
+	schedule = flag.Uint64("schedule", 0, "the order of events in which they are interrupted")
 )
+
+// stormy has any request, write or step go wrong, so that interruptions meet each other.
+var stormy = sim.Weather{BadRequest: 0.05, ServerDeath: 0.01, CacheStall: 0.02, AgentDeath: 0.02}
 
 // interruption asks at each of its points whether to strike there.
 type interruption struct {
@@ -61,13 +62,19 @@ func (s *scene) afterServerWrite(due func() bool, strike func()) {
 }
 
 // interrupted plays a script once to count the points after its call of begin, and then once for each point, which interrupts it.
-// Up to that point, both runs are the same.
+// Up to that point, both runs are the same. Unless it is given the ways to interrupt, it takes the usual ones, and storms as well.
 func interrupted(t *testing.T, hosts int, script func(t *testing.T, s *scene, begin func()), ways ...interruption) {
 	t.Helper()
 	t.Parallel()
 
 	if len(ways) == 0 {
 		ways = interruptions
+
+		for seed := range *storms {
+			t.Run(fmt.Sprint("storm ", seed), func(t *testing.T) {
+				stage(t, seed, hosts+2, func(t *testing.T, s *scene) { script(t, s, func() { s.Weather, s.Fleet.Sluggishness = stormy, 0.02 }) })
+			})
+		}
 	}
 
 	for _, way := range ways {
@@ -86,8 +93,8 @@ func interrupted(t *testing.T, hosts int, script func(t *testing.T, s *scene, be
 
 		t.Run(way.name, func(t *testing.T) {
 			points := timeline.New(*schedule, nil).Perm(playTo(t, 0))
-			if t.Logf("%d points", len(points)); !*everyPoint {
-				points = points[:min(sampledPoints, len(points))]
+			if t.Logf("%d points", len(points)); *sample > 0 {
+				points = points[:min(*sample, len(points))]
 			}
 
 			for _, point := range points {

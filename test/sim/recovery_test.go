@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/test/sim"
@@ -73,6 +74,15 @@ func (s *scene) rebuilds(cluster *sim.Cluster, snapshot string) {
 	}
 }
 
+// seedOf returns the host on which etcd is being rebuilt, or nil.
+func (s *scene) seedOf(cluster *sim.Cluster) *fleet.Host {
+	if rebuild := cluster.ControlPlane().Rebuilding(); rebuild != nil && rebuild.Seed != "" {
+		return s.HostOf(store.Get[clusterv1.Machine](s.Store, rebuild.Seed))
+	}
+
+	return nil
+}
+
 // quarantined waits until the hosts are, and requires that they still have their members' data.
 func (s *scene) quarantined(hosts []*fleet.Host) {
 	s.t.Helper()
@@ -85,8 +95,9 @@ func (s *scene) quarantined(hosts []*fleet.Host) {
 	}
 }
 
+// This and the restores have a host to spare, since a join that is cut off can spoil one.
 func TestOneSurvivorOfThreeIsRecoveredWhereverThatIsInterrupted(t *testing.T) {
-	interrupted(t, 6, func(t *testing.T, s *scene, begin func()) {
+	interrupted(t, 7, func(t *testing.T, s *scene, begin func()) {
 		cluster, members := s.withHistory(threeAndAWorker)
 		survivor, worker := s.MachineOn(members[2]).Name, cluster.Machines(false)[0].Name
 
@@ -164,7 +175,7 @@ func TestARecoveryGoesOnWithTheSurvivorThatHasTheMost(t *testing.T) {
 }
 
 func TestASnapshotIsRestoredOnNewHostsWhereverThatIsInterrupted(t *testing.T) {
-	interrupted(t, 7, func(t *testing.T, s *scene, begin func()) {
+	interrupted(t, 8, func(t *testing.T, s *scene, begin func()) {
 		cluster, members := s.withHistory(threeAndAWorker)
 		worker := cluster.Machines(false)[0].Name
 
@@ -183,7 +194,7 @@ func TestASnapshotIsRestoredOnNewHostsWhereverThatIsInterrupted(t *testing.T) {
 }
 
 func TestASnapshotIsRestoredOnLivingMembersWhereverThatIsInterrupted(t *testing.T) {
-	interrupted(t, 4, func(t *testing.T, s *scene, begin func()) {
+	interrupted(t, 5, func(t *testing.T, s *scene, begin func()) {
 		cluster, members := s.withHistory(threeAndAWorker)
 		worker := cluster.Machines(false)[0].Name
 
@@ -202,6 +213,53 @@ func TestASnapshotIsRestoredOnLivingMembersWhereverThatIsInterrupted(t *testing.
 
 		assert.Equal(t, []string{"before"}, cluster.Running().Records)
 		assert.Contains(t, s.machines(), worker)
+	})
+}
+
+func TestARestoreWaitsForMembersThatLoseTheServerBeforeTheyAreToldToStop(t *testing.T) {
+	play(t, 3, func(t *testing.T, s *scene) {
+		cluster, members := s.withHistory(sim.Plan{ControlPlanes: 3, Endpoint: sim.Balancer})
+
+		cluster.Rebuild(snapshotName)
+		s.until("the restore begins", time.Minute, func() bool { return cluster.ControlPlane().Rebuilding() != nil })
+
+		seed := s.seedOf(cluster)
+		former := slices.DeleteFunc(slices.Clone(members), func(host *fleet.Host) bool { return host == seed })
+
+		for _, host := range members {
+			host.SetCutOff(true)
+		}
+
+		s.pass(5 * time.Minute)
+		seed.SetCutOff(false)
+		s.pass(5 * time.Minute)
+		assert.Empty(t, s.did(fleet.Parks))
+
+		for _, host := range former {
+			host.SetCutOff(false)
+		}
+
+		s.quarantined(former)
+		s.until("the restore is done", 5*time.Minute, func() bool { return cluster.ControlPlane().Rebuilding() == nil })
+		assert.Equal(t, []string{"before"}, cluster.Running().Records)
+	})
+}
+
+func TestFormerMembersThatBootBeforeTheRebuiltClusterHasItsListWaitForTheServer(t *testing.T) {
+	play(t, 3, func(t *testing.T, s *scene) {
+		cluster, members := s.withHistory(threeMembers)
+
+		s.destroy(cluster, members[:2])
+		cluster.Rebuild("")
+		s.until("the survivor is alone", time.Minute, func() bool { return len(s.did(fleet.Rebuilds)) > 0 })
+
+		s.KillServer()
+		s.pass(time.Minute)
+		powerAll(members[:2], true)
+		s.pass(15 * time.Second)
+
+		s.StartServer(upToDate)
+		s.quarantined(members[:2])
 	})
 }
 
