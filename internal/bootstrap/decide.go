@@ -83,7 +83,7 @@ func decideMember(snapshot *Snapshot) Decision {
 
 func decideJoin(snapshot *Snapshot) Decision {
 	host := snapshot.Host
-	skew := nodeshape.CheckSkew(snapshot.Machine.Spec.Version, cmp.Or(snapshot.ControlPlane.Status.Version, snapshot.ControlPlane.Spec.Version))
+	skew := nodeshape.CheckSkew(snapshot.Machine.Spec.Version, joinedVersion(snapshot))
 
 	switch phase := host.ClaimPhase(); {
 	case !snapshot.ControlPlane.Initialised() || snapshot.Kubeconfig == nil:
@@ -97,6 +97,17 @@ func decideJoin(snapshot *Snapshot) Decision {
 	default:
 		return Decision{Action: OfferJoin}
 	}
+}
+
+// joinedVersion is the oldest member's. A new member is part of an upgrade that has started, and so may be ahead of that.
+func joinedVersion(snapshot *Snapshot) string {
+	controlPlane := snapshot.ControlPlane
+
+	if record := controlPlane.Spec.Upgrade; record != nil && record.Started && reconcile.IsControlPlane(snapshot.Machine) {
+		return record.To
+	}
+
+	return cmp.Or(controlPlane.Status.Version, controlPlane.Spec.Version)
 }
 
 func withhold(reason, format string, arguments ...any) Decision {
