@@ -133,8 +133,8 @@ func (j job) disturb(ctx context.Context) (reconcile.Wait, error) {
 		return reconcile.Waitf("Upgrading", "%s is next.", node.Host.Name), nil
 	}
 
-	// A node that has failed was drained for that, and may be the one that the API needs.
-	if !node.failed() {
+	// A member that has failed was drained for that, and may be the one that the API needs. A worker may have pods again, as after a restore.
+	if !node.failed() || !node.member() {
 		wait, err := j.onNode(ctx, func(api *workload.Cluster, own *corev1.Node) (reconcile.Wait, error) {
 			wait, err := drain.Step(ctx, api, own, disruption.Upgrade)
 			wait.Message = node.Host.Name + " is being drained. " + wait.Message
