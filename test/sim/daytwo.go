@@ -49,6 +49,13 @@ func (c *Cluster) Upgrade() {
 	}
 }
 
+// PreferReplacement has the control plane get a new version by new machines.
+func (c *Cluster) PreferReplacement() {
+	store.Edit(c.world.operator, c.ControlPlane(), func(controlPlane *v1alpha1.ControlPlane) {
+		metav1.SetMetaDataAnnotation(&controlPlane.ObjectMeta, v1alpha1.UpgradeAnnotation, v1alpha1.UpgradeReplace)
+	})
+}
+
 // RetryUpgrade does what that command does to an upgrade that has halted.
 func (c *Cluster) RetryUpgrade() {
 	store.Edit(c.world.operator, c.Object(), func(cluster *clusterv1.Cluster) {

@@ -54,6 +54,9 @@ func TestAnUpgradeEndsWheneverAMemberDiesForGood(t *testing.T) {
 
 		if reach(s, s.upgraded(cluster)) {
 			timeline.Pick(s.Dice, members...).SetPower(false)
+
+			// One that dies in its turn is left to a person for this long.
+			s.Run(time.Hour, func() bool { return len(s.did(fleet.Removes)) > 0 })
 			s.finishesUpgrade(cluster)
 		}
 	}, way)

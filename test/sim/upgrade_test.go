@@ -60,6 +60,20 @@ func TestAPoolOfWorkersIsUpgradedAfterItsOnlyMemberAndThenNothingIsWritten(t *te
 	})
 }
 
+func TestAControlPlaneThatPrefersItIsUpgradedByNewMachines(t *testing.T) {
+	play(t, 5, func(t *testing.T, s *scene) {
+		cluster := s.running(threeAndAWorker)
+		before, worker := s.machines(), cluster.Machines(false)[0].Name
+
+		cluster.PreferReplacement()
+		cluster.Upgrade()
+		s.serves(cluster)
+
+		assert.Equal(t, []string{worker}, slices.DeleteFunc(s.machines(), func(name string) bool { return !slices.Contains(before, name) }))
+		assert.Empty(t, s.did(fleet.RestartsEtcd))
+	})
+}
+
 func TestAFailingStepHaltsTheUpgradeWithItsLogUntilItIsTriedAgain(t *testing.T) {
 	t.Parallel()
 

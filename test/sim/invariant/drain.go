@@ -16,8 +16,22 @@ import (
 )
 
 func drainedFirst(truth Truth) Invariant {
-	return Invariant{Name: "a node is drained before it is disturbed", OnAct: func(act fleet.Act) error {
-		if act.Deed != fleet.Reboots && act.Deed != fleet.BeginsUpgrade && !act.NeedsDrain || !truth.stays(act.Host) {
+	// drainedIn has the cluster in which a host was drained for its upgrade. A restore brings its pods back, and cannot take the order back.
+	drainedIn := map[string]*fleet.Cluster{}
+
+	onWrite := func(change store.Change) error {
+		if before, host := sides[v1alpha1.Host](change); host != nil && orderOf(host) != "" && orderOf(host) != orderOf(before) {
+			if own := truth.Fleet.Host(host.Name); own.Install.Member == nil || orderOf(before) == "" {
+				drainedIn[host.Name] = own.Install.Cluster
+			}
+		}
+
+		return nil
+	}
+
+	return Invariant{Name: "a node is drained before it is disturbed", OnWrite: onWrite, OnAct: func(act fleet.Act) error {
+		upgrades := act.Deed == fleet.BeginsUpgrade && drainedIn[act.Host.Name] == act.Cluster
+		if act.Deed != fleet.Reboots && !upgrades && !act.NeedsDrain || !truth.stays(act.Host) {
 			return nil
 		}
 
@@ -27,6 +41,14 @@ func drainedFirst(truth Truth) Invariant {
 
 		return nil
 	}}
+}
+
+func orderOf(host *v1alpha1.Host) string {
+	if claim := host.Spec.Claim; claim != nil && claim.Upgrade != nil {
+		return claim.Upgrade.Order
+	}
+
+	return ""
 }
 
 func usersCordonKept() Invariant {

@@ -32,6 +32,7 @@ func upgradeKeepsMachines(truth Truth) Invariant {
 		}
 
 		if controlPlane.Spec.Upgrade == nil && !slices.ContainsFunc(cluster.Nodes, behind) || controlPlane.Rebuilding() != nil ||
+			reconcile.IsControlPlane(machine) && controlPlane.Annotations[v1alpha1.UpgradeAnnotation] == v1alpha1.UpgradeReplace ||
 			truth.Fleet.Host(machine.Status.NodeRef.Name).TroubledAt != 0 {
 			return nil
 		}
