@@ -14,7 +14,14 @@ func counts(cluster *fleet.Cluster) bool { return cluster.Committed && !cluster.
 const shutdown = 7 * time.Second
 
 func quorumKept(truth Truth) Invariant {
+	// clearedAt is a host's last look at etcd before it began its upgrade.
+	clearedAt := map[*fleet.Host]time.Duration{}
+
 	return Invariant{Name: "no act costs a quorum", OnAct: func(act fleet.Act) error {
+		if act.Deed == fleet.BeginsUpgrade {
+			clearedAt[act.Host] = act.Host.LookedAt
+		}
+
 		// No check can see a host that dies after it.
 		justDied := func(member *fleet.Member) bool { return !member.Alive() && member.Host.TroubledAt >= act.Host.LookedAt }
 
@@ -23,13 +30,14 @@ func quorumKept(truth Truth) Invariant {
 		}
 
 		voters, alive := act.Cluster.Tally()
-		diedMeanwhile := func(member *fleet.Member) bool {
-			return !member.Alive() && member.Host.TroubledAt >= act.Host.RebootedAt-shutdown
+		diedSince := func(since time.Duration) bool {
+			return slices.ContainsFunc(act.Cluster.Members, func(member *fleet.Member) bool { return !member.Alive() && member.Host.TroubledAt >= since })
 		}
 
 		switch {
-		case act.Deed == fleet.Reboots && (voters <= 2 || slices.ContainsFunc(act.Cluster.Members, diedMeanwhile)),
-			(act.Deed == fleet.RestartsEtcd || act.Deed == fleet.Parks) && voters == 1,
+		case act.Deed == fleet.Reboots && (voters <= 2 || diedSince(act.Host.RebootedAt-shutdown)),
+			act.Deed == fleet.RestartsEtcd && (voters == 1 || diedSince(clearedAt[act.Host])),
+			act.Deed == fleet.Parks && voters == 1,
 			act.Deed == fleet.Quarantines && truth.givenUp(act):
 			return nil
 		default:

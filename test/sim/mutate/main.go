@@ -17,12 +17,14 @@ import (
 	"strings"
 )
 
+var all = slices.Concat(mutations, scalingMutations, cloudMutations, dayTwoMutations)
+
 var failure = regexp.MustCompile(`(seed \d+:|FAILURE) .*`)
 
 func main() {
 	names, survivors, tried := os.Args[1:], 0, 0
 
-	for _, mutation := range slices.Concat(mutations, scalingMutations, cloudMutations) {
+	for _, mutation := range all {
 		if len(names) > 0 && !slices.Contains(names, mutation.name) {
 			continue
 		}
