@@ -75,7 +75,7 @@ func TestAJoiningMemberFindsTheCurrentSettingsInTheCluster(t *testing.T) {
 	r.makeKeys()
 
 	configMaps := r.cluster.CoreV1().ConfigMaps(metav1.NamespaceSystem)
-	_, err := configMaps.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: settingsName}}, metav1.CreateOptions{})
+	_, err := configMaps.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "kubeadm-config"}}, metav1.CreateOptions{})
 	require.NoError(t, err)
 
 	wait, _ := r.pass()
@@ -86,9 +86,9 @@ func TestAJoiningMemberFindsTheCurrentSettingsInTheCluster(t *testing.T) {
 	require.NoError(t, r.api.Update(t.Context(), objects.Machine))
 	r.pass()
 
-	stored, err := configMaps.Get(t.Context(), settingsName, metav1.GetOptions{})
+	stored, err := configMaps.Get(t.Context(), "kubeadm-config", metav1.GetOptions{})
 	require.NoError(t, err)
-	assert.Contains(t, stored.Data[settingsKey], `value: "7"`)
+	assert.Contains(t, stored.Data["ClusterConfiguration"], `value: "7"`)
 	assert.Equal(t, wire.Bootstrap_ACTION_JOIN, r.offer().GetAction())
 	assert.Contains(t, string(r.data().Data[v1alpha1.ValueKey]), "PRIVATE KEY")
 }
