@@ -8,6 +8,12 @@ const (
 	UpgradeInPlace    = "in-place"
 	UpgradeReplace    = "replace"
 
+	// NextVersionAnnotation on a MachineDeployment becomes its version once the control plane has that.
+	NextVersionAnnotation = "hostler.dev/next-version"
+
+	// HaltedUpgradeAnnotation on a Cluster is Hostler's own note of the order that has failed, and its host. It outlasts that host's Machine.
+	HaltedUpgradeAnnotation = "hostler.dev/halted-upgrade"
+
 	// RetryUpgradeAnnotation on a Cluster has a halted upgrade try again, each time that its value changes.
 	RetryUpgradeAnnotation = "hostler.dev/retry-upgrade"
 

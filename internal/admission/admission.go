@@ -6,6 +6,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -46,7 +47,9 @@ const (
 )
 
 // Name is unique among the hooks, and is also the path that serves it.
-func (h Hook) Name() string { return string(h.Purpose) + "-" + h.Resource.Resource + ".hostler.dev" }
+func (h Hook) Name() string {
+	return string(h.Purpose) + "-" + strings.ReplaceAll(h.Resource.Resource, "/", "-") + ".hostler.dev"
+}
 
 // Rules say which requests the hook sees. Status is not among them.
 func (h Hook) Rules() []admissionv1.RuleWithOperations {
@@ -97,6 +100,7 @@ func Hooks(scheme *runtime.Scheme, live client.Reader) []Hook {
 		validating(scheme, ours("nodeconfigrevisions"), nodeConfigRevision),
 		validating(scheme, theirs("clusters"), rules.cluster),
 		validating(scheme, theirs("machinedeployments"), rules.machineDeployment),
+		validating(scheme, theirs("machinedeployments/scale"), rules.poolScale),
 		{Resource: ours("controlplanes"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*v1alpha1.ControlPlane]{live})},
 		{Resource: ours("ec2machines"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*v1alpha1.EC2Machine]{live})},
 		{Resource: ours("hostmachines"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*v1alpha1.HostMachine]{live})},

@@ -22,7 +22,7 @@ func (r rules) controlPlane(ctx context.Context, before, after *v1alpha1.Control
 	}
 
 	if before != nil && before.Initialised() && before.Spec.Version != after.Spec.Version {
-		faults = append(faults, r.controlPlaneUpgrade(ctx, before, after.Spec.Version)...)
+		faults = append(faults, r.controlPlaneUpgrade(ctx, before, after)...)
 	}
 
 	if replicas := ptr.Deref(after.Spec.Replicas, 1); replicas > 1 && (before == nil || replicas > ptr.Deref(before.Spec.Replicas, 1)) {

@@ -44,9 +44,9 @@ func (r rules) machineDeployment(ctx context.Context, before, after *clusterv1.M
 	case before == nil:
 		return append(faults, r.bundled(ctx, machine.Version, path)...)
 	case before.Spec.Template.Spec.Version != machine.Version:
-		return slices.Concat(faults, r.bundled(ctx, machine.Version, path), r.poolUpgrade(ctx, before, after, path))
+		return slices.Concat(faults, r.bundled(ctx, machine.Version, path), r.poolUpgrade(ctx, before, after, path), r.midway(ctx, before, after))
 	default:
-		return faults
+		return append(faults, r.midway(ctx, before, after)...)
 	}
 }
 

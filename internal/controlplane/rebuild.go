@@ -34,6 +34,9 @@ func decideRebuild(snapshot *Snapshot) Decision {
 		return first(snapshot, tidy, discard, pickSeed)
 	case rebuild.Stage == v1alpha1.RebuildFencing:
 		return Decision{Action: Seed}
+	case rebuild.Stage == v1alpha1.RebuildSeeding && seed.Stage == v1alpha1.MemberVoting && rebuild.Snapshot == "":
+		// Until the seed's data has proved whole, no Machine goes, and so no instance with other data.
+		return followSeed(snapshot)
 	case rebuild.Stage == v1alpha1.RebuildSeeding:
 		return first(snapshot, followSeed, tidy, grow)
 	case !meta.IsStatusConditionTrue(snapshot.ControlPlane.Status.Conditions, v1alpha1.AvailableCondition):

@@ -89,6 +89,10 @@ func Decide(controlPlane *v1alpha1.ControlPlane, request v1alpha1.Recovery, memb
 		return refuse("the cluster has not started yet")
 	}
 
+	if index := slices.IndexFunc(members, func(member Member) bool { return member.reachable() && reconcile.Paused(nil, member.Host) }); index >= 0 {
+		return refuse("the Host %s is paused, so its agent would get no order", members[index].Name())
+	}
+
 	refusal := checkSurvivors(controlPlane, members)
 	if request.Snapshot != "" {
 		refusal = cmp.Or(checkSnapshot(controlPlane, request.Snapshot, snapshot), checkStoppable(controlPlane, members))
@@ -104,16 +108,20 @@ func Decide(controlPlane *v1alpha1.ControlPlane, request v1alpha1.Recovery, memb
 			snapshot != nil && !member.Since.Before(&snapshot.Spec.Attempt.Began) || request.HostName != "" && member.Host.Name != request.HostName
 	})
 
-	switch {
+	switch unknown := slices.IndexFunc(candidates, func(member Member) bool { return member.Revision() == 0 }); {
+	case snapshot == nil && len(candidates) > 1 && unknown >= 0:
+		return refuse("the etcd of %s does not answer, so it is not known which member has the latest data; "+
+			"compare /var/lib/etcd/member on the hosts, and choose with --host", candidates[unknown].Name())
 	case len(candidates) > 0:
 		seed := slices.MaxFunc(candidates, func(a, b Member) int { return cmp.Compare(a.Revision(), b.Revision()) })
 		others := slices.DeleteFunc(slices.Clone(members), func(member Member) bool { return member.MachineName == seed.MachineName })
 
 		return &Plan{Seed: &seed, Others: others, Snapshot: snapshot}
 	case request.HostName != "":
-		return refuse("%s is no member whose agent is connected, or it joined after the snapshot", request.HostName)
+		return refuse("%s is no voting member whose agent is connected, or it joined after the snapshot", request.HostName)
 	case snapshot == nil:
-		return refuse("no member's agent is connected; if none comes back, run `hostler etcd restore %s`", reconcile.OwningCluster(controlPlane))
+		return refuse("no member that is to stay has its agent connected; if none comes back, run `hostler etcd restore %s`",
+			reconcile.OwningCluster(controlPlane))
 	default:
 		return &Plan{Others: members, Snapshot: snapshot}
 	}

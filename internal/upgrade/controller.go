@@ -16,6 +16,7 @@ import (
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/disruption"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/versions"
 	"hostler.dev/hostler/internal/workload"
 )
 
@@ -59,7 +60,9 @@ func (*Controller) Watches() []reconcile.Watch {
 		})),
 		reconcile.On(func(_ context.Context, pool *clusterv1.MachineDeployment) reconcile.Requests {
 			return reconcile.Request(pool.Namespace, pool.Spec.ClusterName)
-		}, reconcile.SpecChanges()),
+		}, reconcile.ChangesOf(func(pool *clusterv1.MachineDeployment) [3]string {
+			return [3]string{pool.Spec.Template.Spec.Version, versions.Wanted(pool), pool.Annotations[v1alpha1.UpgradeAnnotation]}
+		})),
 		reconcile.On(func(_ context.Context, machine *clusterv1.Machine) reconcile.Requests {
 			return reconcile.Request(machine.Namespace, machine.Spec.ClusterName)
 		}, reconcile.ChangesOf(func(machine *clusterv1.Machine) string { return machine.Spec.Version + machine.Spec.ProviderID })),
@@ -93,7 +96,17 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 	}
 
 	overall := state.DecideRecord()
-	faults, waits, acted := []error{c.applyToRecord(ctx, state, overall)}, []reconcile.Wait{state.Halt(), overall.Wait}, overall.Action != None
+	faults := []error{c.noteHalt(ctx, state), c.applyToRecord(ctx, state, overall)}
+	waits, acted := []reconcile.Wait{state.Halt(), overall.Wait}, overall.Action != None
+
+	for i := range state.Pools {
+		decision := DecidePool(state.ControlPlane, &state.Pools[i])
+		if decision.Action != None && !reconcile.Paused(cluster, &state.Pools[i]) {
+			faults, acted = append(faults, c.follow(ctx, cluster, &state.Pools[i])), true
+		}
+
+		waits = append(waits, decision.Wait)
+	}
 
 	for index, node := range state.Nodes {
 		decision := state.DecideNode(node)

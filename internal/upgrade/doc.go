@@ -5,5 +5,6 @@
 // Machine the version, and the control plane has no record left.
 //
 // A node's order is on its Host's claim, and its turn is the record that it may be cordoned. An order's ID follows from
-// the version and the Cluster's retry annotation, so a repeat is the same order, and a failed one stays failed.
+// the version and the Cluster's retry annotation, so a repeat is the same order, and a failed one stays failed, even
+// once its Machine is gone.
 package upgrade

@@ -2,9 +2,7 @@ package upgrade
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"slices"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -123,6 +121,9 @@ func (s *State) target(node Node) (target string) {
 	switch record, pool := s.ControlPlane.Spec.Upgrade, s.PoolOf(node.Machine); {
 	case node.member() && record != nil && (node.committed() || versions.MembersInPlace(s.ControlPlane)):
 		target = record.To
+	case node.committed() && pool != nil && versions.LaterPatch(node.Machine.Spec.Version, versions.Wanted(pool)):
+		// Cluster API gives a Machine no other version before it has this one, which may be why it has failed.
+		target = versions.Wanted(pool)
 	case node.committed():
 		target = node.Machine.Spec.Version
 	case pool != nil && versions.WorkersInPlace(pool):
@@ -134,30 +135,6 @@ func (s *State) target(node Node) (target string) {
 	}
 
 	return target
-}
-
-// orderFor returns the ID of the try at a piece of work that the user has asked for last.
-func (s *State) orderFor(work string) string {
-	retry := sha256.Sum256([]byte(s.Cluster.Annotations[v1alpha1.RetryUpgradeAnnotation]))
-
-	return fmt.Sprintf("%s-%x", work, retry[:4])
-}
-
-// Halt says which failure keeps the upgrade from going on. It is done if there is none, or the user has asked for another try.
-func (s *State) Halt() reconcile.Wait {
-	for _, node := range s.Nodes {
-		work, what := s.target(node), "The upgrade of "+node.Host.Name
-		if record := s.ControlPlane.Spec.Upgrade; node.asked().AddOns && record != nil {
-			work, what = record.ID, "The upgrade of the add-ons"
-		}
-
-		if node.failed() && node.asked().Order == s.orderFor(work) {
-			return reconcile.Waitf(v1alpha1.UpgradeHaltedReason, "%s has failed, and no other node is begun. See `hostler host logs %s`, mend the cause, "+
-				"and run `hostler cluster upgrade %s` again.\n%s", what, node.Host.Name, s.Cluster.Name, node.Host.Software().Failure)
-		}
-	}
-
-	return reconcile.Wait{}
 }
 
 func (s *State) bundle(version string, host *v1alpha1.Host) (*v1alpha1.Bundle, reconcile.Wait) {

@@ -173,3 +173,45 @@ func TestAFailureHaltsTheUpgradeWithItsLog(t *testing.T) {
 	assert.Contains(t, s.Halt().Message, "The upgrade of b has failed")
 	assert.Contains(t, s.Halt().Message, "the end of the log")
 }
+
+func TestAHaltOutlastsTheMachineThatFailed(t *testing.T) {
+	s := newScene()
+	s.start()
+
+	s.Cluster.Annotations = map[string]string{v1alpha1.HaltedUpgradeAnnotation: to + "-e3b0c442 gone"}
+	assert.Contains(t, s.Halt().Message, "The upgrade of gone has failed")
+	assert.Equal(t, "Queued", outcome(s.DecideNode(s.node("a"))))
+
+	s.Cluster.Annotations[v1alpha1.RetryUpgradeAnnotation] = "again"
+	assert.EqualValues(t, upgrade.Disturb, outcome(s.DecideNode(s.node("a"))))
+}
+
+func TestAWorkerThatHasFailedTakesALaterPatchInstead(t *testing.T) {
+	s := newScene()
+	s.close()
+	s.fail("w")
+
+	s.Pools[0].Annotations = map[string]string{v1alpha1.NextVersionAnnotation: "v1.34.4"}
+	s.Bundles[0].Name = v1alpha1.BundleName("v1.34.4", "amd64")
+
+	assert.True(t, s.Halt().Done())
+	assert.Equal(t, upgrade.Fetch, s.DecideNode(s.node("w")).Action)
+}
+
+func TestAPoolGetsItsNextVersionAfterTheControlPlane(t *testing.T) {
+	for name, test := range map[string]struct {
+		change func(scene)
+		want   upgrade.Action
+	}{
+		"before the members": {scene.start, "Queued"},
+		"before the add-ons": {scene.upgradeMembers, "Queued"},
+		"after both":         {scene.close, upgrade.Follow},
+		"called off":         {func(s scene) { s.ControlPlane.Spec.Version = from }, upgrade.Stay},
+	} {
+		s := newScene()
+		s.Pools[0].Spec.Template.Spec.Version, s.Pools[0].Annotations = from, map[string]string{v1alpha1.NextVersionAnnotation: to}
+
+		test.change(s)
+		assert.EqualValues(t, test.want, outcome(upgrade.DecidePool(s.ControlPlane, &s.Pools[0])), name)
+	}
+}

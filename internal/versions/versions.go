@@ -2,12 +2,10 @@
 package versions
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/version"
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,6 +32,14 @@ func minors(a, b string) int {
 	}
 
 	return 1000*(int(second.Major())-int(first.Major())) + int(second.Minor()) - int(first.Minor())
+}
+
+// LaterPatch reports whether b is later than a, and of the same minor version.
+func LaterPatch(a, b string) bool { return Less(a, b) && minors(a, b) == 0 }
+
+// Wanted returns the version that a pool has, or is to get after its control plane.
+func Wanted(pool *clusterv1.MachineDeployment) string {
+	return cmp.Or(pool.Annotations[v1alpha1.NextVersionAnnotation], pool.Spec.Template.Spec.Version)
 }
 
 // CheckStep refuses what kubeadm cannot do to a node.
@@ -105,34 +111,3 @@ func CheckControlPlane(controlPlane *v1alpha1.ControlPlane, to string, workers [
 
 	return nil
 }
-
-// CheckPool refuses a version that a pool with these machines cannot be given, or that would have them replaced against its will.
-func CheckPool(pool *clusterv1.MachineDeployment, to, controlPlane string, machines []clusterv1.Machine) error {
-	if Less(controlPlane, to) {
-		return fmt.Errorf("%s is ahead of the control plane's %s; upgrade that first", to, controlPlane)
-	}
-
-	if !WorkersInPlace(pool) {
-		return nil
-	}
-
-	for i := range machines {
-		if machine := &machines[i]; machine.Labels[clusterv1.MachineDeploymentNameLabel] == pool.Name && !reconcile.Deleting(machine) {
-			if err := CheckStep(machine.Spec.Version, to); err != nil {
-				return err
-			}
-		}
-	}
-
-	rolling := pool.Spec.Rollout.Strategy.RollingUpdate
-	surge, _ := intstr.GetScaledValueFromIntOrPercent(rolling.MaxSurge, int(ptr.Deref(pool.Spec.Replicas, 0)), true)
-
-	if surge > 0 || pool.Spec.Rollout.Strategy.Type == clusterv1.OnDeleteMachineDeploymentStrategyType {
-		return errors.New("an upgrade in place needs a rolling update with maxSurge 0 and a maxUnavailable of at least 1; " + Otherwise)
-	}
-
-	return nil
-}
-
-// Otherwise ends a refusal to upgrade in place.
-const Otherwise = "to have the machines replaced instead, annotate the pool with " + v1alpha1.UpgradeAnnotation + "=" + v1alpha1.UpgradeReplace

@@ -27,7 +27,18 @@ func workers(version string) []clusterv1.Machine {
 	return []clusterv1.Machine{{
 		ObjectMeta: metav1.ObjectMeta{Name: "worker", Labels: map[string]string{clusterv1.MachineDeploymentNameLabel: "pool"}},
 		Spec:       clusterv1.MachineSpec{Version: version},
+		Status:     clusterv1.MachineStatus{NodeRef: clusterv1.MachineNodeReference{Name: "node"}},
 	}}
+}
+
+func newPool() *clusterv1.MachineDeployment {
+	pool := &clusterv1.MachineDeployment{ObjectMeta: metav1.ObjectMeta{Name: "pool", Annotations: map[string]string{}}}
+	pool.Spec.Replicas, pool.Spec.Template.Spec.Version = new(int32(3)), "v1.35.1"
+	pool.Spec.Template.Spec.InfrastructureRef = clusterv1.ContractVersionedObjectReference{
+		APIGroup: v1alpha1.GroupVersion.Group, Kind: v1alpha1.HostMachineTemplateKind, Name: "template",
+	}
+
+	return pool
 }
 
 func TestAControlPlaneGoesUpByOneMinorVersionAtMost(t *testing.T) {
@@ -69,14 +80,47 @@ func TestAPoolIsNeverAheadAndNeverReplacedAgainstItsWill(t *testing.T) {
 			kind: v1alpha1.EC2MachineTemplateKind, choice: v1alpha1.UpgradeInPlace, has: "v1.33.0", to: "v1.35.1", want: "skips a minor version",
 		},
 	} {
-		pool := &clusterv1.MachineDeployment{
-			ObjectMeta: metav1.ObjectMeta{Name: "pool", Annotations: map[string]string{v1alpha1.UpgradeAnnotation: test.choice}},
-		}
+		pool := newPool()
+		pool.Annotations[v1alpha1.UpgradeAnnotation] = test.choice
 		pool.Spec.Rollout.Strategy.RollingUpdate.MaxSurge = new(intstr.FromInt32(test.surge))
-		pool.Spec.Template.Spec.InfrastructureRef = clusterv1.ContractVersionedObjectReference{
-			APIGroup: v1alpha1.GroupVersion.Group, Kind: cmp.Or(test.kind, v1alpha1.HostMachineTemplateKind), Name: "template",
-		}
+		pool.Spec.Template.Spec.InfrastructureRef.Kind = cmp.Or(test.kind, v1alpha1.HostMachineTemplateKind)
 
 		assertRefusal(t, test.want, versions.CheckPool(pool, test.to, "v1.35.1", workers(test.has)), name)
+	}
+}
+
+func TestAPoolIsNotUpgradedInPlaceWhileAMachineHasNoNode(t *testing.T) {
+	machines := workers("v1.34.3")
+	machines[0].Status.NodeRef.Name = ""
+
+	assert.ErrorContains(t, versions.CheckPool(newPool(), "v1.35.1", "v1.35.1", machines), "the Machine worker has no Node yet")
+}
+
+func TestWhatWouldReplaceANodeIsRefusedUntilTheUpgradeHasReachedIt(t *testing.T) {
+	type pool = *clusterv1.MachineDeployment
+
+	resize := func(replicas int32, annotation, value string) func(pool) {
+		return func(p pool) { p.Spec.Replicas, p.Annotations[annotation] = &replicas, value }
+	}
+
+	for name, test := range map[string]struct {
+		change  func(pool)
+		refused bool
+	}{
+		"fewer":                {resize(2, clusterv1.AutoscalerMaxSizeAnnotation, "9"), true},
+		"more":                 {resize(4, "", ""), true},
+		"more, by autoscaling": {resize(4, clusterv1.AutoscalerMaxSizeAnnotation, "9"), false},
+		"none":                 {resize(0, "", ""), false},
+		"with replacement":     {resize(2, v1alpha1.UpgradeAnnotation, v1alpha1.UpgradeReplace), false},
+		"a surge":              {func(p pool) { p.Spec.Rollout.Strategy.RollingUpdate.MaxSurge = new(intstr.FromString("1%")) }, true},
+		"more at a time":       {func(p pool) { p.Spec.Rollout.Strategy.RollingUpdate.MaxUnavailable = new(intstr.FromInt32(2)) }, false},
+		"a pause":              {func(p pool) { p.Spec.Paused = new(true) }, true},
+		"another template":     {func(p pool) { p.Spec.Template.Spec.InfrastructureRef.Name = "other" }, true},
+	} {
+		after := newPool()
+		test.change(after)
+
+		assert.Equal(t, test.refused, versions.CheckMidway(newPool(), after, workers("v1.34.3")) != nil, name)
+		assert.NoError(t, versions.CheckMidway(newPool(), after, workers("v1.35.1")), name)
 	}
 }

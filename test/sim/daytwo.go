@@ -33,8 +33,19 @@ func nextBundle() *v1alpha1.Bundle {
 	return next
 }
 
-// Upgrade builds the bundle of NextVersion, and does what `hostler cluster upgrade` does.
+// Upgrade builds the bundle of NextVersion, and changes every version in the cluster's YAML.
 func (c *Cluster) Upgrade() {
+	c.upgrade(func(pool *clusterv1.MachineDeployment) { pool.Spec.Template.Spec.Version = NextVersion })
+}
+
+// UpgradeByCommand is Upgrade as `hostler cluster upgrade` does it.
+func (c *Cluster) UpgradeByCommand() {
+	c.upgrade(func(pool *clusterv1.MachineDeployment) {
+		metav1.SetMetaDataAnnotation(&pool.ObjectMeta, v1alpha1.NextVersionAnnotation, NextVersion)
+	})
+}
+
+func (c *Cluster) upgrade(change func(*clusterv1.MachineDeployment)) {
 	api := c.world.operator
 	c.version = NextVersion
 
@@ -45,7 +56,7 @@ func (c *Cluster) Upgrade() {
 	store.Edit(api, c.ControlPlane(), func(controlPlane *v1alpha1.ControlPlane) { controlPlane.Spec.Version = c.version })
 
 	for _, pool := range store.All(api.Store, func(pool *clusterv1.MachineDeployment) bool { return pool.Spec.ClusterName == c.Name }) {
-		store.Edit(api, pool, func(pool *clusterv1.MachineDeployment) { pool.Spec.Template.Spec.Version = c.version })
+		store.Edit(api, pool, change)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/test/sim"
@@ -57,6 +58,24 @@ func TestAPoolOfWorkersIsUpgradedAfterItsOnlyMemberAndThenNothingIsWritten(t *te
 		s.pass(2 * time.Minute)
 		s.StaySilent()
 		require.NoError(t, s.Err())
+	})
+}
+
+func TestTheCommandGivesAPoolItsVersionOnlyAfterTheControlPlane(t *testing.T) {
+	play(t, 3, func(t *testing.T, s *scene) {
+		cluster := s.running(sim.Plan{ControlPlanes: 1, Workers: 2, Endpoint: sim.VirtualIP})
+		before := s.identities(cluster)
+
+		cluster.UpgradeByCommand()
+		s.until("a worker's Machine has the version", 15*time.Minute, func() bool {
+			return slices.ContainsFunc(cluster.Machines(false), func(machine *clusterv1.Machine) bool { return machine.Spec.Version == sim.NextVersion })
+		})
+
+		assert.Equal(t, sim.NextVersion, cluster.ControlPlane().Status.Version)
+		assert.Nil(t, cluster.ControlPlane().Spec.Upgrade)
+
+		s.serves(cluster)
+		assert.Equal(t, before, s.identities(cluster))
 	})
 }
 

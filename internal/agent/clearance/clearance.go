@@ -19,6 +19,8 @@ const Patience = 30 * time.Second
 const (
 	fileName = "cleared"
 	interval = 200 * time.Millisecond
+	// laterInterval is for a member that runs.
+	laterInterval = 10 * time.Second
 )
 
 // Gate opens once in each boot. It is a file, since the kubelet's unit waits in a process of its own.
@@ -58,7 +60,8 @@ type Latch interface {
 	Open() error
 }
 
-// Sentry opens the gate for a member that still is one.
+// Sentry opens the gate for a member that still is one. It goes on asking the cluster after that, since a server cannot tell a host
+// that is cut off from it, or was removed.
 type Sentry struct {
 	Gate    Latch
 	Journal *journal.Store
@@ -70,11 +73,11 @@ type Sentry struct {
 	Print      func(text string)
 }
 
-// Run returns when the gate is open, or ctx ends.
+// Run returns when ctx ends.
 func (s Sentry) Run(ctx context.Context) {
 	written := s.Journal.Watch()
 
-	for ctx.Err() == nil && !s.Gate.IsOpen() {
+	for ctx.Err() == nil {
 		var due <-chan time.Time
 
 		if wait := s.Step(ctx); wait > 0 {
@@ -96,6 +99,8 @@ func (s Sentry) Step(ctx context.Context) time.Duration {
 		return 0
 	case s.look(ctx, claim) != nil:
 		return Patience
+	case s.Gate.IsOpen():
+		return laterInterval
 	default:
 		return interval
 	}
@@ -103,7 +108,7 @@ func (s Sentry) Step(ctx context.Context) time.Duration {
 
 // look fails only if the disk does.
 func (s Sentry) look(ctx context.Context, claim *journal.Claim) error {
-	if s.Assignment().GetNode().GetClaimId() == claim.ID {
+	if !s.Gate.IsOpen() && s.Assignment().GetNode().GetClaimId() == claim.ID {
 		return s.Gate.Open()
 	}
 

@@ -25,6 +25,39 @@ func newFolder(t *testing.T) state.Folder {
 	return folder
 }
 
+func membersJournal(t *testing.T) *journal.Store {
+	t.Helper()
+
+	store, err := journal.Open(newFolder(t), func() {})
+	require.NoError(t, err)
+	require.NoError(t, store.Update(func(record *journal.Journal) {
+		record.Claim = &journal.Claim{ID: "claim", ControlPlane: true, Member: journal.Member{Endpoint: "192.0.2.1:6443"}}
+	}))
+
+	return store
+}
+
+func TestAMemberThatRunsStopsOnceItsClusterIsInReachAndDisownsIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gate, inReach := clearance.Gate{Folder: newFolder(t), BootID: "boot"}, time.Now().Add(time.Hour)
+		require.NoError(t, gate.Open())
+
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Hour)
+		defer cancel()
+
+		clearance.Sentry{
+			Gate: gate, Journal: membersJournal(t), Print: func(string) {},
+			Assignment: func() *wire.Assignment {
+				return &wire.Assignment{Order: &wire.Assignment_Node{Node: &wire.Node{ClaimId: "claim"}}}
+			},
+			Superseded: func(context.Context, string, string) (bool, error) { return time.Now().After(inReach), nil },
+			Supersede:  func(string) error { cancel(); return nil },
+		}.Run(ctx)
+
+		assert.WithinDuration(t, inReach, time.Now(), 10*time.Second)
+	})
+}
+
 func TestAMemberStartsOnceItsServerKnowsItOrItsPatienceEnds(t *testing.T) {
 	silence := errors.New("no route to host")
 
@@ -42,12 +75,6 @@ func TestAMemberStartsOnceItsServerKnowsItOrItsPatienceEnds(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			gate := clearance.Gate{Folder: newFolder(t), BootID: "boot"}
 
-			store, err := journal.Open(gate.Folder, func() {})
-			require.NoError(t, err)
-			require.NoError(t, store.Update(func(record *journal.Journal) {
-				record.Claim = &journal.Claim{ID: "claim", ControlPlane: true, Member: journal.Member{Endpoint: "192.0.2.1:6443"}}
-			}))
-
 			var (
 				assignment  *wire.Assignment
 				quarantined string
@@ -58,7 +85,7 @@ func TestAMemberStartsOnceItsServerKnowsItOrItsPatienceEnds(t *testing.T) {
 			}
 
 			go clearance.Sentry{
-				Gate: gate, Journal: store, Print: func(string) {}, Assignment: func() *wire.Assignment { return assignment },
+				Gate: gate, Journal: membersJournal(t), Print: func(string) {}, Assignment: func() *wire.Assignment { return assignment },
 				Superseded: func(context.Context, string, string) (bool, error) { return test.superseded, test.clusterFault },
 				Supersede:  func(claimID string) error { quarantined = claimID; return nil },
 			}.Run(t.Context())

@@ -77,7 +77,7 @@ func (u *upgrading) run(ctx context.Context, api *session.Session, arguments []s
 	return api.Await(ctx, u.waiting, plan.goal())
 }
 
-// store gives the control plane its version first, since no pool may be ahead of that.
+// store gives the control plane its version first, since no pool may be ahead of that. The server passes it on to the pools.
 func (p *upgradePlan) store(ctx context.Context, api *session.Session) (err error) {
 	if p.controlPlane {
 		err = session.Update(ctx, api, p.ControlPlane, func(controlPlane *v1alpha1.ControlPlane) { controlPlane.Spec.Version = p.version })
@@ -85,7 +85,9 @@ func (p *upgradePlan) store(ctx context.Context, api *session.Session) (err erro
 
 	for _, pool := range p.pools {
 		if err == nil {
-			err = session.Update(ctx, api, pool, func(pool *clusterv1.MachineDeployment) { pool.Spec.Template.Spec.Version = p.version })
+			err = session.Update(ctx, api, pool, func(pool *clusterv1.MachineDeployment) {
+				metav1.SetMetaDataAnnotation(&pool.ObjectMeta, v1alpha1.NextVersionAnnotation, p.version)
+			})
 		}
 	}
 

@@ -5,9 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -56,6 +60,16 @@ func (r *rebuilding) run(ctx context.Context, api *session.Session, arguments []
 		return err
 	}
 
+	owner, err := session.Named[clusterv1.Cluster](ctx, api, "cluster", cluster)
+	if err != nil {
+		return err
+	}
+
+	// The request would be carried out whenever the pause ends.
+	if reconcile.Paused(owner, controlPlane) {
+		return errors.New("nothing was changed: the cluster is paused")
+	}
+
 	if r.restore && r.request.Snapshot == "" {
 		if r.request.Snapshot, err = newest(ctx, api, controlPlane); err != nil {
 			return err
@@ -63,9 +77,8 @@ func (r *rebuilding) run(ctx context.Context, api *session.Session, arguments []
 	}
 
 	// The same command again only waits, as after a lost terminal.
-	if under := controlPlane.Rebuilding(); under != nil && under.Snapshot == r.request.Snapshot && r.request.HostName == "" && !r.dryRun &&
-		under.Refusal == "" && !seedAway(ctx, api, controlPlane) {
-		return api.Await(ctx, r.waiting, rebuilt(controlPlane, under.Number))
+	if r.repeats(controlPlane) && !seedAway(ctx, api, controlPlane) {
+		return api.Await(ctx, r.waiting, rebuilt(controlPlane, controlPlane.Spec.Membership.Rebuild.Number))
 	}
 
 	plan, err := recovery.Consider(ctx, api, controlPlane, r.request)
@@ -103,11 +116,23 @@ func (r *rebuilding) run(ctx context.Context, api *session.Session, arguments []
 	return api.Await(ctx, r.waiting, rebuilt(controlPlane, r.request.Number))
 }
 
+// repeats reports whether the same was asked for before, and its cluster is still being rebuilt, or runs and still lacks members.
+func (r *rebuilding) repeats(controlPlane *v1alpha1.ControlPlane) bool {
+	last := controlPlane.Spec.Membership.Rebuild
+	if last == nil || last.Snapshot != r.request.Snapshot || last.Refusal != "" || r.request.HostName != "" || r.dryRun {
+		return false
+	}
+
+	return controlPlane.Rebuilding() != nil || len(controlPlane.Voters()) < int(ptr.Deref(controlPlane.Spec.Replicas, 1)) &&
+		meta.IsStatusConditionTrue(controlPlane.Status.Conditions, v1alpha1.AvailableCondition) &&
+		slices.ContainsFunc(controlPlane.Voters(), func(member v1alpha1.Member) bool { return member.MachineName == last.Seed })
+}
+
 // seedAway reports whether the recovery that is under way depends on a member that may never answer.
 func seedAway(ctx context.Context, reader client.Reader, controlPlane *v1alpha1.ControlPlane) bool {
 	var hosts v1alpha1.HostList
 
-	seed := controlPlane.Rebuilding().Seed
+	seed := controlPlane.Spec.Membership.Rebuild.Seed
 	if seed == "" || reader.List(ctx, &hosts, client.InNamespace(controlPlane.Namespace)) != nil {
 		return false
 	}

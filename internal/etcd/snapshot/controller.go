@@ -145,7 +145,23 @@ func (c *Controller) ask(ctx context.Context, seen view, host *v1alpha1.Host) er
 	})
 }
 
+// checkUnused fails while a cluster has nothing but this snapshot.
+func (c *Controller) checkUnused(ctx context.Context, snapshot *v1alpha1.EtcdSnapshot) error {
+	cluster, clusterErr := reconcile.Find[clusterv1.Cluster](ctx, c.Live, snapshot.Namespace, snapshot.Spec.ClusterName)
+	controlPlane, err := reconcile.ControlPlaneOf(ctx, c.Live, cluster)
+
+	if controlPlane != nil && controlPlane.Rebuilding() != nil && controlPlane.Rebuilding().Snapshot == snapshot.Name {
+		return errors.New("it is being restored, and goes after that")
+	}
+
+	return errors.Join(clusterErr, err)
+}
+
 func (c *Controller) remove(ctx context.Context, snapshot *v1alpha1.EtcdSnapshot) error {
+	if err := c.checkUnused(ctx, snapshot); err != nil {
+		return err
+	}
+
 	if !metav1.HasAnnotation(snapshot.ObjectMeta, v1alpha1.MovedAnnotation) {
 		err := c.Vault.Discard(ctx, snapshot)
 
