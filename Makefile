@@ -13,7 +13,7 @@ FOREIGN    := $(filter-out $(NATIVE),amd64 arm64)
 LAB_PACKAGES := mmdebstrap debian-archive-keyring util-linux gcc libc6-dev libseccomp-dev pkg-config iptables
 
 E2E        := go test ./test/lab ./test/e2e -ldflags '-s -w' -tags e2e -p 1 -count 1 -v
-LONG_TESTS := OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp|AgentsUpdateThemselves|UpgradedInPlace|EtcdIsRebuilt
+LONG_TESTS := OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp|AgentsUpdateThemselves|TheServerIsRestored|UpgradedInPlace|EtcdIsRebuilt
 
 tool = $(shell go -C tools/$(1) tool -n $(2))
 

@@ -49,6 +49,9 @@ const (
 	// As a finalizer it says that this has begun.
 	DetachAnnotation = "hostler.dev/detach"
 
+	// RestoredAnnotation is on a Cluster that a restore of the server has paused, until that is settled.
+	RestoredAnnotation = "hostler.dev/restored"
+
 	// MovedAnnotation is on an object that is deleted while what it stands for lives on. clusterctl sets it too.
 	MovedAnnotation = "clusterctl.cluster.x-k8s.io/delete-for-move"
 

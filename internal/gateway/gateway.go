@@ -64,6 +64,8 @@ type Options struct {
 	Vault *vault.Vault
 	// AgentFolder holds the agent's binaries.
 	AgentFolder string
+	// Stranger, if set, is told of each caller whose certificate is good, and whose Host is missing.
+	Stranger func(context.Context, client.ObjectKey)
 }
 
 // Gateway serves agents.

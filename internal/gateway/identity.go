@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"connectrpc.com/connect"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -74,6 +75,10 @@ func (g *Gateway) authenticate(ctx context.Context) (*v1alpha1.Host, crypto.Publ
 
 	fingerprint, err := fingerprintOf(certificate.PublicKey)
 	if err != nil || !isHost(host, certificate.Subject.CommonName) || host.Spec.KeyFingerprint != fingerprint {
+		if g.Stranger != nil {
+			g.Stranger(ctx, client.ObjectKey{Namespace: namespace, Name: name})
+		}
+
 		return nil, nil, revoked(name)
 	}
 

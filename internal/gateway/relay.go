@@ -39,6 +39,11 @@ func (s *session) relay(ctx context.Context) error {
 	version := host.Spec.Assignment
 	assignment := &wire.Assignment{}
 
+	// An order from before a restore may have been overtaken. It waits until a controller has given it again.
+	if version.Epoch < s.Installation.Epoch && version.Hash != "" {
+		version = v1alpha1.AssignmentVersion{}
+	}
+
 	if !s.isNews(version) {
 		return nil
 	}

@@ -55,6 +55,9 @@ func (d Dir) Bundles() string { return filepath.Join(string(d), "bundles") }
 // Snapshots holds those of the clusters' etcd.
 func (d Dir) Snapshots() string { return filepath.Join(string(d), "snapshots") }
 
+// Backups holds those of the server itself.
+func (d Dir) Backups() string { return filepath.Join(string(d), "backups") }
+
 // Lab holds everything that belongs to the lab.
 func (d Dir) Lab() string { return filepath.Join(string(d), "lab") }
 

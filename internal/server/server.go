@@ -31,6 +31,7 @@ import (
 	"hostler.dev/hostler/internal/server/controllers"
 	"hostler.dev/hostler/internal/server/definitions"
 	"hostler.dev/hostler/internal/server/embedded"
+	"hostler.dev/hostler/internal/server/gate"
 	"hostler.dev/hostler/internal/server/roles"
 	"hostler.dev/hostler/internal/vault"
 	"hostler.dev/hostler/internal/version"
@@ -65,6 +66,8 @@ type server struct {
 	config *rest.Config
 	live   client.Client
 	parts  *errgroup.Group
+	// gate is shut while a restore is not settled.
+	gate gate.Gate
 }
 
 // Run serves until ctx ends or a part fails. Only one server can run in a process.
@@ -124,10 +127,11 @@ func (s *server) start(ctx context.Context, listener net.Listener) (err error) {
 	}
 
 	installed, err := installation.Ensure(ctx, s.live, time.Now())
-	if err == nil && s.Restored {
-		err = installed.StartEpoch(ctx, s.live, time.Now())
+	if err != nil {
+		return err
 	}
 
+	restored, err := s.hold(ctx, installed)
 	if err != nil {
 		return err
 	}
@@ -147,10 +151,20 @@ func (s *server) start(ctx context.Context, listener net.Listener) (err error) {
 	}
 
 	s.parts.Go(func() error { return bundles.Follow(ctx) })
-	s.parts.Go(func() error { return s.plane.Housekeep(ctx) })
+	s.parts.Go(func() error { return s.gate.Then(ctx, s.plane.Housekeep) })
 
 	if err := s.startCore(ctx); err != nil {
 		return fmt.Errorf("starting Cluster API: %w", err)
+	}
+
+	if restored {
+		if err := s.freeze(ctx); err != nil {
+			return err
+		}
+	}
+
+	if err := s.startBackups(ctx); err != nil {
+		return err
 	}
 
 	return s.startHostler(ctx, installed, store, listener)
@@ -164,7 +178,7 @@ func (s *server) startCore(ctx context.Context) error {
 
 	s.parts.Go(func() error { return hooks.serve(ctx) })
 
-	core, err := capi.NewManager(ctx, s.plane.Config, hooks)
+	core, err := capi.NewManager(ctx, s.plane.Config, hooks, s.gate)
 	if err != nil {
 		return err
 	}
@@ -218,7 +232,7 @@ func (s *server) startHostler(ctx context.Context, installed *installation.Insta
 	}
 
 	manager, err := controllers.NewManager(ctx, s.config, controllers.Options{
-		Epoch: installed.Epoch, Dial: workload.Dial, AWS: aws, Vault: snapshots, Agents: builds,
+		Epoch: installed.Epoch, Dial: workload.Dial, AWS: aws, Vault: snapshots, Agents: builds, Gate: s.gate,
 	})
 	if err != nil {
 		return err
@@ -226,7 +240,7 @@ func (s *server) startHostler(ctx context.Context, installed *installation.Insta
 
 	agents := gateway.New(gateway.Options{
 		Client: manager.GetClient(), Live: s.live, Informers: manager.GetCache(), Clock: clock.RealClock{},
-		Installation: installed, Address: address, Listener: listener,
+		Installation: installed, Address: address, Listener: listener, Stranger: s.noteStranger,
 		Replica: "embedded", CertificateLifetime: pki.Year, OpenBlob: openBlob, AgentFolder: s.AgentFolder, Vault: snapshots,
 	})
 

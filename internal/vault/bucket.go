@@ -35,6 +35,10 @@ func openBucket(ctx context.Context, live client.Reader, namespace string, stora
 		return nil, err
 	}
 
+	return bucketOf(storage, keys), nil
+}
+
+func bucketOf(storage v1alpha1.S3Storage, keys awskeys.Keys) bucket {
 	options := s3.Options{
 		Region: storage.Region, AppID: "hostler", Credentials: credentials.NewStaticCredentialsProvider(keys.ID, keys.Secret, keys.SessionToken),
 		// Not every other server knows AWS's newer checksums. The file is read back instead.
@@ -45,7 +49,7 @@ func openBucket(ctx context.Context, live client.Reader, namespace string, stora
 		options.BaseEndpoint, options.UsePathStyle = &storage.Endpoint, true
 	}
 
-	return bucket{S3Storage: storage, client: s3.New(options)}, nil
+	return bucket{S3Storage: storage, client: s3.New(options)}
 }
 
 func (b bucket) object(key string) *string { return new(path.Join(b.Prefix, key)) }

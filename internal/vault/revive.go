@@ -88,6 +88,11 @@ func (v *Vault) Revive(ctx context.Context, stored *v1alpha1.EtcdSnapshot, seat 
 		return Revived{}, err
 	}
 
+	return v.ReviveFrom(intake, seat, now)
+}
+
+// ReviveFrom is Revive for a snapshot that has arrived, and is known to be whole.
+func (v *Vault) ReviveFrom(intake *Intake, seat Seat, now time.Time) (Revived, error) {
 	// Without etcd's own hash, the file can be changed.
 	if err := intake.file.Truncate(intake.size - sha256.Size); err != nil {
 		return Revived{}, err

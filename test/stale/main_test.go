@@ -81,7 +81,7 @@ func run(m *testing.M) (int, error) {
 		return 1, err
 	}
 
-	core, err := capi.NewManager(ctx, plane.Config, unserved{webhook.NewServer(webhook.Options{})})
+	core, err := capi.NewManager(ctx, plane.Config, unserved{webhook.NewServer(webhook.Options{})}, nil)
 	if err != nil {
 		return 1, err
 	}

@@ -172,7 +172,9 @@ func lingering(machine Machine) string {
 func (o *Objects) waits() []string {
 	var waits []string
 
-	if reconcile.Paused(o.Cluster, o.Cluster) {
+	if _, restored := o.Cluster.Annotations[v1alpha1.RestoredAnnotation]; restored && reconcile.Paused(o.Cluster, o.Cluster) {
+		waits = append(waits, "The server was restored from a backup, and the cluster is paused until you run `hostler server settle`.")
+	} else if reconcile.Paused(o.Cluster, o.Cluster) {
 		waits = append(waits, "The cluster is paused: nothing is made or deleted until its spec.paused, or its annotation, is removed.")
 	} else if reconcile.Deleting(o.Cluster) && len(o.Machines.Items) == 0 && o.EC2Cluster == nil {
 		waits = append(waits, message(o.Cluster.Status.Conditions, clusterv1.ClusterDeletingCondition))

@@ -52,7 +52,7 @@ func New() *cobra.Command {
 		},
 	}
 
-	command.AddCommand(newKubeconfig())
+	command.AddCommand(newKubeconfig(), newBackup(), newSchedule(), newRestore(), newSettle())
 
 	flags := command.Flags()
 	flags.StringVar(&options.Listen, "listen", ":7443", "the address that hosts dial")
@@ -60,7 +60,7 @@ func New() *cobra.Command {
 	flags.StringVar(&options.APIListen, "api-listen", "127.0.0.1:7444", "the address of the Kubernetes API")
 	flags.StringVar(&options.AgentFolder, "agent-dir", "", "the folder that holds the agent's binaries (default: that of hostler)")
 	flags.BoolVar(&options.NoAgentUpdates, "no-agent-updates", false, "leave each agent at the build that it has")
-	flags.BoolVar(&options.Restored, "restored", false, "the data is an earlier copy: make agents take its orders over the later ones they have")
+	flags.BoolVar(&options.Restored, "restored", false, "the data is an earlier copy that was put back by hand: treat it as a restored backup")
 	flags.StringSliceVar(&options.AWSNamespaces, "aws-namespaces", nil, "the namespaces that may use this server's own AWS credentials; '*' for all")
 	flags.BoolVar(&options.AWSNoRouteCheck, "aws-no-route-check", false, "launch instances even where no route to this server can be seen")
 	flags.BoolVar(&verbose, "verbose", false, "also log what the Kubernetes API and Cluster API do")

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/server/gate"
 )
 
 // These are upstream's defaults.
@@ -37,8 +38,8 @@ const (
 const userAgent = "cluster-api-controller-manager"
 
 // NewManager returns a manager with core's controllers, and registers core's webhooks on the server.
-// Its cache strips the data from Secrets, so Hostler's controllers cannot share it.
-func NewManager(ctx context.Context, config *rest.Config, webhooks webhook.Server) (manager.Manager, error) {
+// Its cache strips the data from Secrets, so Hostler's controllers cannot share it. The controllers wait at the gate.
+func NewManager(ctx context.Context, config *rest.Config, webhooks webhook.Server, held gate.Gate) (manager.Manager, error) {
 	if err := feature.MutableGates.SetFromMap(map[string]bool{string(feature.ClusterTopology): true, string(feature.InPlaceUpdates): true}); err != nil {
 		return nil, err
 	}
@@ -67,12 +68,12 @@ func NewManager(ctx context.Context, config *rest.Config, webhooks webhook.Serve
 		return nil, err
 	}
 
-	clusters, err := newClusterCache(ctx, core)
+	clusters, err := newClusterCache(ctx, held.Before(core))
 	if err != nil {
 		return nil, err
 	}
 
-	return core, errors.Join(addReconcilers(ctx, core, clusters), addWebhooks(core, clusters))
+	return core, errors.Join(addReconcilers(ctx, held.Before(core), clusters), addWebhooks(core, clusters))
 }
 
 func newClusterCache(ctx context.Context, core manager.Manager) (clustercache.ClusterCache, error) {

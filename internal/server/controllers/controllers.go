@@ -27,6 +27,7 @@ import (
 	"hostler.dev/hostler/internal/hosts/update"
 	"hostler.dev/hostler/internal/nodeconfig"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/server/gate"
 	"hostler.dev/hostler/internal/upgrade"
 	"hostler.dev/hostler/internal/vault"
 	"hostler.dev/hostler/internal/workload"
@@ -48,6 +49,8 @@ type Options struct {
 	Agents agentbuild.Builds
 	// Vault is needed once there is an EtcdSnapshot.
 	Vault *vault.Vault
+	// Gate holds the controllers back. What is added to the manager later does not wait for it.
+	Gate gate.Gate
 }
 
 // NewManager returns a manager that is ready to start.
@@ -66,7 +69,7 @@ func NewManager(ctx context.Context, api *rest.Config, options Options) (manager
 
 	err = reconcile.AddIndexes(ctx, controllers.GetFieldIndexer())
 	for _, controller := range All(environment, options) {
-		err = errors.Join(err, reconcile.Register(controllers, controller))
+		err = errors.Join(err, reconcile.Register(options.Gate.Before(controllers), controller))
 	}
 
 	return controllers, err

@@ -27,7 +27,7 @@ func (p *Plane) startEtcd(ctx context.Context, folder *folder) error {
 	}
 
 	config := embed.NewConfig()
-	config.Dir = folder.path("etcd")
+	config.Dir = folder.path(etcdFolder)
 	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(logger)
 	config.ListenClientUrls = []url.URL{folder.etcdURL()}
 	config.AdvertiseClientUrls = []url.URL{{Scheme: "unix", Host: "etcd:0"}}

@@ -16,6 +16,11 @@ import (
 // formatVersion is the layout of the folder that this build writes.
 const formatVersion = 1
 
+const (
+	formatFile = "format"
+	etcdFolder = "etcd"
+)
+
 // folder is the data folder, held under a lock that the kernel drops when the process dies.
 type folder struct {
 	handle *os.File
@@ -56,18 +61,22 @@ func (f *folder) claim() error {
 		return err
 	}
 
-	content, err := f.readOrMake("format", func() ([]byte, error) { return fmt.Appendln(nil, formatVersion), nil })
+	content, err := f.readOrMake(formatFile, func() ([]byte, error) { return fmt.Appendln(nil, formatVersion), nil })
 	if err != nil {
 		return err
 	}
 
+	return checkFormat(f.handle.Name(), content)
+}
+
+func checkFormat(subject string, content []byte) error {
 	found, err := strconv.Atoi(strings.TrimSpace(string(content)))
 	if err != nil {
-		return fmt.Errorf("%s should hold a number, not %q; restore it from a backup", f.path("format"), content)
+		return fmt.Errorf("the file %s of %s should hold a number, not %q; restore it from a backup", formatFile, subject, content)
 	}
 
 	if found > formatVersion {
-		return fmt.Errorf("%s has format %d, and this build reads up to %d; use a newer hostler", f.handle.Name(), found, formatVersion)
+		return fmt.Errorf("%s has format %d, and this build reads up to %d; use a newer hostler", subject, found, formatVersion)
 	}
 
 	return nil

@@ -35,6 +35,7 @@ type Plane struct {
 	// Authority signs the API's certificate and those of its clients.
 	Authority *pki.Authority
 
+	folder *folder
 	failed chan error
 	stops  []func()
 }
@@ -54,7 +55,7 @@ func Start(ctx context.Context, options Options) (_ *Plane, err error) {
 		return nil, err
 	}
 
-	plane.stops = append(plane.stops, folder.close)
+	plane.folder, plane.stops = folder, append(plane.stops, folder.close)
 
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Listen)
 	if err != nil {
