@@ -2,7 +2,9 @@ package aws_test
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
+	"io"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -15,6 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/awskeys"
+	"hostler.dev/hostler/internal/backup"
 	"hostler.dev/hostler/internal/vault"
 	"hostler.dev/hostler/test/emulator"
 )
@@ -61,4 +65,35 @@ func TestASnapshotGoesIntoABucketAndOutAgain(t *testing.T) {
 
 	require.NoError(t, keeper.Discard(t.Context(), snapshot))
 	assert.Empty(t, listed())
+}
+
+func TestABackupOfTheServerGoesIntoABucketAndComesBackWithoutAnAPI(t *testing.T) {
+	t.Parallel()
+
+	storage := &v1alpha1.S3Storage{Bucket: "servers", Prefix: "hostler", Endpoint: emulator.S3(t), Region: emulator.Region, SecretName: keysName}
+	keys := awskeys.Keys{ID: "a", Secret: "dummy"}
+
+	must(s3.New(s3.Options{
+		Region: storage.Region, BaseEndpoint: &storage.Endpoint, UsePathStyle: true, Credentials: credentials.NewStaticCredentialsProvider("a", "dummy", ""),
+	}).CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &storage.Bucket}))
+
+	keeper := &vault.Vault{Folder: t.TempDir(), Live: fake.NewClientBuilder().WithObjects(&corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: keysName},
+		Data:       map[string][]byte{"AWS_ACCESS_KEY_ID": []byte(keys.ID), "AWS_SECRET_ACCESS_KEY": []byte(keys.Secret)},
+	}).Build()}
+
+	empty := sha256.Sum256(nil)
+	source := backup.Source(func(context.Context) (backup.Manifest, io.ReadCloser, error) {
+		return backup.Manifest{Build: "v1"}, io.NopCloser(bytes.NewReader(empty[:])), nil
+	})
+	assert.Equal(t, "s3://servers/hostler/a.backup", must(source.Store(t.Context(), keeper, storage, "a.backup", nil)).Location)
+
+	content := must(vault.Fetch(t.Context(), *storage, keys, "a.backup"))
+	assert.Equal(t, "v1", must(backup.Read(content, nil, io.Discard)).Build)
+	require.NoError(t, content.Close())
+
+	require.NoError(t, keeper.RemoveFile(t.Context(), vault.File{Namespace: v1alpha1.SystemNamespace, S3: storage, Key: "a.backup"}))
+
+	_, err := vault.Fetch(t.Context(), *storage, keys, "a.backup")
+	assert.ErrorContains(t, err, "NoSuchKey")
 }
