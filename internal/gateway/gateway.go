@@ -10,7 +10,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509/pkix"
-	"encoding/pem"
 	"errors"
 	"io"
 	stdlog "log"
@@ -34,7 +33,6 @@ import (
 )
 
 const (
-	servingLifetime   = 5 * pki.Year
 	requestTimeout    = 10 * time.Second
 	idleTimeout       = 2 * time.Minute
 	maxHeaderBytes    = 16 << 10
@@ -56,7 +54,7 @@ type Options struct {
 
 	// Replica names this gateway's Lease. It stays the same across restarts.
 	Replica string
-	// CertificateLifetime is that of a host's certificate.
+	// CertificateLifetime is that of a host's certificate, and of the gateway's.
 	CertificateLifetime time.Duration
 	// OpenBlob opens an artifact of a bundle, or a build of the agent.
 	OpenBlob func(digest string) (*os.File, error)
@@ -167,22 +165,20 @@ func (g *Gateway) tlsConfig() (*tls.Config, error) {
 		return nil, err
 	}
 
-	key := g.Installation.GatewayKey
-
-	certificate, err := g.Installation.Authority.Sign(pki.Leaf{
+	serving := &pki.Serving{Authority: g.Installation.Authority, Key: g.Installation.GatewayKey, Clock: g.Clock, Leaf: pki.Leaf{
 		Subject:  pkix.Name{CommonName: "hostler-gateway"},
 		Hosts:    []string{advertised.Hostname(), "localhost", "127.0.0.1", "::1"},
-		Lifetime: servingLifetime,
-	}, key.Public(), g.Clock.Now())
-	if err != nil {
+		Lifetime: g.CertificateLifetime,
+	}}
+
+	// One that cannot be made has to fail the start, and not each handshake.
+	if _, err := serving.Certificate(nil); err != nil {
 		return nil, err
 	}
 
-	block, _ := pem.Decode(certificate)
-
 	return &tls.Config{
-		MinVersion:   tls.VersionTLS12,
-		Certificates: []tls.Certificate{{Certificate: [][]byte{block.Bytes}, PrivateKey: key}},
+		MinVersion:     tls.VersionTLS12,
+		GetCertificate: serving.Certificate,
 		// The handshake proves that the caller holds the key. The chain is checked on each request,
 		// where a refusal can carry its reason.
 		ClientAuth: tls.RequestClientCert,

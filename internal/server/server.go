@@ -10,7 +10,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -23,7 +22,6 @@ import (
 	"hostler.dev/hostler/internal/gateway"
 	"hostler.dev/hostler/internal/home"
 	"hostler.dev/hostler/internal/installation"
-	"hostler.dev/hostler/internal/pki"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/server/advertise"
 	"hostler.dev/hostler/internal/server/capi"
@@ -51,6 +49,8 @@ type Options struct {
 	NoAgentUpdates bool
 	// Restored says that the data is an earlier copy.
 	Restored bool
+	// CertificateLifetime is that of the server's own certificates and of the hosts'.
+	CertificateLifetime time.Duration
 	// AWSNamespaces may use the server's own AWS credentials.
 	AWSNamespaces []string
 	// AWSNoRouteCheck takes it on trust that instances reach the server and the clusters.
@@ -79,7 +79,10 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 
-	plane, err := embedded.Start(ctx, embedded.Options{Folder: options.Home.Server(), Listen: options.APIListen, Names: []string{advertised.Hostname()}})
+	plane, err := embedded.Start(ctx, embedded.Options{
+		Folder: options.Home.Server(), Listen: options.APIListen, Names: []string{advertised.Hostname()},
+		Kubeconfig: options.Home.Kubeconfig(), CertificateLifetime: options.CertificateLifetime,
+	})
 	if err != nil {
 		return err
 	}
@@ -171,7 +174,7 @@ func (s *server) start(ctx context.Context, listener net.Listener) (err error) {
 }
 
 func (s *server) startCore(ctx context.Context) error {
-	hooks, err := listenForWebhooks(ctx, s.plane.Authority)
+	hooks, err := listenForWebhooks(ctx, s.plane.Authority, s.CertificateLifetime)
 	if err != nil {
 		return err
 	}
@@ -241,14 +244,14 @@ func (s *server) startHostler(ctx context.Context, installed *installation.Insta
 	agents := gateway.New(gateway.Options{
 		Client: manager.GetClient(), Live: s.live, Informers: manager.GetCache(), Clock: clock.RealClock{},
 		Installation: installed, Address: address, Listener: listener, Stranger: s.noteStranger,
-		Replica: "embedded", CertificateLifetime: pki.Year, OpenBlob: openBlob, AgentFolder: s.AgentFolder, Vault: snapshots,
+		Replica: "embedded", CertificateLifetime: s.CertificateLifetime, OpenBlob: openBlob, AgentFolder: s.AgentFolder, Vault: snapshots,
 	})
 
 	if err := errors.Join(manager.Add(agents), address.Publish(ctx, s.live)); err != nil {
 		return err
 	}
 
-	if err := renameio.WriteFile(s.Home.Kubeconfig(), s.plane.Kubeconfig, 0o600, renameio.WithStaticPermissions(0o600)); err != nil {
+	if err := s.plane.WriteKubeconfig(time.Now()); err != nil {
 		return err
 	}
 

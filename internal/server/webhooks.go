@@ -19,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
@@ -46,17 +47,15 @@ type webhooks struct {
 	authority []byte
 }
 
-func listenForWebhooks(ctx context.Context, authority *pki.Authority) (*webhooks, error) {
-	certificate, key, err := authority.Issue(pki.Leaf{
-		Subject: pkix.Name{CommonName: "hostler-webhooks"}, Hosts: []string{"127.0.0.1"}, Lifetime: 5 * pki.Year,
-	}, time.Now())
+func listenForWebhooks(ctx context.Context, authority *pki.Authority, lifetime time.Duration) (*webhooks, error) {
+	key, _, err := pki.NewKey()
 	if err != nil {
 		return nil, err
 	}
 
-	pair, err := tls.X509KeyPair(certificate, key)
-	if err != nil {
-		return nil, err
+	serving := &pki.Serving{
+		Authority: authority, Key: key, Clock: clock.RealClock{},
+		Leaf: pki.Leaf{Subject: pkix.Name{CommonName: "hostler-webhooks"}, Hosts: []string{"127.0.0.1"}, Lifetime: lifetime},
 	}
 
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
@@ -69,7 +68,7 @@ func listenForWebhooks(ctx context.Context, authority *pki.Authority) (*webhooks
 	return &webhooks{
 		Server:    webhook.NewServer(webhook.Options{WebhookMux: mux}),
 		mux:       mux,
-		listener:  tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS13}),
+		listener:  tls.NewListener(listener, &tls.Config{GetCertificate: serving.Certificate, MinVersion: tls.VersionTLS13}),
 		authority: authority.PEM(),
 	}, nil
 }

@@ -126,6 +126,11 @@ func (s *server) start(flags ...string) error {
 		return fmt.Errorf("the server did not start: %w\n%s", err, s.log())
 	}
 
+	return s.connect()
+}
+
+// connect takes the kubeconfig as it is now.
+func (s *server) connect() (err error) {
 	if s.config, err = clientcmd.BuildConfigFromFlags("", s.dir.Kubeconfig()); err != nil {
 		return err
 	}

@@ -195,6 +195,7 @@ func TestBadAddressesOfTheServerAreRefused(t *testing.T) {
 		{"--advertise", "https://127.0.0.1:7443/path"},
 		{"--advertise", "https://127.0.0.1:port"},
 		{"--advertise", "https://127.0.0.1:70000"},
+		{"--certificate-lifetime", "0s"},
 		{"--api-listen", "127.0.0.1:70000"},
 		{"--api-listen", taken.Addr().String()},
 	} {

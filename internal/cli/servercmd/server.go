@@ -2,16 +2,21 @@
 package servercmd
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/egress"
 	"hostler.dev/hostler/internal/home"
+	"hostler.dev/hostler/internal/pki"
 	"hostler.dev/hostler/internal/server"
 )
+
+const leastLifetime, mostLifetime = 10 * time.Second, 10 * pki.Year
 
 // New returns the command.
 func New() *cobra.Command {
@@ -27,6 +32,10 @@ func New() *cobra.Command {
 		Long:  "The server needs no root and no Kubernetes. It keeps its data in $HOSTLER_HOME (default ~/.hostler).",
 		Args:  console.Exactly(0),
 		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if options.CertificateLifetime < leastLifetime || options.CertificateLifetime > mostLifetime {
+				return fmt.Errorf("--certificate-lifetime takes %s to %s", leastLifetime, mostLifetime)
+			}
+
 			if options.Home, err = home.Resolve(); err != nil {
 				return err
 			}
@@ -61,6 +70,7 @@ func New() *cobra.Command {
 	flags.StringVar(&options.AgentFolder, "agent-dir", "", "the folder that holds the agent's binaries (default: that of hostler)")
 	flags.BoolVar(&options.NoAgentUpdates, "no-agent-updates", false, "leave each agent at the build that it has")
 	flags.BoolVar(&options.Restored, "restored", false, "the data is an earlier copy that was put back by hand: treat it as a restored backup")
+	flags.DurationVar(&options.CertificateLifetime, "certificate-lifetime", pki.Year, "how long the server's own certificates and the hosts' last")
 	flags.StringSliceVar(&options.AWSNamespaces, "aws-namespaces", nil, "the namespaces that may use this server's own AWS credentials; '*' for all")
 	flags.BoolVar(&options.AWSNoRouteCheck, "aws-no-route-check", false, "launch instances even where no route to this server can be seen")
 	flags.BoolVar(&verbose, "verbose", false, "also log what the Kubernetes API and Cluster API do")

@@ -25,6 +25,7 @@ func apiServerFlags(folder *folder) []string {
 	return []string{
 		"--etcd-servers=" + etcd.String(),
 		"--client-ca-file=" + folder.path(clientTrustFile),
+		"--token-auth-file=" + folder.path(tokenFile),
 		"--tls-cert-file=" + folder.path(servingFile),
 		"--tls-private-key-file=" + folder.path(servingFile),
 		"--service-account-issuer=https://hostler.invalid",

@@ -1,13 +1,15 @@
 package embedded
 
 import (
-	"crypto/x509/pkix"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
 	"time"
+
+	"k8s.io/client-go/rest"
 
 	"hostler.dev/hostler/internal/pki"
 )
@@ -18,10 +20,9 @@ const (
 	clientTrustFile    = "ca.crt"
 	servingFile        = "apiserver.pem"
 	serviceAccountFile = "service-account.key"
+	// tokenFile lets this process in. Each start writes another.
+	tokenFile = "token.csv"
 )
-
-// leafLifetime outlasts any run of the process; leaves are made again at every start.
-const leafLifetime = 5 * pki.Year
 
 // ReadAuthority returns the one that signs the clients of the plane in a folder.
 func ReadAuthority(folder string) (*pki.Authority, error) {
@@ -60,14 +61,7 @@ func (p *Plane) prepareCredentials(folder *folder, listening net.Addr, names []s
 		host = "127.0.0.1"
 	}
 
-	certificate, key, err := p.Authority.Issue(pki.Leaf{
-		Subject:  pkix.Name{CommonName: "hostler-apiserver"},
-		Hosts:    append([]string{host, "localhost", "127.0.0.1", "::1"}, names...),
-		Lifetime: leafLifetime,
-	}, now)
-	if err != nil {
-		return err
-	}
+	p.names = append([]string{host, "localhost", "127.0.0.1", "::1"}, names...)
 
 	_, keyErr := folder.readOrMake(serviceAccountFile, func() ([]byte, error) {
 		_, key, err := pki.NewKey()
@@ -75,12 +69,14 @@ func (p *Plane) prepareCredentials(folder *folder, listening net.Addr, names []s
 		return key, err
 	})
 
-	err = errors.Join(keyErr, folder.write(servingFile, append(certificate, key...)), folder.write(clientTrustFile, p.Authority.PEM()))
-	if err != nil {
-		return err
+	// The API server checks a client's certificate on each request, so one would run out under the open connections.
+	// The API server is ours alone and guards itself, so there is no limit on the rate.
+	p.Config = &rest.Config{
+		Host: "https://" + net.JoinHostPort(host, port), BearerToken: rand.Text(), QPS: -1,
+		TLSClientConfig: rest.TLSClientConfig{CAData: p.Authority.PEM()},
 	}
+	holder := pki.Administrator(0)
 
-	p.Kubeconfig, err = p.Authority.AdminKubeconfig("hostler", "https://"+net.JoinHostPort(host, port), leafLifetime, now)
-
-	return err
+	return errors.Join(keyErr, p.issueServing(now), folder.write(clientTrustFile, p.Authority.PEM()),
+		folder.write(tokenFile, fmt.Appendf(nil, "%s,%s,,%s\n", p.Config.BearerToken, holder.User, holder.Groups[0])))
 }

@@ -3,13 +3,13 @@
 package embedded
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"time"
 
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"hostler.dev/hostler/internal/pki"
 )
@@ -22,18 +22,25 @@ type Options struct {
 	Listen string
 	// Names are further DNS names and addresses for the API's certificate.
 	Names []string
+	// Kubeconfig, if set, is the path at which an administrator's credential is kept fresh.
+	Kubeconfig string
+	// CertificateLifetime is that of the API's certificate and of kubeconfigs. It is a year if unset.
+	CertificateLifetime time.Duration
 }
 
 // Plane is a running control plane.
 type Plane struct {
-	// Kubeconfig is an administrator's credential.
-	Kubeconfig []byte
 	// PublicURL is where other machines reach the API, by the first of the names. It is empty if that listens on loopback.
 	PublicURL string
-	// Config is the Kubeconfig for this process.
+	// Config lets this process in as an administrator, for as long as the plane runs.
 	Config *rest.Config
 	// Authority signs the API's certificate and those of its clients.
 	Authority *pki.Authority
+
+	// names and lifetime are those of the API's certificate.
+	names      []string
+	lifetime   time.Duration
+	kubeconfig string
 
 	folder *folder
 	failed chan error
@@ -42,7 +49,7 @@ type Plane struct {
 
 // Start returns once the API is ready. The plane runs until Stop, whatever becomes of ctx.
 func Start(ctx context.Context, options Options) (_ *Plane, err error) {
-	plane := &Plane{failed: make(chan error, 2)}
+	plane := &Plane{failed: make(chan error, 2), lifetime: cmp.Or(options.CertificateLifetime, pki.Year), kubeconfig: options.Kubeconfig}
 
 	defer func() {
 		if err != nil {
@@ -64,16 +71,12 @@ func Start(ctx context.Context, options Options) (_ *Plane, err error) {
 
 	plane.stops = append(plane.stops, func() { _ = listener.Close() })
 
-	if err := plane.prepareCredentials(folder, listener.Addr(), options.Names, time.Now()); err != nil {
+	issued := time.Now()
+	if err := plane.prepareCredentials(folder, listener.Addr(), options.Names, issued); err != nil {
 		return nil, err
 	}
 
-	if plane.Config, err = clientcmd.RESTConfigFromKubeConfig(plane.Kubeconfig); err != nil {
-		return nil, err
-	}
-
-	// The API server is ours alone, and guards itself.
-	plane.Config.QPS = -1
+	plane.startRenewal(ctx, issued)
 
 	if err := plane.startEtcd(ctx, folder); err != nil {
 		return nil, fmt.Errorf("starting etcd in %s: %w", options.Folder, err)
