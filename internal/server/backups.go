@@ -28,9 +28,10 @@ func BackupSource(dir home.Dir, advertised string) backup.Source {
 }
 
 // startBackups waits at the gate, so that copies of an old state push out no newer backup.
-func (s *server) startBackups(ctx context.Context) error {
+func (s *server) startBackups(ctx context.Context, epoch int64) error {
 	keeper := &schedule.Keeper{
-		Live: s.live, Clock: clock.RealClock{}, Source: BackupSource(s.Home, s.Advertise), Vault: &vault.Vault{Folder: s.Home.Backups(), Live: s.live},
+		Live: s.live, Clock: clock.RealClock{}, Epoch: epoch,
+		Source: BackupSource(s.Home, s.Advertise), Vault: &vault.Vault{Folder: s.Home.Backups(), Live: s.live},
 	}
 	if err := keeper.Vault.Tidy(); err != nil {
 		return err

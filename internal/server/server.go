@@ -166,7 +166,7 @@ func (s *server) start(ctx context.Context, listener net.Listener) (err error) {
 		}
 	}
 
-	if err := s.startBackups(ctx); err != nil {
+	if err := s.startBackups(ctx, installed.Epoch); err != nil {
 		return err
 	}
 

@@ -126,7 +126,7 @@ func (n node) fate() string {
 	case n.host.ClaimPhase() == v1alpha1.WorkQuarantined:
 		return "was quarantined since, and keeps its data until `hostler host release`"
 	default:
-		return "was released since"
+		return "was released since, or had not begun"
 	}
 }
 

@@ -62,6 +62,8 @@ type Entry struct {
 	Name  string              `json:"name"`
 	Began time.Time           `json:"began"`
 	S3    *v1alpha1.S3Storage `json:"s3,omitempty"`
+	// Epoch is the installation's.
+	Epoch int64 `json:"epoch"`
 	// Stored is set once the file is whole and was read back.
 	Stored *v1alpha1.StoredSnapshot `json:"stored,omitempty"`
 }

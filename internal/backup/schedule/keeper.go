@@ -29,6 +29,8 @@ type Keeper struct {
 	Clock  clock.Clock
 	Source backup.Source
 	Vault  *vault.Vault
+	// Epoch is the installation's.
+	Epoch int64
 }
 
 // Run makes passes until ctx ends. A change of the settings brings the next one forward.
@@ -84,7 +86,7 @@ func (k *Keeper) take(ctx context.Context, settings Settings) error {
 	defer cancel()
 
 	now := k.Clock.Now()
-	entry := Entry{Name: backup.NewName(now, len(settings.Recipients) > 0), Began: now, S3: settings.S3}
+	entry := Entry{Name: backup.NewName(now, len(settings.Recipients) > 0), Began: now, S3: settings.S3, Epoch: k.Epoch}
 
 	if err := LedgerNote.Update(ctx, k.Live, func(ledger *Ledger) { ledger.Backups = append(ledger.Backups, entry) }); err != nil {
 		return err
@@ -115,8 +117,14 @@ func (k *Keeper) prune(ctx context.Context, settings Settings, succeeded bool) e
 			continue
 		}
 
+		var err error
+
+		// Each backup has itself as unfinished. After a restore, that entry names the very file that was restored.
+		if entry.Stored != nil || entry.Epoch == k.Epoch {
+			err = k.Vault.RemoveFile(ctx, vault.File{Namespace: v1alpha1.SystemNamespace, S3: entry.S3, Key: entry.Name})
+		}
+
 		// A try that failed is forgotten in any case, or a bucket that never worked would fill the ledger.
-		err := k.Vault.RemoveFile(ctx, vault.File{Namespace: v1alpha1.SystemNamespace, S3: entry.S3, Key: entry.Name})
 		if err != nil && entry.Stored != nil {
 			faults = errors.Join(faults, fmt.Errorf("removing %s: %w", entry.Stored.Location, err))
 

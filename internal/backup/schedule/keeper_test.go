@@ -125,3 +125,20 @@ func TestTheFileOfATryThatACrashCutOffIsRemoved(t *testing.T) {
 	require.NoError(t, schedule.LedgerNote.Update(t.Context(), r.Live, func(ledger *schedule.Ledger) { ledger.Backups[0].Stored = nil }))
 	r.has(time.Minute, "03:05")
 }
+
+func TestARestoredServerKeepsTheBackupThatItCameFrom(t *testing.T) {
+	r := newRig(t)
+	r.has(0, "03:04")
+
+	var restored string
+
+	require.NoError(t, schedule.LedgerNote.Update(t.Context(), r.Live, func(ledger *schedule.Ledger) {
+		restored, ledger.Backups[0].Stored = ledger.Backups[0].Stored.Location, nil
+	}))
+
+	r.Epoch++
+
+	_, err := r.Pass(t.Context())
+	require.NoError(t, err)
+	assert.FileExists(t, restored)
+}
