@@ -14,6 +14,21 @@ import (
 	"hostler.dev/hostler/test/driver"
 )
 
+// restoreServer loses the server with all of its files, and starts another from a backup.
+func (l lab) restoreServer(arguments ...string) {
+	l.t.Helper()
+	l.must("lab", "kill", "server")
+
+	fresh := driver.Hostler{Binary: l.Binary, Home: l.Home.LabServer()}
+	require.NoError(l.t, os.RemoveAll(string(fresh.Home)))
+	require.NoError(l.t, os.Mkdir(string(fresh.Home), 0o700))
+
+	_, err := fresh.Run(l.t.Context(), append([]string{"server", "restore"}, arguments...)...)
+	require.NoError(l.t, err)
+
+	l.must("lab", "start", "server")
+}
+
 func TestTheServerIsRestoredFromABackupAndScalesAPool(t *testing.T) {
 	story := startLab(t, 4)
 	safe := t.TempDir()
@@ -53,17 +68,8 @@ func TestTheServerIsRestoredFromABackupAndScalesAPool(t *testing.T) {
 		nodes = lab.readyNodes("demo")
 	})
 
-	story.step("the server is lost, and restored into an empty folder", func(t *testing.T, lab lab) {
-		lab.must("lab", "kill", "server")
-
-		fresh := driver.Hostler{Binary: lab.Binary, Home: lab.Home.LabServer()}
-		require.NoError(t, os.RemoveAll(string(fresh.Home)))
-		require.NoError(t, os.Mkdir(string(fresh.Home), 0o700))
-
-		_, err := fresh.Run(t.Context(), "server", "restore", file, "--key", keyFile)
-		require.NoError(t, err)
-
-		lab.must("lab", "start", "server")
+	story.step("the server is lost, and restored into an empty folder", func(_ *testing.T, lab lab) {
+		lab.restoreServer(file, "--key", keyFile)
 	})
 
 	story.step("it is paused, and shows where the hosts differ", func(t *testing.T, lab lab) {
@@ -103,5 +109,40 @@ func TestTheServerIsRestoredFromABackupAndScalesAPool(t *testing.T) {
 
 		assert.ElementsMatch(t, []string{"host-4", claimed}, lab.hostsOf("demo", "workers"))
 		assert.NotEqual(t, nodes[claimed], lab.readyNodes("demo")[claimed])
+	})
+}
+
+func TestTheServerIsRestoredFromABackupThatLacksAMember(t *testing.T) {
+	story, file := startLab(t, 4), filepath.Join(t.TempDir(), "hostler.backup")
+	first := []string{"host-1", "host-2", "host-3"}
+
+	story.step("a member is replaced after a backup", func(t *testing.T, lab lab) {
+		for _, host := range first {
+			lab.must("host", "label", host, "role=member")
+		}
+
+		lab.must("cluster", "create", ha, "--control-planes", "3", "--workers", "0", "--virtual-ip", virtualIP, "--hosts", "role=member")
+		lab.must("server", "backup", file)
+		lab.writeData()
+
+		lab.must("host", "label", "host-3", "role-")
+		lab.must("host", "label", "host-4", "role=member")
+		lab.must("host", "release", "host-3", "--yes")
+		require.Contains(t, lab.members(3, "host-3"), "host-4")
+	})
+
+	story.step("the restored server makes up for it, and the unknown member leaves when told to", func(t *testing.T, lab lab) {
+		lab.restoreServer(file)
+		lab.must("bundle", "build", "--from", "source")
+
+		plan := lab.must("server", "settle", "--yes")
+		assert.Contains(t, plan, "host-3 was released since")
+		assert.Contains(t, plan, "default/host-4 was claimed since")
+
+		lab.until("host-3", "kubectl", "get", "controlplane", haControlPlane, "-o", "jsonpath={.status.etcd.members[?(@.healthy==true)].name}")
+		lab.must("host", "release", "host-4", "--yes")
+
+		assert.Equal(t, first, lab.members(3, "host-4"))
+		lab.assertData()
 	})
 }
