@@ -12,8 +12,10 @@ FOREIGN    := $(filter-out $(NATIVE),amd64 arm64)
 # What the lab's hosts and its bundle are made with.
 LAB_PACKAGES := mmdebstrap debian-archive-keyring util-linux gcc libc6-dev libseccomp-dev pkg-config iptables
 
-E2E        := go test ./test/lab ./test/e2e -ldflags '-s -w' -tags e2e -p 1 -count 1 -v
-LONG_TESTS := OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp|AgentsUpdateThemselves|TheServerIsRestored|UpgradedInPlace|EtcdIsRebuilt
+# make lint runs all of go vet, so the tests leave out their part of it.
+TEST       := go test -vet=off -ldflags '-s -w'
+E2E        := $(TEST) ./test/lab ./test/e2e -tags e2e -p 1 -count 1 -v
+LONG_TESTS := OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp|AgentsUpdateThemselves|TheServerIsRestored|UpgradedInPlace|EtcdIsRebuilt|RestoredFromABackup
 
 tool = $(shell go -C tools/$(1) tool -n $(2))
 
@@ -45,7 +47,7 @@ moto: ## Install moto, the AWS emulator that the tests use, into the user's cach
 	go run -ldflags '-s -w' ./test/emulator/install
 
 test: native moto ## Run the unit and integration tests
-	go test -ldflags '-s -w' -timeout 20m ./...
+	$(TEST) -timeout 20m ./...
 
 soak: ## Run SEEDS seeds of the simulator, starting at FROM; or replay one with SEED=n
 	go test -C test/sim -ldflags '-s -w' -timeout 0 -run '^TestSeeds$$' -v -progress \
@@ -64,7 +66,7 @@ e2e-full: lab-packages native moto ## Run all of them (as root)
 
 bench: lab-packages native moto ## Measure against the targets in docs/performance.md (as root)
 	go run ./test/bench
-	go test -ldflags '-s -w' -run '^$$' -bench . -benchtime 1x ./test/aws
+	$(TEST) -run '^$$' -bench . -benchtime 1x ./test/aws
 
 lint: ## Run go vet and golangci-lint
 	go vet -tags e2e ./...
