@@ -66,6 +66,23 @@ func (r rules) poolUpgrade(ctx context.Context, before, after *clusterv1.Machine
 	return refusal(path, versions.CheckPool(after, after.Spec.Template.Spec.Version, controlPlane.Spec.Version, machines.Items))
 }
 
+// nextVersion refuses one that the server would drop, or could never give to the pool.
+func (r rules) nextVersion(ctx context.Context, before, after *clusterv1.MachineDeployment) field.ErrorList {
+	next, path := after.Annotations[v1alpha1.NextVersionAnnotation], field.NewPath("metadata", "annotations").Key(v1alpha1.NextVersionAnnotation)
+	if next == "" || next == after.Spec.Template.Spec.Version || before != nil && before.Annotations[v1alpha1.NextVersionAnnotation] == next {
+		return nil
+	}
+
+	if faults := r.bundled(ctx, next, path); len(faults) > 0 || before == nil {
+		return faults
+	}
+
+	later := after.DeepCopy()
+	later.Spec.Template.Spec.Version = next
+
+	return r.poolUpgrade(ctx, after, later, path)
+}
+
 // midway keeps an upgrade in place from turning into a replacement.
 func (r rules) midway(ctx context.Context, before, after *clusterv1.MachineDeployment) field.ErrorList {
 	if equality.Semantic.DeepEqual(before.Spec, after.Spec) {

@@ -39,6 +39,7 @@ func (r rules) machineDeployment(ctx context.Context, before, after *clusterv1.M
 	}
 
 	faults := alone(upgradeChoice[*clusterv1.MachineDeployment])(ctx, before, after)
+	faults = append(faults, r.nextVersion(ctx, before, after)...)
 
 	switch {
 	case before == nil:

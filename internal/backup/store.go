@@ -46,7 +46,9 @@ func NewName(now time.Time, encrypted bool) string {
 }
 
 // Store takes a backup into a vault: into the bucket, or without one into the vault's folder.
-func (s Source) Store(ctx context.Context, into *vault.Vault, bucket *v1alpha1.S3Storage, name string, public []string) (*v1alpha1.StoredSnapshot, error) {
+func (s Source) Store(
+	ctx context.Context, into *vault.Vault, bucket *v1alpha1.S3Storage, name string, public []string,
+) (*v1alpha1.StoredSnapshot, error) {
 	if err := into.Check(ctx, v1alpha1.SystemNamespace, bucket); err != nil {
 		return nil, err
 	}

@@ -29,6 +29,8 @@ type Controller struct {
 	Dial workload.Dialer
 	// Verify reads a stored snapshot back, and returns why it is not whole.
 	Verify func(context.Context, *v1alpha1.EtcdSnapshot) error
+	// KubeconfigLife is that of the stored kubeconfig, which is renewed at half of it. It is a year if unset.
+	KubeconfigLife time.Duration
 
 	accesses accesses
 	// sweeps holds when the Nodes of each ControlPlane, by its UID, were last swept.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,9 +25,6 @@ import (
 	"hostler.dev/hostler/internal/subnets"
 	"hostler.dev/hostler/internal/workload"
 )
-
-// The stored kubeconfig is renewed when half of its life is left.
-const kubeconfigLife = pki.Year
 
 // Health is what the cluster itself says.
 type Health struct {
@@ -108,7 +106,7 @@ func (c *Controller) ensureKubeconfig(ctx context.Context, snapshot *Snapshot) (
 
 	server := "https://" + snapshot.ControlPlane.Spec.ControlPlaneEndpoint.String()
 
-	content, err := authority.AdminKubeconfig(cluster.Name, server, kubeconfigLife, c.Clock.Now())
+	content, err := authority.AdminKubeconfig(cluster.Name, server, c.kubeconfigLife(), c.Clock.Now())
 	if err != nil {
 		return nil, err
 	}
@@ -139,8 +137,11 @@ func (c *Controller) ensureKubeconfig(ctx context.Context, snapshot *Snapshot) (
 func (c *Controller) lasts(snapshot *Snapshot, stored *corev1.Secret) bool {
 	access, err := c.accesses.of(snapshot, stored)
 
-	return err == nil && stored.Labels[v1alpha1.PurposeLabel] == v1alpha1.PurposeKubeconfig && access.expiry.After(c.Clock.Now().Add(kubeconfigLife/2))
+	return err == nil && stored.Labels[v1alpha1.PurposeLabel] == v1alpha1.PurposeKubeconfig &&
+		access.expiry.After(c.Clock.Now().Add(c.kubeconfigLife()/2))
 }
+
+func (c *Controller) kubeconfigLife() time.Duration { return cmp.Or(c.KubeconfigLife, pki.Year) }
 
 func (c *Controller) ensureNetwork(ctx context.Context, snapshot *Snapshot, cluster kubernetes.Interface) error {
 	controlPlane := snapshot.ControlPlane

@@ -49,7 +49,7 @@ type Options struct {
 	NoAgentUpdates bool
 	// Restored says that the data is an earlier copy.
 	Restored bool
-	// CertificateLifetime is that of the server's own certificates and of the hosts'.
+	// CertificateLifetime is that of the server's own certificates, the hosts', and the clusters' stored kubeconfigs.
 	CertificateLifetime time.Duration
 	// AWSNamespaces may use the server's own AWS credentials.
 	AWSNamespaces []string
@@ -235,7 +235,7 @@ func (s *server) startHostler(ctx context.Context, installed *installation.Insta
 	}
 
 	manager, err := controllers.NewManager(ctx, s.config, controllers.Options{
-		Epoch: installed.Epoch, Dial: workload.Dial, AWS: aws, Vault: snapshots, Agents: builds, Gate: s.gate,
+		Epoch: installed.Epoch, Dial: workload.Dial, AWS: aws, Vault: snapshots, Agents: builds, Gate: s.gate, KubeconfigLife: s.CertificateLifetime,
 	})
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ func Apply(ctx context.Context, live client.Client, plan Plan) error {
 
 func (p ClusterPlan) apply(ctx context.Context, live client.Client) error {
 	for _, node := range p.ended {
-		if err := forget(ctx, live, node, p.hollow && node.member()); err != nil {
+		if err := forget(ctx, live, node, p.keeps(node)); err != nil {
 			return err
 		}
 	}
@@ -49,7 +49,26 @@ func (p ClusterPlan) apply(ctx context.Context, live client.Client) error {
 		}
 	}
 
+	// A working member may have come to a former one's address since, and would be taken for the remains of a failed join.
+	if p.controlPlane != nil {
+		err := reconcile.Patch(ctx, live, p.controlPlane, func(controlPlane *v1alpha1.ControlPlane) { controlPlane.Spec.Membership.FormerPeers = nil })
+		if err != nil {
+			return err
+		}
+	}
+
 	return reconcile.Patch(ctx, live, p.cluster, resume)
+}
+
+// keeps reports whether a Machine stays though its claim has ended. Those of the last members are the record that there was a cluster.
+func (p ClusterPlan) keeps(n node) bool {
+	if !n.member() || p.controlPlane == nil {
+		return false
+	}
+
+	voters := p.controlPlane.Voters()
+
+	return p.hollow || len(voters) == 1 && voters[0].Is(n.machine)
 }
 
 // forget takes the claim last, since that is how a repeat finds the Machine.

@@ -69,6 +69,24 @@ func TestAClusterInDoubtIsLeftAloneUntilItIsNamed(t *testing.T) {
 	assert.NotNil(t, get[v1alpha1.Host](scene, "second-host").Spec.Claim)
 }
 
+func TestAMemberAtAFormerOnesAddressIsNotTakenForItsRemains(t *testing.T) {
+	scene := newScene(t)
+	scene.controlPlane.Spec.Membership.FormerPeers = []string{"https://192.0.2.9:2380"}
+
+	require.NoError(t, settle.Apply(t.Context(), scene.restore().api, scene.plan()))
+	assert.Empty(t, get[v1alpha1.ControlPlane](scene, scene.controlPlane.Name).Spec.Membership.FormerPeers)
+}
+
+func TestTheMachineOfTheOnlyVoterIsNotDeleted(t *testing.T) {
+	scene := newScene(t)
+	scene.controlPlane.Spec.Membership.Members[1].Stage = v1alpha1.MemberJoining
+	release(scene.first)
+
+	require.NoError(t, settle.Apply(t.Context(), scene.restore().api, scene.plan(key(fixture.ClusterName))))
+	assert.Nil(t, get[v1alpha1.Host](scene, "first-host").Spec.Claim)
+	assert.True(t, get[clusterv1.Machine](scene, "first").DeletionTimestamp.IsZero())
+}
+
 func TestAClusterThatWasPausedInTheBackupStaysSo(t *testing.T) {
 	scene := newScene(t)
 	scene.cluster.Spec.Paused = new(true)

@@ -37,9 +37,11 @@ type ClusterPlan struct {
 	WasPaused bool `json:"wasPaused,omitempty"`
 
 	cluster *clusterv1.Cluster
+	// controlPlane is nil for another provider's.
+	controlPlane *v1alpha1.ControlPlane
 	// ended lose their claim and their Machine, and reconfigured their order.
 	ended, reconfigured []node
-	// hollow says that no member is left. Their Machines stay then, as the record of that.
+	// hollow says that no member is left.
 	hollow bool
 }
 
@@ -110,9 +112,9 @@ func (s *Snapshot) decideCluster(cluster *clusterv1.Cluster, nodes []node) Clust
 		}
 	}
 
-	controlPlane := find(s.ControlPlanes.Items, cluster, reconcile.NameIn(cluster.Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind))
-	plan.hollow = hollow(controlPlane, nodes)
-	plan.Doubts = s.doubts(plan, controlPlane, nodes)
+	plan.controlPlane = find(s.ControlPlanes.Items, cluster, reconcile.NameIn(cluster.Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind))
+	plan.hollow = hollow(plan.controlPlane, nodes)
+	plan.Doubts = s.doubts(plan, nodes)
 	plan.addLosses(s, nodes)
 
 	return plan
@@ -162,7 +164,8 @@ func (f *Findings) addServer(s *Snapshot) {
 
 	lacking := map[string]bool{}
 	for _, machine := range s.Machines.Items {
-		lacking[machine.Spec.Version] = !slices.ContainsFunc(s.Bundles.Items, func(b v1alpha1.Bundle) bool { return b.Spec.Version == machine.Spec.Version })
+		version := machine.Spec.Version
+		lacking[version] = !slices.ContainsFunc(s.Bundles.Items, func(b v1alpha1.Bundle) bool { return b.Spec.Version == version })
 	}
 
 	for _, version := range slices.Sorted(maps.Keys(lacking)) {

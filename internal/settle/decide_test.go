@@ -79,7 +79,10 @@ func TestWhatAnOldBackupGetsWrongIsShown(t *testing.T) {
 				booting.Spec.Launch = &v1alpha1.Launch{}
 				s.more = append(s.more, booting)
 			},
-			loses: "The instance of booting had not enrolled",
+			doubt: "The instance of booting had not enrolled",
+		},
+		"the cluster had not started": {
+			change: func(s *scene) { s.controlPlane.Spec.Membership = v1alpha1.Membership{} }, doubt: "a second cluster would start",
 		},
 		"a namespace was going": {
 			change: func(s *scene) {

@@ -10,7 +10,7 @@ import (
 )
 
 // doubts returns the cases in which the controllers, going by the backup, might harm a cluster that has moved on.
-func (s *Snapshot) doubts(plan ClusterPlan, controlPlane *v1alpha1.ControlPlane, nodes []node) (doubts []string) {
+func (s *Snapshot) doubts(plan ClusterPlan, nodes []node) (doubts []string) {
 	doubt := func(format string, arguments ...any) { doubts = append(doubts, fmt.Sprintf(format, arguments...)) }
 
 	// An instance never takes another claim, and AWS says whether it is gone.
@@ -20,8 +20,21 @@ func (s *Snapshot) doubts(plan ClusterPlan, controlPlane *v1alpha1.ControlPlane,
 		}
 	}
 
-	if controlPlane == nil || reconcile.Deleting(plan.cluster) {
+	if reconcile.Deleting(plan.cluster) {
 		return doubts
+	}
+
+	for _, name := range s.booting(plan, nodes) {
+		doubt("The instance of %s had not enrolled. If it has since, it is refused, and terminated at its deadline without a drain.", name)
+	}
+
+	controlPlane := plan.controlPlane
+	if controlPlane == nil {
+		return doubts
+	}
+
+	if !controlPlane.Initialised() {
+		doubt("It had not started. If it has since, a second cluster would start at the same endpoint.")
 	}
 
 	if plan.hollow {
@@ -50,6 +63,21 @@ func (s *Snapshot) doubts(plan ClusterPlan, controlPlane *v1alpha1.ControlPlane,
 	}
 
 	return doubts
+}
+
+// booting returns the EC2Machines that were launched, and have no Host.
+func (s *Snapshot) booting(plan ClusterPlan, nodes []node) (names []string) {
+	for i := range s.EC2Machines.Items {
+		machine := &s.EC2Machines.Items[i]
+		enrolled := func(n node) bool { return n.host.IsInstance() && n.host.Spec.Claim.Holder.Name == machine.Name }
+
+		if machine.Namespace == plan.Namespace && reconcile.ClusterName(machine) == plan.Name && machine.Spec.Launch != nil &&
+			!slices.ContainsFunc(nodes, enrolled) {
+			names = append(names, machine.Name)
+		}
+	}
+
+	return names
 }
 
 // hollow reports whether every member of a cluster that had started is known to be gone.

@@ -6,7 +6,6 @@ import (
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
@@ -29,16 +28,6 @@ func (p *ClusterPlan) addLosses(s *Snapshot, nodes []node) {
 			p.lose("%s is on its way out, and is %s.", name, end)
 		case node.machine != nil && reconcile.Condemned(node.machine):
 			p.lose("%s was found at fault, and may be replaced.", name)
-		}
-	}
-
-	for i := range s.EC2Machines.Items {
-		machine := &s.EC2Machines.Items[i]
-		enrolled := func(n node) bool { return n.host.IsInstance() && n.host.Spec.Claim.Holder.Name == machine.Name }
-
-		if machine.Namespace == p.Namespace && reconcile.ClusterName(machine) == p.Name && machine.Spec.Launch != nil &&
-			!slices.ContainsFunc(nodes, enrolled) {
-			p.lose("The instance of %s had not enrolled. If it has since, it is refused, and terminated at its deadline.", machine.Name)
 		}
 	}
 
@@ -80,7 +69,7 @@ func (p *ClusterPlan) addSurplus(s *Snapshot) {
 	}
 
 	// Members have no MachineDeployment in their labels.
-	if pool := find(s.ControlPlanes.Items, p.cluster, reconcile.NameIn(p.cluster.Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind)); pool != nil {
+	if pool := p.controlPlane; pool != nil {
 		check(pool.Name, staying[""], ptr.Deref(pool.Spec.Replicas, 1), rolling(pool.Status.Replicas, pool.Status.UpToDateReplicas))
 	}
 }

@@ -108,6 +108,8 @@ func (c *Controller) work(ctx context.Context, cached *State, index int) (reconc
 		return work.release(ctx)
 	case Forget:
 		return reconcile.Wait{}, work.ask(ctx, nil)
+	case CatchUp:
+		return reconcile.Wait{}, reconcile.Patch(ctx, c.Client, node.Machine, func(machine *clusterv1.Machine) { machine.Spec.Version = node.Version() })
 	default:
 		return decision.Wait, nil
 	}
@@ -192,6 +194,10 @@ func (j job) finish(ctx context.Context) (reconcile.Wait, error) {
 
 // release lifts the cordon first, since the turn is all that is left to find it by.
 func (j job) release(ctx context.Context) (reconcile.Wait, error) {
+	if j.Node.HalfUpgraded() {
+		return reconcile.Wait{}, disruption.Return(ctx, j.Environment, j.turn())
+	}
+
 	wait, err := j.onNode(ctx, func(api *workload.Cluster, own *corev1.Node) (reconcile.Wait, error) {
 		return reconcile.Wait{}, drain.Uncordon(ctx, api, own, disruption.Upgrade)
 	})

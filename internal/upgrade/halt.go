@@ -49,11 +49,20 @@ func (s *State) Halt() reconcile.Wait {
 		return reconcile.Waitf(v1alpha1.UpgradeHaltedReason, text, "the add-ons", node.Host.Name, s.Cluster.Name, node.Host.Software().Failure)
 	case node != nil:
 		return reconcile.Waitf(v1alpha1.UpgradeHaltedReason, text, node.Host.Name, node.Host.Name, s.Cluster.Name, node.Host.Software().Failure)
-	case order != "" && slices.ContainsFunc(s.Nodes, func(node Node) bool { return s.orderFor(s.target(node)) == order }):
+	case order != "" && s.stillWanted(order):
 		return reconcile.Waitf(v1alpha1.UpgradeHaltedReason, text, host, host, s.Cluster.Name, "Its Machine is gone since.")
 	default:
 		return reconcile.Wait{}
 	}
+}
+
+// stillWanted reports whether an order is for the latest try at work that is not over.
+func (s *State) stillWanted(order string) bool {
+	if record := s.ControlPlane.Spec.Upgrade; record != nil && (order == s.orderFor(record.To) || order == s.orderFor(record.ID)) {
+		return true
+	}
+
+	return slices.ContainsFunc(s.Nodes, func(node Node) bool { return s.orderFor(s.target(node)) == order })
 }
 
 // noteHalt keeps a failure on the Cluster. Otherwise repair would take it away with the Machine, and the next node would be broken too.

@@ -14,9 +14,11 @@ const (
 	Fetch   Action = "Having a host fetch a bundle"
 	Disturb Action = "Upgrading a node"
 	Finish  Action = "A node is upgraded"
-	// Release gives the turn back of a node that has not changed.
+	// Release gives the turn back of a node that cannot go on now.
 	Release Action = "Putting the upgrade of a node off"
 	Forget  Action = "A host has no more to do for an upgrade"
+	// CatchUp is for a member whose Machine is from a backup of the server.
+	CatchUp Action = "A member has a later version than its Machine"
 )
 
 // parallelFetches keeps a large pool from asking the server for all of its bundles at once.
@@ -27,6 +29,8 @@ func (s *State) DecideNode(node Node) Decision {
 	asked, target, held := node.asked(), s.target(node), s.holds(node)
 
 	switch {
+	case node.member() && versions.Less(node.Machine.Spec.Version, node.Version()) && !versions.Less(s.ControlPlane.Spec.Version, node.Version()):
+		return Decision{Action: CatchUp}
 	case asked.AddOns && s.ControlPlane.Spec.Upgrade != nil && target == "":
 		return Decision{}
 	case asked.AddOns:

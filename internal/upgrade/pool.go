@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/reconcile"
@@ -15,7 +16,7 @@ import (
 // The actions on a pool that has a next version.
 const (
 	Follow Action = "Giving a pool its next version"
-	Stay   Action = "The upgrade of a pool is called off"
+	Stay   Action = "Dropping a next version that the pool has, or the control plane is not to get"
 )
 
 // DecidePool holds a pool's next version back until the control plane has it. Cluster API would at once make machines that cannot join yet.
@@ -52,6 +53,8 @@ func (c *Controller) follow(ctx context.Context, cluster *clusterv1.Cluster, poo
 	if err != nil {
 		return fmt.Errorf("giving the pool %s its next version: %w", pool.Name, err)
 	}
+
+	log.FromContext(ctx).Info(string(action), "pool", pool.Name, "version", next)
 
 	return nil
 }

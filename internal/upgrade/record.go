@@ -94,8 +94,9 @@ func (s *State) conclude(record *v1alpha1.UpgradeRecord) Decision {
 	}
 
 	order := s.orderFor(record.ID)
+	ordered := func(node Node) bool { return node.asked().Order == order && (node.connected() || node.ended()) }
 
-	if index := slices.IndexFunc(members, func(node Node) bool { return node.asked().Order == order && (node.connected() || node.ended()) }); index >= 0 {
+	if index := slices.IndexFunc(members, ordered); index >= 0 {
 		if node := members[index]; !node.ended() || node.failed() {
 			return waitFor("Upgrading", "%s upgrades the add-ons.", node.Host.Name)
 		}
@@ -103,7 +104,7 @@ func (s *State) conclude(record *v1alpha1.UpgradeRecord) Decision {
 		return Decision{Action: Close}
 	}
 
-	if wait := cmp.Or(s.CheckHealth(), s.checkFetched(record.To)); !wait.Done() {
+	if wait := cmp.Or(s.Halt(), s.CheckHealth(), s.checkFetched(record.To)); !wait.Done() {
 		return Decision{Wait: wait}
 	}
 

@@ -106,6 +106,9 @@ func (n Node) failed() bool { return n.ended() && n.Host.Software().Failure != "
 // committed reports whether the Machine has a version that its node has not.
 func (n Node) committed() bool { return versions.Less(n.Version(), n.Machine.Spec.Version) }
 
+// HalfUpgraded reports whether the node's last try has failed, whatever it is asked for by now. It stays cordoned until one succeeds.
+func (n Node) HalfUpgraded() bool { return n.committed() && n.Host.Software().Failure != "" }
+
 // PoolOf returns the pool of a worker, or nil.
 func (s *State) PoolOf(machine *clusterv1.Machine) *clusterv1.MachineDeployment {
 	name := machine.Labels[clusterv1.MachineDeploymentNameLabel]

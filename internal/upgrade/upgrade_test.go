@@ -154,6 +154,7 @@ func TestMembersGoOneAtATimeAndWorkersAfterThem(t *testing.T) {
 		"it has the version":          {func(s scene) { s.start(); s.order("a"); s.software("a").Version = to }, "a", upgrade.Finish},
 		"it has failed":               {func(s scene) { s.start(); s.fail("a") }, "a", upgrade.None},
 		"it is to try again":          {func(s scene) { s.start(); s.fail("a"); retry(s) }, "a", upgrade.Disturb},
+		"its Machine is a backup's":   {func(s scene) { s.start(); s.software("a").Version = to }, "a", upgrade.CatchUp},
 		"a worker before the add-ons": {func(s scene) { s.upgradeMembers(); s.node("w").Machine.Spec.Version = to }, "w", "Queued"},
 		"before Cluster API moves it": {scene.close, "w", "Queued"},
 		"a worker at last":            {func(s scene) { s.close(); s.node("w").Machine.Spec.Version = to }, "w", upgrade.Disturb},
@@ -186,6 +187,20 @@ func TestAHaltOutlastsTheMachineThatFailed(t *testing.T) {
 	assert.EqualValues(t, upgrade.Disturb, outcome(s.DecideNode(s.node("a"))))
 }
 
+func TestTheAddOnsWaitForARetryAfterTheLastMemberHasFailedAndWasReplaced(t *testing.T) {
+	for _, work := range []string{to, "id"} {
+		s := newScene()
+		s.upgradeMembers()
+		s.Pools[0].Spec.Template.Spec.Version = from
+
+		s.Cluster.Annotations = map[string]string{v1alpha1.HaltedUpgradeAnnotation: work + "-e3b0c442 gone"}
+		assert.Equal(t, v1alpha1.UpgradeHaltedReason, outcome(s.DecideRecord()), work)
+
+		s.Cluster.Annotations[v1alpha1.RetryUpgradeAnnotation] = "again"
+		assert.EqualValues(t, upgrade.OrderAddOns, outcome(s.DecideRecord()), work)
+	}
+}
+
 func TestAWorkerThatHasFailedTakesALaterPatchInstead(t *testing.T) {
 	s := newScene()
 	s.close()
@@ -196,6 +211,9 @@ func TestAWorkerThatHasFailedTakesALaterPatchInstead(t *testing.T) {
 
 	assert.True(t, s.Halt().Done())
 	assert.Equal(t, upgrade.Fetch, s.DecideNode(s.node("w")).Action)
+
+	s.node("w").Host.Spec.Claim.Upgrade = &v1alpha1.HostUpgrade{Version: "v1.34.4"}
+	assert.True(t, s.node("w").HalfUpgraded())
 }
 
 func TestAPoolGetsItsNextVersionAfterTheControlPlane(t *testing.T) {

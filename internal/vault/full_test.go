@@ -33,5 +33,5 @@ func TestASnapshotLeavesRoomForTheServersOwnData(t *testing.T) {
 	require.ErrorContains(t, err, "the server's disk has less than 512 MiB free")
 
 	intake.Close()
-	assert.Len(t, files(t, keeper), 2, "the last good one stays")
+	assert.Len(t, files(t, keeper), 2, "nothing is left of the one that failed")
 }

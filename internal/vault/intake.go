@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -60,7 +61,8 @@ func checkRoom(file *os.File, more uint64) error {
 	}
 
 	if needed := reserveBytes + more; disk.Bavail*uint64(disk.Bsize) < needed {
-		return fmt.Errorf("the server's disk has less than %d MiB free; make room, or delete snapshots", needed>>20)
+		return fmt.Errorf("the server's disk has less than %d MiB free for %s; make room, or delete snapshots or backups",
+			needed>>20, filepath.Dir(file.Name()))
 	}
 
 	return nil

@@ -28,7 +28,8 @@ func TestASnapshotGoesIntoABucketAndOutAgain(t *testing.T) {
 
 	storage := &v1alpha1.S3Storage{Bucket: "backups", Prefix: "etcd", Endpoint: emulator.S3(t), Region: emulator.Region, SecretName: keysName}
 	owner := s3.New(s3.Options{
-		Region: storage.Region, BaseEndpoint: &storage.Endpoint, UsePathStyle: true, Credentials: credentials.NewStaticCredentialsProvider("a", "dummy", ""),
+		Region: storage.Region, BaseEndpoint: &storage.Endpoint, UsePathStyle: true,
+		Credentials: credentials.NewStaticCredentialsProvider("a", "dummy", ""),
 	})
 	listed := func() (keys []string) {
 		for _, object := range must(owner.ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &storage.Bucket})).Contents {
@@ -74,7 +75,8 @@ func TestABackupOfTheServerGoesIntoABucketAndComesBackWithoutAnAPI(t *testing.T)
 	keys := awskeys.Keys{ID: "a", Secret: "dummy"}
 
 	must(s3.New(s3.Options{
-		Region: storage.Region, BaseEndpoint: &storage.Endpoint, UsePathStyle: true, Credentials: credentials.NewStaticCredentialsProvider("a", "dummy", ""),
+		Region: storage.Region, BaseEndpoint: &storage.Endpoint, UsePathStyle: true,
+		Credentials: credentials.NewStaticCredentialsProvider("a", "dummy", ""),
 	}).CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &storage.Bucket}))
 
 	keeper := &vault.Vault{Folder: t.TempDir(), Live: fake.NewClientBuilder().WithObjects(&corev1.Secret{

@@ -15,9 +15,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	bolt "go.etcd.io/bbolt"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/cert"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/workload"
 )
 
 // upkeep is what the steps of the test know of those before.
@@ -27,6 +30,8 @@ type upkeep struct {
 }
 
 func TestAControlPlaneIsKeptUp(t *testing.T) {
+	t.Setenv("HOSTLER_LAB_SERVER_FLAGS", "--certificate-lifetime 3m")
+
 	lab, story := startLab(t, 3), &upkeep{}
 
 	lab.step("a cluster starts with certificates for three minutes", story.create)
@@ -53,7 +58,30 @@ func (s *upkeep) create(t *testing.T, lab lab) {
 		}
 	}, patience, tick)
 
+	// The server's and the agents' are older than these.
 	require.WithinDuration(t, time.Now(), s.firstExpiry, 3*time.Minute)
+
+	stored := lab.storedExpiry()
+	require.WithinDuration(t, time.Now(), stored, 3*time.Minute)
+
+	if stored.After(s.firstExpiry) {
+		s.firstExpiry = stored
+	}
+}
+
+// storedExpiry is that of the kubeconfig with which the server reaches the cluster.
+func (l lab) storedExpiry() time.Time {
+	l.t.Helper()
+
+	stored := read[corev1.Secret](l, "kubectl", "get", "secret", workload.KubeconfigName(ha))
+
+	config, err := workload.Config(&stored)
+	require.NoError(l.t, err)
+
+	chain, err := cert.ParseCertsPEM(config.CertData)
+	require.NoError(l.t, err)
+
+	return chain[0].NotAfter
 }
 
 func (s *upkeep) snapshot(t *testing.T, lab lab) {
@@ -146,6 +174,20 @@ func (s *upkeep) outlive(t *testing.T, lab lab) {
 	certificates := read[overview.Cluster](lab, "cluster", "show", ha).Certificates
 	assert.True(t, certificates.Expiry.After(time.Now()), "%s on %s", certificates.Expiry, certificates.Host)
 	assert.Empty(t, certificates.Failures)
+	assert.True(t, lab.storedExpiry().After(time.Now()))
+
+	// Cluster API takes the new kubeconfig up by itself, or it could not pass a label on to a Node.
+	lab.must("kubectl", "label", "machine", lab.machineOn(s.members[0]), "node.cluster.x-k8s.io/renewed=yes")
+	lab.until(s.members[0], "cluster", "kubectl", ha, "get", "nodes", "--selector", "node.cluster.x-k8s.io/renewed", "-o", "name")
+
+	// On a new connection, an agent has to show a certificate that is good now.
+	lab.must("lab", "kill", "server")
+	lab.must("lab", "start", "server")
+	lab.must("etcd", "snapshot", ha, "--name", "renewed")
+
+	for _, host := range s.members {
+		assert.Contains(t, lab.on(host, "journalctl --unit hostler-agent"), "Renewed the certificate")
+	}
 
 	// An open connection would hide an old certificate. These are etcd's, and the API servers' to the kubelets.
 	for _, host := range s.members {

@@ -26,8 +26,11 @@ func TestAPoolKeepsItsSizeWhileItIsUpgradedInPlace(t *testing.T) {
 	tenant.must("cluster", "create", "demo", "--workers", "2", "--no-wait")
 	tenant.must("kubectl", "scale", "machinedeployment", "demo-workers", "--replicas", "3")
 
+	tenant.refuses("has no bundle of it", "kubectl", "annotate", "machinedeployment", "demo-workers", "hostler.dev/next-version=v1.99.0")
+
 	tenant.mustApply(behind)
-	tenant.must("kubectl", "patch", "machine", "behind", "--subresource", "status", "--type", "merge", "--patch", `{"status": {"nodeRef": {"name": "a"}}}`)
+	tenant.must("kubectl", "patch", "machine", "behind", "--subresource", "status", "--type", "merge", "--patch",
+		`{"status": {"nodeRef": {"name": "a"}}}`)
 
 	tenant.refuses("is being upgraded in place", "kubectl", "scale", "machinedeployment", "demo-workers", "--replicas", "2")
 	tenant.refuses("is being upgraded in place", "pool", "scale", "demo", "workers", "4", "--no-wait")

@@ -96,7 +96,9 @@ func TestAControlPlaneThatPrefersItIsUpgradedByNewMachines(t *testing.T) {
 func TestAFailingStepHaltsTheUpgradeWithItsLogUntilItIsTriedAgain(t *testing.T) {
 	t.Parallel()
 
-	for seed, point := range []fleet.Point{fleet.BeforeUpgrade, fleet.EtcdUpgraded, fleet.KubeadmUpgraded, fleet.KubeletUpgraded, fleet.UpgradingAddOns} {
+	for seed, point := range []fleet.Point{
+		fleet.BeforeUpgrade, fleet.EtcdUpgraded, fleet.KubeadmUpgraded, fleet.KubeletUpgraded, fleet.UpgradingAddOns,
+	} {
 		t.Run(string(point), func(t *testing.T) {
 			stage(t, uint64(seed), 4, func(t *testing.T, s *scene) {
 				cluster := s.running(threeAndAWorker)

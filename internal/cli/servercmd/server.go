@@ -70,7 +70,7 @@ func New() *cobra.Command {
 	flags.StringVar(&options.AgentFolder, "agent-dir", "", "the folder that holds the agent's binaries (default: that of hostler)")
 	flags.BoolVar(&options.NoAgentUpdates, "no-agent-updates", false, "leave each agent at the build that it has")
 	flags.BoolVar(&options.Restored, "restored", false, "the data is an earlier copy that was put back by hand: treat it as a restored backup")
-	flags.DurationVar(&options.CertificateLifetime, "certificate-lifetime", pki.Year, "how long the server's own certificates and the hosts' last")
+	flags.DurationVar(&options.CertificateLifetime, "certificate-lifetime", pki.Year, "how long the certificates of the server and the agents last")
 	flags.StringSliceVar(&options.AWSNamespaces, "aws-namespaces", nil, "the namespaces that may use this server's own AWS credentials; '*' for all")
 	flags.BoolVar(&options.AWSNoRouteCheck, "aws-no-route-check", false, "launch instances even where no route to this server can be seen")
 	flags.BoolVar(&verbose, "verbose", false, "also log what the Kubernetes API and Cluster API do")

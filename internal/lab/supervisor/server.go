@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -70,6 +71,7 @@ func (s *supervisor) launchServer(logPath string) (process, error) {
 		command.Args = append(command.Args, "--aws-namespaces", "*", "--aws-no-route-check")
 	}
 
+	command.Args = append(command.Args, strings.Fields(os.Getenv("HOSTLER_LAB_SERVER_FLAGS"))...)
 	command.Env = ServerEnvironment(s.dir, withAWS)
 
 	err = confine.OnThread(func() error {

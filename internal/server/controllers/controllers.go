@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -49,6 +50,8 @@ type Options struct {
 	Agents agentbuild.Builds
 	// Vault is needed once there is an EtcdSnapshot.
 	Vault *vault.Vault
+	// KubeconfigLife is that of the clusters' stored kubeconfigs. It is a year if unset.
+	KubeconfigLife time.Duration
 	// Gate holds the controllers back. What is added to the manager later does not wait for it.
 	Gate gate.Gate
 }
@@ -89,7 +92,7 @@ func All(environment reconcile.Environment, options Options) []reconcile.Control
 		&assignment.Controller{Environment: environment, Epoch: options.Epoch},
 		&autoscale.Controller{Environment: environment, Dial: options.Dial, Survey: options.Survey},
 		&bootstrap.Controller{Environment: environment, Dial: options.Dial},
-		&controlplane.Controller{Environment: environment, Dial: options.Dial, Verify: options.Vault.Verify},
+		&controlplane.Controller{Environment: environment, Dial: options.Dial, Verify: options.Vault.Verify, KubeconfigLife: options.KubeconfigLife},
 		&detach.Controller{Environment: environment},
 		&disruption.Controller{Environment: environment},
 		&upgrade.Controller{Environment: environment, Dial: options.Dial},

@@ -70,7 +70,9 @@ func (c *Core) followUpdate(name string) {
 			request, response := &hooksv1.UpdateMachineRequest{}, &hooksv1.UpdateMachineResponse{}
 			request.Desired.Machine = clusterv1.Machine{ObjectMeta: machine.ObjectMeta, Spec: machine.Spec}
 
-			if c.Hooks.UpdateMachine(context.Background(), request, response); response.Status != hooksv1.ResponseStatusSuccess || response.RetryAfterSeconds > 0 {
+			c.Hooks.UpdateMachine(context.Background(), request, response)
+
+			if response.Status != hooksv1.ResponseStatusSuccess || response.RetryAfterSeconds > 0 {
 				c.passes[key].Wake(time.Duration(max(response.RetryAfterSeconds, 1)) * time.Second)
 
 				return

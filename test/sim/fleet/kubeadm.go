@@ -108,7 +108,9 @@ func (w Work) join(ctx context.Context, order *wire.Bootstrap) error {
 		return err
 	}
 
-	install := &Install{Cluster: cluster, ProviderID: valueOf(order, "providerID"), Pool: poolOf(order), KubeletVersion: w.Claim().Install.KubernetesVersion}
+	install := &Install{
+		Cluster: cluster, ProviderID: valueOf(order, "providerID"), Pool: poolOf(order), KubeletVersion: w.Claim().Install.KubernetesVersion,
+	}
 	if bytes.Contains(order.GetKubeadmConfig(), []byte("controlPlane:")) {
 		install.Settings = cluster.ConfigMaps[settingsName].Data[settingsKey]
 		install.APIVersion, install.etcdVersion = install.KubeletVersion, install.KubeletVersion
