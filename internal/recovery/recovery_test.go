@@ -66,7 +66,6 @@ func TestTheSeedIsTheSurvivorWithTheLatestData(t *testing.T) {
 		"the user chooses":                  {func(s *scene) { s.request.HostName = "a" }, "a"},
 		"the latest is a learner":           {func(s *scene) { s.members[1].Stage = v1alpha1.MemberJoining }, "a"},
 		"the latest has no Machine":         {func(s *scene) { s.members[1].Version = "" }, "a"},
-		"the report is of an earlier claim": {func(s *scene) { s.members[1].Host.Status.Member.ClaimID = "earlier" }, "a"},
 		"it joined after the snapshot":      {func(s *scene) { s.restore(); s.members[1].Since = at(300) }, "a"},
 		"none is left for the snapshot":     {func(s *scene) { s.restore(); s.loseBoth() }, ""},
 	} {
@@ -88,6 +87,7 @@ func TestTheSeedIsTheSurvivorWithTheLatestData(t *testing.T) {
 
 func TestWhatCannotWorkOrIsNotNeededIsRefused(t *testing.T) {
 	for refusal, change := range map[string]func(*scene){
+		"it is not known which member":    func(s *scene) { s.members[1].Host.Status.Member.ClaimID = "earlier" },
 		"has not started":                 func(s *scene) { s.controlPlane.Spec.Init.Committed = false },
 		"the cluster has a quorum":        (*scene).answer,
 		"replaces its dead members":       func(s *scene) { s.members[0].Host.Status.Member.Etcd = &v1alpha1.EtcdStatus{} },

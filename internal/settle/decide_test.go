@@ -82,7 +82,7 @@ func TestWhatAnOldBackupGetsWrongIsShown(t *testing.T) {
 			doubt: "The instance of booting had not enrolled",
 		},
 		"the cluster had not started": {
-			change: func(s *scene) { s.controlPlane.Spec.Membership = v1alpha1.Membership{} }, doubt: "a second cluster would start",
+			change: func(s *scene) { s.controlPlane.Spec.Init.Committed = false }, doubt: "a second cluster would start",
 		},
 		"a namespace was going": {
 			change: func(s *scene) {

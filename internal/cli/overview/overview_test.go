@@ -75,8 +75,11 @@ func TestAReadyClusterListsItsControlPlaneFirst(t *testing.T) {
 
 	assert.Equal(t, overview.Ready, cluster.State)
 	assert.Equal(t, []overview.Machine{
-		{Name: "m", Pool: "control-plane", Host: "m-host", Address: fixture.Address, State: overview.Running, Stage: v1alpha1.MemberVoting},
-		{Name: "a", Pool: "workers", Host: "a-host", Address: fixture.Address, State: overview.Running},
+		{
+			Name: "m", Pool: "control-plane", Host: "m-host", Address: fixture.Address, State: overview.Running, Version: "v1.36.3",
+			Stage: v1alpha1.MemberVoting,
+		},
+		{Name: "a", Pool: "workers", Host: "a-host", Address: fixture.Address, State: overview.Running, Version: "v1.36.3"},
 	}, cluster.Machines)
 	assert.Equal(t, &overview.Pool{Name: "workers", Object: "demo-workers", Desired: 1, Current: 1, Ready: 1, Settled: true},
 		cluster.Pool("workers"))
