@@ -17,7 +17,7 @@ import (
 const (
 	localFile = "/var/local/volume/data"
 	// upgradeTimeout is for a whole cluster, so it is longer than the patience for one command.
-	upgradeTimeout = "15m"
+	upgradeTimeout = "25m"
 )
 
 // identity is what an upgrade in place has to keep.
