@@ -48,7 +48,7 @@ func (s *State) DecideNode(node Node) Decision {
 	}
 
 	decision := s.approach(node, target)
-	if held && decision.Action == None && !(node.member() && node.committed()) && !node.failed() {
+	if held && decision.Action == None && (!node.member() || !node.committed()) && !node.failed() {
 		return Decision{Action: Release}
 	}
 

@@ -35,9 +35,11 @@ const (
 	PingTimeout  = 10 * time.Second
 )
 
-// RestorePath, followed by the ID of a Rebuild, serves the data for etcd to the host that is to start with it: a tar archive, compressed with gzip.
+// RestorePath and the ID of a Rebuild serve the data for etcd to the host that is to start with it: a tar archive, compressed with gzip.
 const RestorePath = "/restore/"
 
-// SupersededName and SupersededKey name the ConfigMap, in a rebuilt cluster's kube-system, that has the provider IDs of the members from
-// before, one on each line.
-const SupersededName, SupersededKey = "hostler-superseded", "providerIDs"
+// These name the ConfigMap, in a rebuilt cluster's kube-system, that has the provider IDs of the members from before, one on each line.
+const (
+	SupersededName = "hostler-superseded"
+	SupersededKey  = "providerIDs"
+)

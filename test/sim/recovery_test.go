@@ -246,7 +246,7 @@ func TestARestoreWaitsForMembersThatLoseTheServerBeforeTheyAreToldToStop(t *test
 }
 
 func TestFormerMembersThatBootBeforeTheRebuiltClusterHasItsListWaitForTheServer(t *testing.T) {
-	play(t, 3, func(t *testing.T, s *scene) {
+	play(t, 3, func(_ *testing.T, s *scene) {
 		cluster, members := s.withHistory(threeMembers)
 
 		s.destroy(cluster, members[:2])

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -69,12 +68,11 @@ func (w scaled) until(condition func(*assert.CollectT)) {
 }
 
 func (w scaled) kubeconfig() *corev1.Secret {
-	config := rest.CopyConfig(plane.Config)
-	require.NoError(w.t, rest.LoadTLSFiles(config))
+	config := plane.Config
 
 	encoded, err := clientcmd.Write(clientcmdapi.Config{
 		Clusters:  map[string]*clientcmdapi.Cluster{cluster: {Server: config.Host, CertificateAuthorityData: config.CAData}},
-		AuthInfos: map[string]*clientcmdapi.AuthInfo{cluster: {ClientCertificateData: config.CertData, ClientKeyData: config.KeyData}},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{cluster: {Token: config.BearerToken}},
 		Contexts:  map[string]*clientcmdapi.Context{cluster: {Cluster: cluster, AuthInfo: cluster}}, CurrentContext: cluster,
 	})
 	require.NoError(w.t, err)
