@@ -16,7 +16,8 @@ import (
 const (
 	recordVersion = 1
 
-	firstBackOff = 5 * time.Minute
+	// FirstBackOff is how long a pool does not grow after its first failure.
+	FirstBackOff = 5 * time.Minute
 	maxBackOff   = 30 * time.Minute
 	// forgiveAfter is when a failure no longer counts towards the next back-off.
 	forgiveAfter = 3 * time.Hour
@@ -132,7 +133,7 @@ func (b *BackOff) Fail(host string, now time.Time) {
 	}
 
 	if !b.Holds(now) {
-		b.Until = metav1.NewTime(now.Add(min(firstBackOff<<min(b.Failures, 8), maxBackOff))).Rfc3339Copy()
+		b.Until = metav1.NewTime(now.Add(min(FirstBackOff<<min(b.Failures, 8), maxBackOff))).Rfc3339Copy()
 		b.Failures++
 	}
 

@@ -102,6 +102,14 @@ func TestWhichHostsAreAddedForWaitingPods(t *testing.T) {
 		}, "b:small1"},
 		"so is one that backs off": {func(s stage) { s.a.Record.BackOff.Fail("", s.Now); s.Pods("web", 1, 500, "") }, "b:small1"},
 		"so is one that is broken": {func(s stage) { s.a.Policy, s.a.Need = nil, nil; s.Pods("web", 1, 500, "") }, "b:small1"},
+		"so is one whose machine has just missed its deadline": {func(s stage) {
+			s.Since(s.Joining(s.a, "late", 2), metav1.ConditionUnknown, s.a.Policy.RegisterWithin)
+			s.Pods("web", 1, 500, "")
+		}, "b:small1"},
+		"but not for as long as its removal waits": {func(s stage) {
+			s.Since(s.Joining(s.a, "late", 2), metav1.ConditionUnknown, time.Hour)
+			s.Pods("web", 1, 500, "")
+		}, "a:small1"},
 		"a host that failed comes last": {func(s stage) {
 			s.a.Record.BackOff.Fail("small1", s.Now.Add(-time.Hour))
 			s.b.Policy = nil

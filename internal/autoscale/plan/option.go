@@ -12,6 +12,8 @@ import (
 	"hostler.dev/hostler/internal/scaling"
 )
 
+const backingOff = "backing off, since a machine did not become a Node"
+
 // option is one way to grow: a pool, and free hosts that would all become the same node but for its name.
 type option struct {
 	pool    *Pool
@@ -63,7 +65,9 @@ func (d *decision) limitOf(pool *Pool) string {
 	case backOff.Holds(d.Now):
 		d.wakeAt(backOff.Until.Time)
 
-		return "backing off, since a machine did not become a Node"
+		return backingOff
+	case d.overdue(pool):
+		return backingOff
 	default:
 		return ""
 	}

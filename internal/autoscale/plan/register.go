@@ -2,12 +2,14 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/scaling"
 )
 
 // awaitRegistration has a machine go that has no Node by its deadline, no host and none in sight, or an instance that cannot start.
@@ -26,7 +28,7 @@ func (d *decision) awaitRegistration(machine *Machine, hold reconcile.Wait) {
 
 		removal.Failed, removal.Why = true, "could not be started ("+strings.TrimSuffix(failure.Message, ".")+")"
 	case removal.Failed:
-		deadline = d.registeringSince(machine).Truncate(time.Second).Add(pool.Policy.RegisterWithin)
+		deadline = d.registerBy(machine)
 		removal.Why = fmt.Sprintf("did not become a Node within %s", pool.Policy.RegisterWithin)
 		d.Standings[machine] = Standing{
 			Status: metav1.ConditionUnknown, Reason: "Registering", Message: "It is removed unless it is a Node by " + deadline.UTC().Format(time.RFC3339) +
@@ -48,6 +50,30 @@ func (d *decision) awaitRegistration(machine *Machine, hold reconcile.Wait) {
 	case hold.Done() && len(d.Removals) < maxRemovals:
 		d.Removals = append(d.Removals, removal)
 	}
+}
+
+func (d *decision) registerBy(machine *Machine) time.Time {
+	return d.registeringSince(machine).Truncate(time.Second).Add(machine.Pool.Policy.RegisterWithin)
+}
+
+// overdue reports whether one of the pool's machines has lately missed its deadline. The stored back-off begins only with its removal, which can wait.
+func (d *decision) overdue(pool *Pool) bool {
+	return slices.ContainsFunc(pool.Machines, func(machine *Machine) bool {
+		if machine.Status.NodeRef.IsDefined() || machine.Spec.ProviderID == "" && machine.Launch == nil || leaving(machine) {
+			return false
+		}
+
+		deadline := d.registerBy(machine)
+
+		until := deadline.Add(scaling.FirstBackOff)
+		if d.Now.Before(deadline) || !d.Now.Before(until) || d.index.Find(machine.Spec.ProviderID).Node != nil {
+			return false
+		}
+
+		d.wakeAt(until)
+
+		return true
+	})
 }
 
 // lacksHosts reports whether more of the pool's machines have no host picked than there are hosts, and removals.
