@@ -141,7 +141,7 @@ func (s *upgrading) worker(t *testing.T, lab lab) {
 	assert.Contains(t, lab.kubectl(ha, "get", "node", worker), oldRelease)
 
 	lab.on(worker, "echo '{ not: [yaml' >"+patch)
-	lab.refuses("kubeletconfiguration9.yaml", "cluster", "upgrade", ha, "--yes", "--timeout", upgradeTimeout)
+	lab.refuses("could not convert patch to JSON", "cluster", "upgrade", ha, "--yes", "--timeout", upgradeTimeout)
 	assert.Contains(t, lab.must("cluster", "show", ha), "The upgrade of "+worker+" has failed")
 
 	lab.on(worker, "rm "+patch)
