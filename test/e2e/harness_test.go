@@ -6,7 +6,6 @@ package e2e_test
 
 import (
 	"context"
-	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -16,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"hostler.dev/hostler/internal/cli/overview"
-	"hostler.dev/hostler/internal/lab/folder"
 	"hostler.dev/hostler/test/driver"
 )
 
@@ -40,7 +38,7 @@ func startLab(t *testing.T, hosts int, flags ...string) lab {
 
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(folder.Tail(filepath.Join(hostler.Home.Lab(), "server.log")))
+			logWreck(t, hostler)
 		}
 
 		_, err := hostler.Run(context.WithoutCancel(t.Context()), "lab", "down")

@@ -36,11 +36,16 @@ func TestNetworkJoinsTheHostsAndLeadsNowhereElse(t *testing.T) {
 		lab := lab.in(t)
 		assert.Contains(t, lab.on("host-1", "ip", "route", "show", "default"), "via 10.77.0.1")
 
-		// Below the headings are one route, and the lab's links with any tunnels that the kernel puts in every namespace.
-		assert.Len(t, strings.Split(lab.on("server", "cat", "/proc/net/route"), "\n")[1:], 1)
+		// Below the headings are a route for each bridge, and the lab's links with any tunnels that the kernel puts in every namespace.
+		routes := strings.Split(lab.on("server", "cat", "/proc/net/route"), "\n")[1:]
+		assert.Len(t, routes, 2)
+
+		for _, route := range routes {
+			assert.Regexp(t, `^lab[01]\t00004[DE]0A\t00000000\t`, route, "10.77.0.0 and 10.78.0.0 need no gateway")
+		}
 
 		for _, line := range strings.Split(lab.on("server", "cat", "/proc/net/dev"), "\n")[2:] {
-			assert.Regexp(t, `^\s*(lo|lab0|veth1[12]|(sit|tunl|gre|gretap|erspan|ip6tnl|ip_vti|ip6_vti|ip6gre)0):`, line)
+			assert.Regexp(t, `^\s*(lo|lab[01]|veth1[12]|(sit|tunl|gre|gretap|erspan|ip6tnl|ip_vti|ip6_vti|ip6gre)0):`, line)
 		}
 	})
 
