@@ -159,3 +159,12 @@ func TestAPoolTakesOneRebootRequestAtATime(t *testing.T) {
 	worker.configure("")
 	receive(t, done, "the end of the command")
 }
+
+func TestDiffTakesTheKubeconfigsNamespaceWhenGivenNone(t *testing.T) {
+	t.Parallel()
+
+	said := newTenant(t).run(t, motd("one\n"), "config", "diff", "--delete", "-f", "-")
+
+	assert.Zero(t, said.code, said.stderr)
+	assert.Contains(t, said.stdout, "in the namespace default to delete")
+}

@@ -1,6 +1,7 @@
 package configcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,9 @@ import (
 	"hostler.dev/hostler/internal/revision"
 )
 
+// unknownNamespace stands in for the kubeconfig's until that is read.
+const unknownNamespace = "not-yet-known"
+
 // preview is what a proposal would do.
 type preview struct {
 	Pools []poolPreview `json:"pools"`
@@ -28,8 +32,15 @@ func newDiff() *cobra.Command {
 	var (
 		format   console.Format
 		files    []string
-		proposed proposal
+		objects  []manifest.Object
+		deletion bool
 	)
+
+	propose := func(command *cobra.Command, namespace string) (*proposal, error) {
+		proposed := &proposal{namespace: namespace, fixed: command.Flags().Changed("namespace"), deletion: deletion}
+
+		return proposed, proposed.take(objects)
+	}
 
 	command := &cobra.Command{
 		Use: "diff -f FILE", Short: "Show what applying NodeConfigs would change, on which nodes, and whether they would be drained or rebooted",
@@ -49,12 +60,18 @@ func newDiff() *cobra.Command {
 				}
 			}
 
-			proposed.namespace, _ = command.Flags().GetString("namespace")
-			proposed.fixed = command.Flags().Changed("namespace")
+			objects = reader.Objects
+			given, _ := command.Flags().GetString("namespace")
+			_, err := propose(command, cmp.Or(given, unknownNamespace))
 
-			return proposed.take(reader.Objects)
+			return err
 		},
 		RunE: session.Run(func(ctx context.Context, api *session.Session, _ []string) error {
+			proposed, err := propose(api.Command, api.Namespace)
+			if err != nil {
+				return err
+			}
+
 			result, err := proposed.preview(ctx, api)
 			if err != nil {
 				return err
@@ -67,7 +84,7 @@ func newDiff() *cobra.Command {
 	format.AddTo(command)
 	command.Flags().StringArrayVarP(&files, "filename", "f", nil,
 		fmt.Sprintf("a file, a folder, or - for standard input; may be repeated, up to %d MiB in all", manifest.MaxBytes>>20))
-	command.Flags().BoolVar(&proposed.deletion, "delete", false, "show what deleting them would change")
+	command.Flags().BoolVar(&deletion, "delete", false, "show what deleting them would change")
 
 	return command
 }
