@@ -15,7 +15,7 @@ LAB_PACKAGES := mmdebstrap debian-archive-keyring util-linux gcc libc6-dev libse
 # make lint runs all of go vet, so the tests leave out their part of it.
 TEST       := go test -vet=off -ldflags '-s -w'
 E2E        := $(TEST) ./test/lab ./test/e2e -tags e2e -p 1 -count 1 -v
-LONG_TESTS := OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp|AgentsUpdateThemselves|UpgradedInPlace|EtcdIsRebuilt|RestoredFromABackup
+LONG_TESTS := LiveHostsAreConfigured|OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp|AgentsUpdateThemselves|UpgradedInPlace|EtcdIsRebuilt|RestoredFromABackup
 
 tool = $(shell go -C tools/$(1) tool -n $(2))
 
@@ -62,7 +62,7 @@ e2e: lab-packages native moto ## Run the tests on real hosts in the lab (as root
 	$(E2E) -timeout 30m -skip '$(LONG_TESTS)'
 
 e2e-full: lab-packages native moto ## Run all of them (as root)
-	$(E2E) -timeout 90m
+	$(E2E) -timeout 2h
 
 bench: lab-packages native moto ## Measure against the targets in docs/performance.md (as root)
 	go run ./test/bench

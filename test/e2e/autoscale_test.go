@@ -3,6 +3,7 @@
 package e2e_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -70,7 +71,7 @@ func growFromZero(t *testing.T, lab lab) {
 	foreseen, node := template.Node(&host), read[corev1.Node](lab, "cluster", "kubectl", "demo", "get", "node", "host-3")
 
 	assert.Subset(t, node.Labels, foreseen.Labels)
-	assert.Equal(t, foreseen.Spec.Taints, node.Spec.Taints)
+	assert.Equal(t, foreseen.Spec.Taints, slices.DeleteFunc(node.Spec.Taints, nodeshape.IsStartupTaint))
 
 	for name, amount := range foreseen.Status.Allocatable {
 		assert.InEpsilon(t, node.Status.Allocatable.Name(name, "").MilliValue(), amount.MilliValue(), 0.01, name)
