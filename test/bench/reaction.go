@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"strconv"
 	"strings"
 	"time"
@@ -116,7 +117,9 @@ func timeReaction(ctx context.Context, hostler driver.Hostler, taken *figures, r
 
 // measureSettled counts, beside the writes, the requests that only the autoscaler would make: reads of pools, and lists and events in the cluster.
 func measureSettled(ctx context.Context, hostler driver.Hostler, taken *figures) error {
-	count := func() (total float64, err error) {
+	count := func() (bySeries map[string]float64, err error) {
+		bySeries = map[string]float64{}
+
 		for _, source := range []struct{ command, resources []string }{
 			{[]string{"kubectl"}, []string{"machinedeployments", "machines", "disruptionbudgets", "events"}},
 			{[]string{"cluster", "kubectl", "demo"}, []string{"pods", "daemonsets", "poddisruptionbudgets", "persistentvolumes", "events"}},
@@ -127,13 +130,13 @@ func measureSettled(ctx context.Context, hostler driver.Hostler, taken *figures)
 			for series, made := range counts {
 				for _, resource := range source.resources {
 					if strings.Contains(series, `resource="`+resource+`"`) && !strings.Contains(series, `verb="WATCH"`) {
-						total += made
+						bySeries[source.command[0]+" "+series] = made
 					}
 				}
 			}
 		}
 
-		return total, err
+		return bySeries, err
 	}
 
 	if err := pause(ctx, settling); err != nil {
@@ -144,11 +147,20 @@ func measureSettled(ctx context.Context, hostler driver.Hostler, taken *figures)
 	idleErr := measureIdle(ctx, hostler, taken)
 	after, err := count()
 
-	if before == 0 {
+	if len(before) == 0 {
 		err = errors.Join(err, errors.New("no request was counted at all, so the count cannot be trusted"))
 	}
 
-	taken.idleRequests.add(after - before)
+	var total float64
+
+	for series, made := range after {
+		if made -= before[series]; made > 0 {
+			log.Printf("%.0f of %s", made, series)
+			total += made
+		}
+	}
+
+	taken.idleRequests.add(total)
 
 	return errors.Join(beforeErr, idleErr, err)
 }

@@ -1,12 +1,15 @@
 package packing
 
 import (
+	"cmp"
 	"context"
+	"runtime"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
+	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -68,15 +71,10 @@ func NewBoard(ctx context.Context, cluster *Cluster, nodes []*corev1.Node) (*Boa
 		b.Add(newNode(node))
 	}
 
-	for _, pod := range cluster.Pods {
-		name := pod.Spec.NodeName
-		if name == "" {
-			name = pod.Status.NominatedNodeName
-		}
-
-		if node := b.byName[name]; node != nil {
-			node.info.AddPod(pod)
-			b.census.pods = append(b.census.pods, move{pod: node.info.Pods[len(node.info.Pods)-1], node: node})
+	for _, pod := range digest(ctx, cluster.Pods) {
+		if node := b.byName[cmp.Or(pod.Pod.Spec.NodeName, pod.Pod.Status.NominatedNodeName)]; node != nil {
+			node.info.AddPodInfo(pod)
+			b.census.pods = append(b.census.pods, move{pod: pod, node: node})
 		}
 	}
 
@@ -95,6 +93,20 @@ func NewBoard(ctx context.Context, cluster *Cluster, nodes []*corev1.Node) (*Boa
 	}
 
 	return b, nil
+}
+
+// digest parses the pods' terms and adds up their requests, on every processor. In a large cluster that is a fifth of a decision.
+func digest(ctx context.Context, pods []*corev1.Pod) []*framework.PodInfo {
+	const batch = 500
+
+	infos := make([]*framework.PodInfo, len(pods))
+
+	workqueue.ParallelizeUntil(context.WithoutCancel(ctx), runtime.GOMAXPROCS(0), len(pods), func(i int) {
+		infos[i], _ = framework.NewPodInfo(pods[i]) // As the scheduler does, it counts a pod whose terms do not parse.
+		infos[i].CalculateResource()
+	}, workqueue.WithChunkSize(batch))
+
+	return infos
 }
 
 func newNode(node *corev1.Node) *Node {

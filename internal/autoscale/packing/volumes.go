@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/component-helpers/storage/ephemeral"
 	storagevolume "k8s.io/component-helpers/storage/volume"
 	corehelper "k8s.io/kubernetes/pkg/apis/core/v1/helper"
@@ -49,16 +51,27 @@ func (c *Class) findVolumes() (reaches []reach) {
 }
 
 func reachOfAny(volumes ...*corev1.PersistentVolume) (found reach) {
-	found.from = func(node *corev1.Node) bool {
-		return slices.ContainsFunc(volumes, func(volume *corev1.PersistentVolume) bool {
-			return storagevolume.CheckNodeAffinity(volume, node.Labels) == nil
-		})
-	}
+	var (
+		selectors []*nodeaffinity.LazyErrorNodeSelector
+		anywhere  bool
+	)
 
 	for _, volume := range volumes {
-		if affinity := volume.Spec.NodeAffinity; affinity != nil {
+		if affinity := volume.Spec.NodeAffinity; affinity == nil || affinity.Required == nil {
+			anywhere = true
+		} else {
+			selectors = append(selectors, nodeaffinity.NewLazyErrorNodeSelector(affinity.Required))
 			found.named = append(found.named, hostnamesIn(affinity.Required)...)
 		}
+	}
+
+	found.from = func(node *corev1.Node) bool {
+		return anywhere || slices.ContainsFunc(selectors, func(selector *nodeaffinity.LazyErrorNodeSelector) bool {
+			// The scheduler shows a volume only the labels.
+			matches, err := selector.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: node.Labels}})
+
+			return matches && err == nil
+		})
 	}
 
 	return found

@@ -27,10 +27,15 @@ type mover struct {
 	received map[*packing.Node]bool
 	spent    map[*policyv1.PodDisruptionBudget]int32
 	trials   int
+	// selectors are those of the budgets, parsed when first needed.
+	selectors map[*policyv1.PodDisruptionBudget]labels.Selector
 }
 
 func (d *decision) newMover() *mover {
-	return &mover{decision: d, targets: slices.Clone(d.serving), received: map[*packing.Node]bool{}, spent: map[*policyv1.PodDisruptionBudget]int32{}}
+	return &mover{
+		decision: d, targets: slices.Clone(d.serving), received: map[*packing.Node]bool{},
+		spent: map[*policyv1.PodDisruptionBudget]int32{}, selectors: map[*policyv1.PodDisruptionBudget]labels.Selector{},
+	}
 }
 
 // empty moves a node's pods to others. If that is optional and cannot be done, it says why and changes nothing.
@@ -120,7 +125,7 @@ func (m *mover) cost(pods []*corev1.Pod) (cost map[*policyv1.PodDisruptionBudget
 	cost = map[*policyv1.PodDisruptionBudget]int32{}
 
 	for _, pod := range pods {
-		budgets := budgetsOf(pod, m.Cluster.Budgets)
+		budgets := m.budgetsOf(pod)
 
 		for _, budget := range budgets {
 			// Kubernetes never evicts a pod that has two.
@@ -133,13 +138,19 @@ func (m *mover) cost(pods []*corev1.Pod) (cost map[*policyv1.PodDisruptionBudget
 	return cost, wait
 }
 
-func budgetsOf(pod *corev1.Pod, budgets []*policyv1.PodDisruptionBudget) (own []*policyv1.PodDisruptionBudget) {
-	for _, budget := range budgets {
+func (m *mover) budgetsOf(pod *corev1.Pod) (own []*policyv1.PodDisruptionBudget) {
+	for _, budget := range m.Cluster.Budgets {
 		if budget.Namespace != pod.Namespace {
 			continue
 		}
 
-		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && selector.Matches(labels.Set(pod.Labels)) {
+		selector, parsed := m.selectors[budget]
+		if !parsed {
+			selector, _ = metav1.LabelSelectorAsSelector(budget.Spec.Selector) // One that is malformed is nil, and guards nothing.
+			m.selectors[budget] = selector
+		}
+
+		if selector != nil && selector.Matches(labels.Set(pod.Labels)) {
 			own = append(own, budget)
 		}
 	}
