@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,9 +17,6 @@ import (
 )
 
 const leastLifetime, mostLifetime = 10 * time.Second, 10 * pki.Year
-
-// heapHeadroom is the garbage that may gather, in percent of what is in use. With Go's 100, a small installation takes a fifth more memory.
-const heapHeadroom = 50
 
 // New returns the command.
 func New() *cobra.Command {
@@ -59,10 +55,6 @@ func New() *cobra.Command {
 
 			if err := server.LogTo(command.ErrOrStderr(), verbose); err != nil {
 				return err
-			}
-
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(heapHeadroom)
 			}
 
 			return server.Run(command.Context(), options)
