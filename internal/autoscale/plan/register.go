@@ -56,7 +56,7 @@ func (d *decision) registerBy(machine *Machine) time.Time {
 	return d.registeringSince(machine).Truncate(time.Second).Add(machine.Pool.Policy.RegisterWithin)
 }
 
-// overdue reports whether one of the pool's machines has lately missed its deadline. The stored back-off begins only with its removal, which can wait.
+// overdue reports whether one of the pool's machines has lately missed its deadline. The stored back-off waits for its removal.
 func (d *decision) overdue(pool *Pool) bool {
 	return slices.ContainsFunc(pool.Machines, func(machine *Machine) bool {
 		if machine.Status.NodeRef.IsDefined() || machine.Spec.ProviderID == "" && machine.Launch == nil || leaving(machine) {
