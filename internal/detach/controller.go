@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -100,21 +101,19 @@ func (c *Controller) forget(ctx context.Context, cluster *clusterv1.Cluster) err
 		return err
 	}
 
-	for _, part := range parts {
-		if err := c.change(ctx, part, freeze); err != nil {
+	for _, step := range []func(context.Context, client.Object) error{c.pause, c.remove} {
+		// One write that fails keeps no other back, or a large cluster on a poor link would never get through a step.
+		for _, part := range parts {
+			err = errors.Join(err, step(ctx, part))
+		}
+
+		if err != nil {
 			return err
 		}
 	}
 
-	for _, part := range append(parts, cluster) {
-		// Cluster API puts its finalizer back even on a paused object, unless that is being deleted.
-		if err := reconcile.Delete(ctx, c.Client, part); err != nil {
-			return err
-		}
-
-		if err := c.dropFinalizers(ctx, part); err != nil {
-			return err
-		}
+	if err := c.remove(ctx, cluster); err != nil {
+		return err
 	}
 
 	log.FromContext(ctx).Info("The cluster is detached")
@@ -164,17 +163,25 @@ func freeze(object client.Object) {
 	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{clusterv1.PausedAnnotation: "", v1alpha1.MovedAnnotation: ""}))
 }
 
-func (c *Controller) dropFinalizers(ctx context.Context, object client.Object) error {
+// pause freezes an object at whatever version it has, since agents and controllers still write status. The UID keeps it off a namesake.
+func (c *Controller) pause(ctx context.Context, object client.Object) error {
+	basis, _ := object.DeepCopyObject().(client.Object)
+	basis.SetUID("")
+
+	if freeze(object); maps.Equal(basis.GetAnnotations(), object.GetAnnotations()) {
+		return nil
+	}
+
+	return client.IgnoreNotFound(c.Client.Patch(ctx, object, client.MergeFrom(basis)))
+}
+
+// remove deletes first, because Cluster API puts its finalizer back even on a paused object, unless that is being deleted.
+func (c *Controller) remove(ctx context.Context, object client.Object) error {
+	if err := reconcile.Delete(ctx, c.Client, object); err != nil {
+		return err
+	}
+
 	patch := fmt.Appendf(nil, `{"metadata": {"uid": %q, "finalizers": null}}`, object.GetUID())
 
 	return client.IgnoreNotFound(c.Client.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch)))
-}
-
-// change patches an object at whatever version it has, since agents and controllers still write status. The UID keeps it off a namesake.
-func (c *Controller) change(ctx context.Context, object client.Object, edit func(client.Object)) error {
-	basis, _ := object.DeepCopyObject().(client.Object)
-	basis.SetUID("")
-	edit(object)
-
-	return client.IgnoreNotFound(c.Client.Patch(ctx, object, client.MergeFrom(basis)))
 }
