@@ -67,7 +67,7 @@ func run(m *testing.M) (int, error) {
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
 
-	if plane, err = embedded.Start(ctx, embedded.Options{Folder: folder, Listen: "127.0.0.1:0"}); err != nil {
+	if plane, err = embedded.Start(ctx, embedded.Options{Folder: folder, Listen: "127.0.0.1:0", Workloads: true}); err != nil {
 		return 1, err
 	}
 	defer plane.Stop()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -37,16 +38,25 @@ func apiServerFlags(folder *folder) []string {
 		"--shutdown-watch-termination-grace-period=1s",
 		"--shutdown-send-retry-after=true",
 
-		// No pod runs here, so nothing needs the kubernetes Service or the APIs for workloads.
+		// No pod runs here, so nothing needs the kubernetes Service.
 		"--advertise-address=127.0.0.1",
 		"--endpoint-reconciler-type=none",
 		"--service-cluster-ip-range=10.0.0.0/24",
-		"--runtime-config=autoscaling/v1=false,autoscaling/v2=false,batch/v1=false",
 		"--enable-priority-and-fairness=false",
 	}
 }
 
-func (p *Plane) startAPIServer(ctx context.Context, folder *folder, listener net.Listener) error {
+// withoutWorkloads leaves out the APIs that only pods need. Each kind costs a cache, a connection to etcd and its schemas.
+// The API server does not start without networking.k8s.io and discovery.k8s.io.
+var withoutWorkloads = []string{
+	"--runtime-config=" + strings.Join([]string{
+		"apps/v1", "autoscaling/v1", "autoscaling/v2", "batch/v1", "certificates.k8s.io/v1", "flowcontrol.apiserver.k8s.io/v1",
+		"node.k8s.io/v1", "policy/v1", "resource.k8s.io/v1", "scheduling.k8s.io/v1", "storage.k8s.io/v1",
+	}, "=false,") + "=false",
+	"--disable-admission-plugins=DefaultStorageClass,PersistentVolumeClaimResize,Priority,RuntimeClass",
+}
+
+func (p *Plane) startAPIServer(ctx context.Context, folder *folder, listener net.Listener, workloads bool) error {
 	settings := options.NewServerRunOptions()
 	flags := pflag.NewFlagSet("kube-apiserver", pflag.ContinueOnError)
 
@@ -54,7 +64,12 @@ func (p *Plane) startAPIServer(ctx context.Context, folder *folder, listener net
 		flags.AddFlagSet(set)
 	}
 
-	if err := flags.Parse(apiServerFlags(folder)); err != nil {
+	arguments := apiServerFlags(folder)
+	if !workloads {
+		arguments = append(arguments, withoutWorkloads...)
+	}
+
+	if err := flags.Parse(arguments); err != nil {
 		return err
 	}
 

@@ -26,6 +26,8 @@ type Options struct {
 	Kubeconfig string
 	// CertificateLifetime is that of the API's certificate and of kubeconfigs. It is a year if unset.
 	CertificateLifetime time.Duration
+	// Workloads adds the APIs that only pods need, such as apps and storage.
+	Workloads bool
 }
 
 // Plane is a running control plane.
@@ -82,7 +84,7 @@ func Start(ctx context.Context, options Options) (_ *Plane, err error) {
 		return nil, fmt.Errorf("starting etcd in %s: %w", options.Folder, err)
 	}
 
-	if err := plane.startAPIServer(ctx, folder, listener); err != nil {
+	if err := plane.startAPIServer(ctx, folder, listener, options.Workloads); err != nil {
 		return nil, fmt.Errorf("starting the Kubernetes API: %w", err)
 	}
 
