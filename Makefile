@@ -15,7 +15,7 @@ LAB_PACKAGES := mmdebstrap debian-archive-keyring util-linux gcc libc6-dev libse
 # make lint runs all of go vet, so the tests leave out their part of it.
 TEST       := go test -vet=off -ldflags '-s -w'
 E2E        := $(TEST) ./test/lab ./test/e2e -tags e2e -p 1 -count 1 -v
-LONG_TESTS := LiveHostsAreConfigured|PoolGrowsFromZero|OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp|AgentsUpdateThemselves|UpgradedInPlace|EtcdIsRebuilt|RestoredFromABackup
+LONG_TESTS := LiveHostsAreConfigured|OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp|AgentsUpdateThemselves|UpgradedInPlace|EtcdIsRebuilt|RestoredFromABackup
 
 tool = $(shell go -C tools/$(1) tool -n $(2))
 

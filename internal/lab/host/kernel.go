@@ -9,19 +9,21 @@ import (
 
 	"github.com/google/uuid"
 	"golang.org/x/sys/unix"
+	"k8s.io/component-helpers/node/util/sysctl"
 )
 
 // machineWide are the parts of /proc through which a write would change the machine.
 var machineWide = []string{"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs", "/proc/acpi"}
 
-// kubeletSettings are machine-wide too, but kubelet insists on setting them. It gets copies.
-var kubeletSettings = []string{
-	"/proc/sys/vm/overcommit_memory",
-	"/proc/sys/vm/panic_on_oom",
-	"/proc/sys/kernel/panic",
-	"/proc/sys/kernel/panic_on_oops",
-	"/proc/sys/kernel/keys/root_maxkeys",
-	"/proc/sys/kernel/keys/root_maxbytes",
+// kubeletSettings are machine-wide too, but kubelet insists on these values. It gets plain files that have them already:
+// one that it was stopped in the middle of writing would be empty, and keep it from ever starting again.
+var kubeletSettings = map[string]int{
+	sysctl.VMOvercommitMemory: sysctl.VMOvercommitMemoryAlways,
+	sysctl.VMPanicOnOOM:       sysctl.VMPanicOnOOMInvokeOOMKiller,
+	sysctl.KernelPanic:        sysctl.KernelPanicRebootTimeout,
+	sysctl.KernelPanicOnOops:  sysctl.KernelPanicOnOopsAlways,
+	sysctl.RootMaxKeys:        sysctl.RootMaxKeysSetting,
+	sysctl.RootMaxBytes:       sysctl.RootMaxBytesSetting,
 }
 
 var devices = []struct {
@@ -82,13 +84,8 @@ func mountStandIns() error {
 		{"/proc/swaps", "Filename\tType\tSize\tUsed\tPriority\n"},
 	}
 
-	for _, path := range kubeletSettings {
-		value, err := os.ReadFile(path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-
-		standIns = append(standIns, file{path, string(value)})
+	for name, value := range kubeletSettings {
+		standIns = append(standIns, file{filepath.Join("/proc/sys", name), fmt.Sprintln(value)})
 	}
 
 	for _, standIn := range standIns {
