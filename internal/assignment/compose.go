@@ -52,7 +52,10 @@ func compose(snapshot Snapshot) (assignment *wire.Assignment, known bool) {
 		return &wire.Assignment{Order: &wire.Assignment_Release{Release: release}}, true
 	case superseded || claim.Quarantine && !inEtcd(snapshot):
 		return &wire.Assignment{Order: &wire.Assignment_Quarantine{Quarantine: &wire.Quarantine{ClaimId: claim.ID, Superseded: superseded}}}, true
-	case machine == nil || snapshot.ControlPlane == nil || !providerid.Equal(machine.Spec.ProviderID, claim.ProviderID):
+	case machine == nil || snapshot.ControlPlane == nil && !snapshot.stockControlPlane() || !providerid.Equal(machine.Spec.ProviderID, claim.ProviderID):
+		return nil, false
+	case snapshot.Host.Status.Facts.Architecture == "" && snapshot.Host.Spec.Assignment.Hash != "":
+		// A move drops the status, and much of an assignment rests on that.
 		return nil, false
 	}
 
@@ -65,18 +68,32 @@ func compose(snapshot Snapshot) (assignment *wire.Assignment, known bool) {
 	node.Upgrade = upgrade(snapshot)
 
 	if !reconcile.Deleting(machine) && snapshot.Host.ClaimPhase() != v1alpha1.WorkBootstrapped {
-		node.Bootstrap = bootstrap(snapshot.Bootstrap, claim.ID)
+		node.Bootstrap = bootstrapOrder(snapshot)
 	}
 
-	if !mayRun(node.GetBootstrap().GetAction(), snapshot.ControlPlane, machine) {
-		node.Bootstrap = nil
-	}
-
-	if node.GetControlPlane() {
+	if node.GetControlPlane() && snapshot.ControlPlane != nil {
 		node.Member = duties(snapshot)
 	}
 
 	return &wire.Assignment{Order: &wire.Assignment_Node{Node: node}}, true
+}
+
+// stockControlPlane reports whether the cluster's control plane is another provider's, which then sees to init, etcd and the endpoint.
+func (s Snapshot) stockControlPlane() bool {
+	return s.Cluster != nil && !reconcile.RefersTo(s.Cluster.Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind)
+}
+
+func bootstrapOrder(snapshot Snapshot) *wire.Bootstrap {
+	order := bootstrap(snapshot.Bootstrap, snapshot.Host.Spec.Claim.ID)
+	if !snapshot.ownBootstrap() {
+		order = script(snapshot)
+	}
+
+	if snapshot.ControlPlane != nil && !mayRun(order.GetAction(), snapshot.ControlPlane, snapshot.Machine) {
+		return nil
+	}
+
+	return order
 }
 
 // mayRun asks the ControlPlane's records, which alone decide who inits and whose turn it is to join. The Secret may lag behind them.

@@ -139,6 +139,7 @@ func TestAbsenceAndPauseLeaveTheAssignmentAsItIs(t *testing.T) {
 		"no Cluster":              func(s *Snapshot) { s.Cluster, s.ControlPlane = nil, nil },
 		"no provider ID yet":      func(s *Snapshot) { s.Machine.Spec.ProviderID = "" },
 		"a namesake of a Machine": func(s *Snapshot) { s.Machine.Spec.ProviderID += "-other" },
+		"no report since a move":  func(s *Snapshot) { s.Host.Status, s.Host.Spec.Assignment.Hash = v1alpha1.HostStatus{}, "earlier" },
 		"a release while paused":  func(s *Snapshot) { s.Cluster.Spec.Paused, s.Host.Spec.Claim.Release = new(true), true },
 	} {
 		t.Run(name, func(t *testing.T) {

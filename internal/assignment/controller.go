@@ -39,6 +39,7 @@ func (c *Controller) Watches() []reconcile.Watch {
 		reconcile.On(c.afterControlPlane, reconcile.SpecChanges()),
 		reconcile.On(c.afterBundle),
 		reconcile.On(c.afterSecret),
+		reconcile.OnUsersSecrets(c.afterUsersSecret),
 		reconcile.On(afterSnapshot, reconcile.SpecChanges()),
 		reconcile.On(c.afterBudget),
 	}
@@ -89,7 +90,7 @@ func (c *Controller) observe(ctx context.Context, host *v1alpha1.Host) (snapshot
 	)
 
 	snapshot.Bundle, bundleErr = reconcile.BundleFor(ctx, c.Client, snapshot.Machine, host)
-	snapshot.Bootstrap, err = reconcile.Find[corev1.Secret](ctx, c.Client, host.Namespace, dataSecretName(snapshot.Machine))
+	snapshot.Bootstrap, err = c.bootstrapData(ctx, snapshot)
 
 	err = errors.Join(err, c.Client.List(ctx, &bundles, client.InNamespace(v1alpha1.SystemNamespace), client.UnsafeDisableDeepCopy))
 	snapshot.Bundles = bundles.Items
@@ -101,13 +102,23 @@ func (c *Controller) observe(ctx context.Context, host *v1alpha1.Host) (snapshot
 	return snapshot, errors.Join(bundleErr, err)
 }
 
-// dataSecretName does not wait for Cluster API to copy the name of a NodeBootstrap's Secret to the Machine.
-func dataSecretName(machine *clusterv1.Machine) string {
-	if name := reconcile.NameIn(machine.Spec.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapKind); name != "" {
-		return v1alpha1.BootstrapDataName(name)
-	}
+// bootstrapData does not wait for Cluster API to copy the name of a NodeBootstrap's Secret to the Machine. The cache holds no other.
+func (c *Controller) bootstrapData(ctx context.Context, snapshot Snapshot) (*corev1.Secret, error) {
+	source, namespace := snapshot.Machine.Spec.Bootstrap, snapshot.Host.Namespace
 
-	return ""
+	switch {
+	case snapshot.ownBootstrap():
+		return reconcile.Find[corev1.Secret](ctx, c.Client, namespace, v1alpha1.BootstrapDataName(source.ConfigRef.Name))
+	case source.DataSecretName == nil || snapshot.Host.ClaimPhase() == v1alpha1.WorkBootstrapped:
+		return nil, nil
+	default:
+		return reconcile.Find[corev1.Secret](ctx, c.Live, namespace, *source.DataSecretName)
+	}
+}
+
+// afterUsersSecret covers the data of other bootstrap providers, which label it with its cluster.
+func (c *Controller) afterUsersSecret(ctx context.Context, secret client.Object) reconcile.Requests {
+	return reconcile.IndexedHosts(ctx, c.Client, secret.GetNamespace(), reconcile.HostsByCluster, reconcile.ClusterName(secret))
 }
 
 func (c *Controller) afterMachine(ctx context.Context, machine *clusterv1.Machine) reconcile.Requests {

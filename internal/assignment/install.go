@@ -13,7 +13,8 @@ import (
 var workerImages = []string{bundle.ComponentPause, bundle.ComponentKubeProxy, bundle.ComponentCoreDNS, bundle.ComponentFlannel}
 
 func install(snapshot Snapshot, source *v1alpha1.Bundle) *wire.Install {
-	controlPlane, flannel := reconcile.IsControlPlane(snapshot.Machine), snapshot.ControlPlane.Spec.CNI == v1alpha1.CNIFlannel
+	controlPlane := reconcile.IsControlPlane(snapshot.Machine)
+	flannel := snapshot.ControlPlane != nil && snapshot.ControlPlane.Spec.CNI == v1alpha1.CNIFlannel
 	install := &wire.Install{
 		KubernetesVersion: source.Spec.Version, SandboxImage: source.Image(bundle.ComponentPause),
 		Flannel: flannel, NodeAddress: snapshot.Host.Spec.Claim.Address,
@@ -41,6 +42,10 @@ func install(snapshot Snapshot, source *v1alpha1.Bundle) *wire.Install {
 // addOnImages returns those of the pods that may run on any node, whatever its own version. During an upgrade there are two of each.
 func addOnImages(snapshot Snapshot) (images []v1alpha1.BundleImage) {
 	controlPlane := snapshot.ControlPlane
+	if controlPlane == nil {
+		return nil
+	}
+
 	record := cmp.Or(controlPlane.Spec.Upgrade, &v1alpha1.UpgradeRecord{})
 
 	for _, source := range snapshot.bundles() {

@@ -200,6 +200,8 @@ const (
 	Bootstrap_ACTION_JOIN        Bootstrap_Action = 2
 	// Init, on the data that the gateway serves at /restore/<rebuild_id>.
 	Bootstrap_ACTION_RESTORE Bootstrap_Action = 3
+	// Run the script, which runs kubeadm.
+	Bootstrap_ACTION_SCRIPT Bootstrap_Action = 4
 )
 
 // Enum value maps for Bootstrap_Action.
@@ -209,12 +211,14 @@ var (
 		1: "ACTION_INIT",
 		2: "ACTION_JOIN",
 		3: "ACTION_RESTORE",
+		4: "ACTION_SCRIPT",
 	}
 	Bootstrap_Action_value = map[string]int32{
 		"ACTION_UNSPECIFIED": 0,
 		"ACTION_INIT":        1,
 		"ACTION_JOIN":        2,
 		"ACTION_RESTORE":     3,
+		"ACTION_SCRIPT":      4,
 	}
 )
 
@@ -3222,8 +3226,9 @@ type Bootstrap struct {
 	VacantAddress string `protobuf:"bytes,5,opt,name=vacant_address,json=vacantAddress,proto3" json:"vacant_address,omitempty"`
 	// If set, `kubeadm init phase kubeconfig all` is run with this first. It names the host's own
 	// API server, for a kubeadm that would otherwise wait for an endpoint that nothing serves yet.
-	LocalKubeadmConfig []byte `protobuf:"bytes,6,opt,name=local_kubeadm_config,json=localKubeadmConfig,proto3" json:"local_kubeadm_config,omitempty"`
-	RebuildId          string `protobuf:"bytes,7,opt,name=rebuild_id,json=rebuildId,proto3" json:"rebuild_id,omitempty"`
+	LocalKubeadmConfig []byte  `protobuf:"bytes,6,opt,name=local_kubeadm_config,json=localKubeadmConfig,proto3" json:"local_kubeadm_config,omitempty"`
+	RebuildId          string  `protobuf:"bytes,7,opt,name=rebuild_id,json=rebuildId,proto3" json:"rebuild_id,omitempty"`
+	Script             *Script `protobuf:"bytes,8,opt,name=script,proto3" json:"script,omitempty"`
 	unknownFields      protoimpl.UnknownFields
 	sizeCache          protoimpl.SizeCache
 }
@@ -3307,6 +3312,287 @@ func (x *Bootstrap) GetRebuildId() string {
 	return ""
 }
 
+func (x *Bootstrap) GetScript() *Script {
+	if x != nil {
+		return x.Script
+	}
+	return nil
+}
+
+// Script is the cloud-config of another bootstrap provider. Its parts are carried out in the order of their fields.
+type Script struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Why there is none. The agent reports this as its failure, and changes nothing.
+	Refusal string `protobuf:"bytes,1,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// What the kubelet registers with.
+	ProviderId string `protobuf:"bytes,2,opt,name=provider_id,json=providerId,proto3" json:"provider_id,omitempty"`
+	// Lines for sh.
+	BootCommands string        `protobuf:"bytes,3,opt,name=boot_commands,json=bootCommands,proto3" json:"boot_commands,omitempty"`
+	Users        []*ScriptUser `protobuf:"bytes,4,rep,name=users,proto3" json:"users,omitempty"`
+	Files        []*ScriptFile `protobuf:"bytes,5,rep,name=files,proto3" json:"files,omitempty"`
+	Commands     string        `protobuf:"bytes,6,opt,name=commands,proto3" json:"commands,omitempty"`
+	// If set, the commands have succeeded when they have made this file, whatever their exit status.
+	SuccessFile   string `protobuf:"bytes,7,opt,name=success_file,json=successFile,proto3" json:"success_file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Script) Reset() {
+	*x = Script{}
+	mi := &file_agent_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Script) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Script) ProtoMessage() {}
+
+func (x *Script) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Script.ProtoReflect.Descriptor instead.
+func (*Script) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *Script) GetRefusal() string {
+	if x != nil {
+		return x.Refusal
+	}
+	return ""
+}
+
+func (x *Script) GetProviderId() string {
+	if x != nil {
+		return x.ProviderId
+	}
+	return ""
+}
+
+func (x *Script) GetBootCommands() string {
+	if x != nil {
+		return x.BootCommands
+	}
+	return ""
+}
+
+func (x *Script) GetUsers() []*ScriptUser {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+func (x *Script) GetFiles() []*ScriptFile {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Script) GetCommands() string {
+	if x != nil {
+		return x.Commands
+	}
+	return ""
+}
+
+func (x *Script) GetSuccessFile() string {
+	if x != nil {
+		return x.SuccessFile
+	}
+	return ""
+}
+
+type ScriptUser struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Name         string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	PasswordHash string                 `protobuf:"bytes,2,opt,name=password_hash,json=passwordHash,proto3" json:"password_hash,omitempty"`
+	LockPassword bool                   `protobuf:"varint,3,opt,name=lock_password,json=lockPassword,proto3" json:"lock_password,omitempty"`
+	Expired      bool                   `protobuf:"varint,4,opt,name=expired,proto3" json:"expired,omitempty"`
+	Gecos        string                 `protobuf:"bytes,5,opt,name=gecos,proto3" json:"gecos,omitempty"`
+	Home         string                 `protobuf:"bytes,6,opt,name=home,proto3" json:"home,omitempty"`
+	Shell        string                 `protobuf:"bytes,7,opt,name=shell,proto3" json:"shell,omitempty"`
+	PrimaryGroup string                 `protobuf:"bytes,8,opt,name=primary_group,json=primaryGroup,proto3" json:"primary_group,omitempty"`
+	Groups       []string               `protobuf:"bytes,9,rep,name=groups,proto3" json:"groups,omitempty"`
+	// Rules of sudoers, without the user's name.
+	Sudo          []string `protobuf:"bytes,10,rep,name=sudo,proto3" json:"sudo,omitempty"`
+	Keys          []string `protobuf:"bytes,11,rep,name=keys,proto3" json:"keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScriptUser) Reset() {
+	*x = ScriptUser{}
+	mi := &file_agent_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScriptUser) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScriptUser) ProtoMessage() {}
+
+func (x *ScriptUser) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScriptUser.ProtoReflect.Descriptor instead.
+func (*ScriptUser) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *ScriptUser) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ScriptUser) GetPasswordHash() string {
+	if x != nil {
+		return x.PasswordHash
+	}
+	return ""
+}
+
+func (x *ScriptUser) GetLockPassword() bool {
+	if x != nil {
+		return x.LockPassword
+	}
+	return false
+}
+
+func (x *ScriptUser) GetExpired() bool {
+	if x != nil {
+		return x.Expired
+	}
+	return false
+}
+
+func (x *ScriptUser) GetGecos() string {
+	if x != nil {
+		return x.Gecos
+	}
+	return ""
+}
+
+func (x *ScriptUser) GetHome() string {
+	if x != nil {
+		return x.Home
+	}
+	return ""
+}
+
+func (x *ScriptUser) GetShell() string {
+	if x != nil {
+		return x.Shell
+	}
+	return ""
+}
+
+func (x *ScriptUser) GetPrimaryGroup() string {
+	if x != nil {
+		return x.PrimaryGroup
+	}
+	return ""
+}
+
+func (x *ScriptUser) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *ScriptUser) GetSudo() []string {
+	if x != nil {
+		return x.Sudo
+	}
+	return nil
+}
+
+func (x *ScriptUser) GetKeys() []string {
+	if x != nil {
+		return x.Keys
+	}
+	return nil
+}
+
+type ScriptFile struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          *ManagedFile           `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	Append        bool                   `protobuf:"varint,2,opt,name=append,proto3" json:"append,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScriptFile) Reset() {
+	*x = ScriptFile{}
+	mi := &file_agent_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScriptFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScriptFile) ProtoMessage() {}
+
+func (x *ScriptFile) ProtoReflect() protoreflect.Message {
+	mi := &file_agent_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScriptFile.ProtoReflect.Descriptor instead.
+func (*ScriptFile) Descriptor() ([]byte, []int) {
+	return file_agent_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *ScriptFile) GetFile() *ManagedFile {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
+func (x *ScriptFile) GetAppend() bool {
+	if x != nil {
+		return x.Append
+	}
+	return false
+}
+
 type File struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -3318,7 +3604,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_agent_proto_msgTypes[38]
+	mi := &file_agent_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3330,7 +3616,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_agent_proto_msgTypes[38]
+	mi := &file_agent_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3343,7 +3629,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_agent_proto_rawDescGZIP(), []int{38}
+	return file_agent_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *File) GetPath() string {
@@ -3626,7 +3912,7 @@ const file_agent_proto_rawDesc = "" +
 	"\bArtifact\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\x12\x12\n" +
-	"\x04size\x18\x03 \x01(\x03R\x04size\"\x87\x03\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\"\xcc\x03\n" +
 	"\tBootstrap\x12\x19\n" +
 	"\bclaim_id\x18\x01 \x01(\tR\aclaimId\x12:\n" +
 	"\x06action\x18\x02 \x01(\x0e2\".hostler.agent.v1.Bootstrap.ActionR\x06action\x12%\n" +
@@ -3635,12 +3921,41 @@ const file_agent_proto_rawDesc = "" +
 	"\x0evacant_address\x18\x05 \x01(\tR\rvacantAddress\x120\n" +
 	"\x14local_kubeadm_config\x18\x06 \x01(\fR\x12localKubeadmConfig\x12\x1d\n" +
 	"\n" +
-	"rebuild_id\x18\a \x01(\tR\trebuildId\"V\n" +
+	"rebuild_id\x18\a \x01(\tR\trebuildId\x120\n" +
+	"\x06script\x18\b \x01(\v2\x18.hostler.agent.v1.ScriptR\x06script\"i\n" +
 	"\x06Action\x12\x16\n" +
 	"\x12ACTION_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vACTION_INIT\x10\x01\x12\x0f\n" +
 	"\vACTION_JOIN\x10\x02\x12\x12\n" +
-	"\x0eACTION_RESTORE\x10\x03\"H\n" +
+	"\x0eACTION_RESTORE\x10\x03\x12\x11\n" +
+	"\rACTION_SCRIPT\x10\x04\"\x8f\x02\n" +
+	"\x06Script\x12\x18\n" +
+	"\arefusal\x18\x01 \x01(\tR\arefusal\x12\x1f\n" +
+	"\vprovider_id\x18\x02 \x01(\tR\n" +
+	"providerId\x12#\n" +
+	"\rboot_commands\x18\x03 \x01(\tR\fbootCommands\x122\n" +
+	"\x05users\x18\x04 \x03(\v2\x1c.hostler.agent.v1.ScriptUserR\x05users\x122\n" +
+	"\x05files\x18\x05 \x03(\v2\x1c.hostler.agent.v1.ScriptFileR\x05files\x12\x1a\n" +
+	"\bcommands\x18\x06 \x01(\tR\bcommands\x12!\n" +
+	"\fsuccess_file\x18\a \x01(\tR\vsuccessFile\"\xa9\x02\n" +
+	"\n" +
+	"ScriptUser\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
+	"\rpassword_hash\x18\x02 \x01(\tR\fpasswordHash\x12#\n" +
+	"\rlock_password\x18\x03 \x01(\bR\flockPassword\x12\x18\n" +
+	"\aexpired\x18\x04 \x01(\bR\aexpired\x12\x14\n" +
+	"\x05gecos\x18\x05 \x01(\tR\x05gecos\x12\x12\n" +
+	"\x04home\x18\x06 \x01(\tR\x04home\x12\x14\n" +
+	"\x05shell\x18\a \x01(\tR\x05shell\x12#\n" +
+	"\rprimary_group\x18\b \x01(\tR\fprimaryGroup\x12\x16\n" +
+	"\x06groups\x18\t \x03(\tR\x06groups\x12\x12\n" +
+	"\x04sudo\x18\n" +
+	" \x03(\tR\x04sudo\x12\x12\n" +
+	"\x04keys\x18\v \x03(\tR\x04keys\"W\n" +
+	"\n" +
+	"ScriptFile\x121\n" +
+	"\x04file\x18\x01 \x01(\v2\x1d.hostler.agent.v1.ManagedFileR\x04file\x12\x16\n" +
+	"\x06append\x18\x02 \x01(\bR\x06append\"H\n" +
 	"\x04File\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04mode\x18\x02 \x01(\rR\x04mode\x12\x18\n" +
@@ -3668,7 +3983,7 @@ func file_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 42)
 var file_agent_proto_goTypes = []any{
 	(Permit)(0),                   // 0: hostler.agent.v1.Permit
 	(ConfigReport_State)(0),       // 1: hostler.agent.v1.ConfigReport.State
@@ -3712,13 +4027,16 @@ var file_agent_proto_goTypes = []any{
 	(*Install)(nil),               // 39: hostler.agent.v1.Install
 	(*Artifact)(nil),              // 40: hostler.agent.v1.Artifact
 	(*Bootstrap)(nil),             // 41: hostler.agent.v1.Bootstrap
-	(*File)(nil),                  // 42: hostler.agent.v1.File
-	(*timestamppb.Timestamp)(nil), // 43: google.protobuf.Timestamp
+	(*Script)(nil),                // 42: hostler.agent.v1.Script
+	(*ScriptUser)(nil),            // 43: hostler.agent.v1.ScriptUser
+	(*ScriptFile)(nil),            // 44: hostler.agent.v1.ScriptFile
+	(*File)(nil),                  // 45: hostler.agent.v1.File
+	(*timestamppb.Timestamp)(nil), // 46: google.protobuf.Timestamp
 }
 var file_agent_proto_depIdxs = []int32{
 	9,  // 0: hostler.agent.v1.EnrolRequest.hardware:type_name -> hostler.agent.v1.Hardware
 	35, // 1: hostler.agent.v1.SnapshotPiece.order:type_name -> hostler.agent.v1.SnapshotOrder
-	43, // 2: hostler.agent.v1.Report.sent_at:type_name -> google.protobuf.Timestamp
+	46, // 2: hostler.agent.v1.Report.sent_at:type_name -> google.protobuf.Timestamp
 	9,  // 3: hostler.agent.v1.Report.hardware:type_name -> hostler.agent.v1.Hardware
 	16, // 4: hostler.agent.v1.Report.facts:type_name -> hostler.agent.v1.Facts
 	17, // 5: hostler.agent.v1.Report.problems:type_name -> hostler.agent.v1.Problem
@@ -3729,7 +4047,7 @@ var file_agent_proto_depIdxs = []int32{
 	1,  // 10: hostler.agent.v1.ConfigReport.state:type_name -> hostler.agent.v1.ConfigReport.State
 	0,  // 11: hostler.agent.v1.ConfigReport.needs:type_name -> hostler.agent.v1.Permit
 	14, // 12: hostler.agent.v1.MemberReport.etcd:type_name -> hostler.agent.v1.Etcd
-	43, // 13: hostler.agent.v1.MemberReport.certificates_expire:type_name -> google.protobuf.Timestamp
+	46, // 13: hostler.agent.v1.MemberReport.certificates_expire:type_name -> google.protobuf.Timestamp
 	15, // 14: hostler.agent.v1.Etcd.members:type_name -> hostler.agent.v1.EtcdMember
 	2,  // 15: hostler.agent.v1.Work.phase:type_name -> hostler.agent.v1.Work.Phase
 	19, // 16: hostler.agent.v1.Work.software:type_name -> hostler.agent.v1.Software
@@ -3760,20 +4078,24 @@ var file_agent_proto_depIdxs = []int32{
 	40, // 41: hostler.agent.v1.Install.cni_plugins:type_name -> hostler.agent.v1.Artifact
 	40, // 42: hostler.agent.v1.Install.images:type_name -> hostler.agent.v1.Artifact
 	3,  // 43: hostler.agent.v1.Bootstrap.action:type_name -> hostler.agent.v1.Bootstrap.Action
-	42, // 44: hostler.agent.v1.Bootstrap.files:type_name -> hostler.agent.v1.File
-	4,  // 45: hostler.agent.v1.Gateway.Enrol:input_type -> hostler.agent.v1.EnrolRequest
-	5,  // 46: hostler.agent.v1.Gateway.Renew:input_type -> hostler.agent.v1.RenewRequest
-	10, // 47: hostler.agent.v1.Gateway.Attach:input_type -> hostler.agent.v1.Report
-	6,  // 48: hostler.agent.v1.Gateway.PutSnapshot:input_type -> hostler.agent.v1.SnapshotPiece
-	8,  // 49: hostler.agent.v1.Gateway.Enrol:output_type -> hostler.agent.v1.Identity
-	8,  // 50: hostler.agent.v1.Gateway.Renew:output_type -> hostler.agent.v1.Identity
-	20, // 51: hostler.agent.v1.Gateway.Attach:output_type -> hostler.agent.v1.Assignment
-	7,  // 52: hostler.agent.v1.Gateway.PutSnapshot:output_type -> hostler.agent.v1.SnapshotReceipt
-	49, // [49:53] is the sub-list for method output_type
-	45, // [45:49] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	45, // 44: hostler.agent.v1.Bootstrap.files:type_name -> hostler.agent.v1.File
+	42, // 45: hostler.agent.v1.Bootstrap.script:type_name -> hostler.agent.v1.Script
+	43, // 46: hostler.agent.v1.Script.users:type_name -> hostler.agent.v1.ScriptUser
+	44, // 47: hostler.agent.v1.Script.files:type_name -> hostler.agent.v1.ScriptFile
+	27, // 48: hostler.agent.v1.ScriptFile.file:type_name -> hostler.agent.v1.ManagedFile
+	4,  // 49: hostler.agent.v1.Gateway.Enrol:input_type -> hostler.agent.v1.EnrolRequest
+	5,  // 50: hostler.agent.v1.Gateway.Renew:input_type -> hostler.agent.v1.RenewRequest
+	10, // 51: hostler.agent.v1.Gateway.Attach:input_type -> hostler.agent.v1.Report
+	6,  // 52: hostler.agent.v1.Gateway.PutSnapshot:input_type -> hostler.agent.v1.SnapshotPiece
+	8,  // 53: hostler.agent.v1.Gateway.Enrol:output_type -> hostler.agent.v1.Identity
+	8,  // 54: hostler.agent.v1.Gateway.Renew:output_type -> hostler.agent.v1.Identity
+	20, // 55: hostler.agent.v1.Gateway.Attach:output_type -> hostler.agent.v1.Assignment
+	7,  // 56: hostler.agent.v1.Gateway.PutSnapshot:output_type -> hostler.agent.v1.SnapshotReceipt
+	53, // [53:57] is the sub-list for method output_type
+	49, // [49:53] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_agent_proto_init() }
@@ -3801,7 +4123,7 @@ func file_agent_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agent_proto_rawDesc), len(file_agent_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   39,
+			NumMessages:   42,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,6 +22,10 @@ var kubeadmCommands = map[wire.Bootstrap_Action][]string{
 
 // Bootstrap runs kubeadm. When it returns nil, the node survives a power cut.
 func (n *Node) Bootstrap(ctx context.Context, order *wire.Bootstrap) error {
+	if order.GetAction() == wire.Bootstrap_ACTION_SCRIPT {
+		return n.runScript(ctx, order.GetScript())
+	}
+
 	arguments, known := kubeadmCommands[order.GetAction()]
 	if !known {
 		return fmt.Errorf("this agent does not know the bootstrap action %s: install a newer hostler-agent", order.GetAction())
@@ -94,13 +98,18 @@ func (n *Node) checkVacant(ctx context.Context, text string) error {
 	return n.CheckVacant(ctx, address)
 }
 
-func (n *Node) writeFiles(order *wire.Bootstrap) error {
-	planned := intent{
+// kubeadmIntent is what kubeadm and the kubelet change.
+func (n *Node) kubeadmIntent() intent {
+	return intent{
 		folders:    kubeletFolders,
 		byproducts: byproducts,
 		// The bridge plugin turns on IPv6 forwarding when pods have such addresses.
 		settings: slices.Concat(nodeSettings, n.forwardingSettings(ipv6Forwarding, "ipv6")),
 	}
+}
+
+func (n *Node) writeFiles(order *wire.Bootstrap) error {
+	planned := n.kubeadmIntent()
 
 	for _, file := range order.GetFiles() {
 		if err := n.checkPath(file.GetPath()); err != nil {
@@ -178,7 +187,7 @@ func (n *Node) removeCredentials() error {
 }
 
 func (n *Node) removeConfigs() error {
-	return errors.Join(n.removeOwn(kubeadmConfig), n.removeOwn(localConfig))
+	return errors.Join(n.removeOwn(kubeadmConfig), n.removeOwn(localConfig), n.removeOwn(scriptFile))
 }
 
 // removeAttempt spares what the user put in /etc/kubernetes meanwhile, which may be the cure for the failure.

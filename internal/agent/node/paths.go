@@ -25,6 +25,9 @@ const (
 	etcdManifest     = kubernetesFolder + "/manifests/etcd.yaml"
 	kubeadmConfig    = state.Path + "/kubeadm.yaml"
 	localConfig      = state.Path + "/kubeadm-local.yaml"
+	scriptFile       = state.Path + "/script.sh"
+	identityDropIn   = unitFolder + "/kubelet.service.d/11-hostler-identity.conf"
+	sudoersFile      = "/etc/sudoers.d/90-hostler-users"
 	backupFolder     = state.Path + "/originals"
 
 	containerdUnit = "containerd.service"

@@ -100,7 +100,9 @@ func (w *Worker) bootstrap(ctx context.Context, order *wire.Bootstrap) error {
 		// An order to leave that came since the decision may already have been answered: no kubeadm runs.
 		if begun = !overtaken(Bootstrap, claim); begun {
 			advance(claim, journal.Bootstrapping)
-			claim.Attempted, claim.Attempt = true, &journal.Attempt{Init: order.GetAction() != wire.Bootstrap_ACTION_JOIN}
+			// What a script starts may serve others before the script ends, so it never counts as an init.
+			inits := order.GetAction() == wire.Bootstrap_ACTION_INIT || order.GetAction() == wire.Bootstrap_ACTION_RESTORE
+			claim.Attempted, claim.Attempt = true, &journal.Attempt{Init: inits}
 		}
 	})
 	if err != nil || !begun {
