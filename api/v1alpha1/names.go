@@ -55,6 +55,12 @@ const (
 	// MovedAnnotation is on an object that is deleted while what it stands for lives on. clusterctl sets it too.
 	MovedAnnotation = "clusterctl.cluster.x-k8s.io/delete-for-move"
 
+	// InstallationAnnotation on a Host is the ID of the installation that enrolled it. No other takes the Host in a move.
+	InstallationAnnotation = "hostler.dev/installation"
+
+	// MoveLabel has `clusterctl move` take an object that no Cluster owns.
+	MoveLabel = "clusterctl.cluster.x-k8s.io/move"
+
 	// FenceAnnotation on a Host names a claim that was given up. Writing it moves the Host's version,
 	// so that the claim cannot land late.
 	FenceAnnotation = "hostler.dev/abandoned-claim"

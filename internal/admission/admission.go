@@ -29,6 +29,17 @@ type Hook struct {
 	Handler  http.Handler
 	// Conditions let the API server decide that a request needs no call.
 	Conditions []admissionv1.MatchCondition
+	// Optional lets a request pass when no server answers.
+	Optional bool
+}
+
+// FailurePolicy says what becomes of a request when no server answers.
+func (h Hook) FailurePolicy() *admissionv1.FailurePolicyType {
+	if h.Optional {
+		return new(admissionv1.Ignore)
+	}
+
+	return new(admissionv1.Fail)
 }
 
 // Purpose is what a hook does to a request.
@@ -44,6 +55,8 @@ const (
 	Guard Purpose = "guard"
 	// Protect refuses that for as long as its cluster is protected.
 	Protect Purpose = "protect"
+	// Receive refuses to create it.
+	Receive Purpose = "receive"
 )
 
 // Name is unique among the hooks, and is also the path that serves it.
@@ -54,8 +67,13 @@ func (h Hook) Name() string {
 // Rules say which requests the hook sees. Status is not among them.
 func (h Hook) Rules() []admissionv1.RuleWithOperations {
 	operations := []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
-	if h.Purpose == Guard || h.Purpose == Protect {
+
+	switch h.Purpose {
+	case Guard, Protect:
 		operations = []admissionv1.OperationType{admissionv1.Delete}
+	case Receive:
+		operations = []admissionv1.OperationType{admissionv1.Create}
+	case Default, Check:
 	}
 
 	return []admissionv1.RuleWithOperations{{
@@ -66,10 +84,10 @@ func (h Hook) Rules() []admissionv1.RuleWithOperations {
 	}}
 }
 
-// Hooks returns every webhook. The reader must not cache: a bundle may be a moment old.
-func Hooks(scheme *runtime.Scheme, live client.Reader) []Hook {
+// Hooks returns every webhook. The client must not cache: a bundle may be a moment old.
+func Hooks(live client.Client, surroundings Surroundings) []Hook {
 	ours, theirs := v1alpha1.GroupVersion.WithResource, clusterv1.GroupVersion.WithResource
-	rules := rules{live: live}
+	scheme, rules := live.Scheme(), rules{live: live, Surroundings: surroundings}
 
 	pools := validating(scheme, ours("nodeconfigpools"), rules.nodeConfigPool)
 	pools.Conditions = []admissionv1.MatchCondition{widensControlPlane}
@@ -80,8 +98,8 @@ func Hooks(scheme *runtime.Scheme, live client.Reader) []Hook {
 	kubeconfigs := validating(scheme, corev1.SchemeGroupVersion.WithResource("secrets"), alone(kubeconfig))
 	kubeconfigs.Conditions = []admissionv1.MatchCondition{namesKubeconfig}
 
-	return append(protectionHooks(scheme, live), []Hook{
-		hosts, kubeconfigs,
+	return surroundings.fit(append(protectionHooks(scheme, live), []Hook{
+		hosts, kubeconfigs, arrivals(scheme, surroundings.Installation),
 		{Resource: ours("controlplanes"), Purpose: Default, Handler: admission.WithDefaulter(scheme, versionDefaulter{})},
 		validating(scheme, ours("controlplanes"), rules.controlPlane),
 		validating(scheme, ours("controlplanetemplates"), alone(controlPlaneTemplate)),
@@ -106,7 +124,7 @@ func Hooks(scheme *runtime.Scheme, live client.Reader) []Hook {
 		{Resource: ours("hostmachines"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*v1alpha1.HostMachine]{live})},
 		{Resource: ours("nodeconfigrevisions"), Purpose: Guard, Handler: admission.WithValidator(scheme, revisionInUse{live})},
 		{Resource: theirs("machines"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*clusterv1.Machine]{live})},
-	}...)
+	}...))
 }
 
 // check returns an object's faults. For a new object, before is nil.

@@ -31,8 +31,10 @@ func (r rules) cluster(ctx context.Context, before, after *clusterv1.Cluster) fi
 	}
 
 	switch endpoint := after.Spec.ControlPlaneEndpoint; {
-	case len(ownClass(after)) > 0:
+	case !r.ForeignCore && len(ownClass(after)) > 0:
 		return ownClass(after)
+	case !ours(after) && before == nil:
+		return r.stockCluster(ctx, after)
 	case !ours(after):
 		return nil
 	case !ours(before):
@@ -55,6 +57,15 @@ func (r rules) cluster(ctx context.Context, before, after *clusterv1.Cluster) fi
 	}
 
 	return reach.firstEndpoint()
+}
+
+func (r rules) stockCluster(ctx context.Context, cluster *clusterv1.Cluster) field.ErrorList {
+	reach, err := r.reachOf(ctx, cluster)
+	if err != nil {
+		return field.ErrorList{field.InternalError(spec, err)}
+	}
+
+	return reach.stock(spec.Child("controlPlaneRef"))
 }
 
 func (r rules) newCluster(ctx context.Context, cluster *clusterv1.Cluster) field.ErrorList {
@@ -100,6 +111,10 @@ func (r rules) hostCluster(ctx context.Context, before, after *v1alpha1.HostClus
 
 	reach.site = after
 	path := spec.Child("virtualIP")
+
+	if faults := reach.stock(path); len(faults) > 0 {
+		return faults
+	}
 
 	if after.Spec.VirtualIP == "" {
 		return reach.stable(path)

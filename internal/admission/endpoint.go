@@ -73,6 +73,21 @@ func (r reach) stable(path *field.Path) field.ErrorList {
 		"create the HostCluster %s with a virtualIP or a controlPlaneEndpoint, or keep to 1 replica", replicas, r.controlPlane.Name, r.site.Name))}
 }
 
+// stock refuses what would leave another provider's control plane without an endpoint.
+func (r reach) stock(path *field.Path) field.ErrorList {
+	if r.cluster == nil || r.site == nil || r.site.Spec.VirtualIP == "" {
+		return nil
+	}
+
+	reference := r.cluster.Spec.ControlPlaneRef
+	if !reference.IsDefined() || reconcile.RefersTo(reference, v1alpha1.ControlPlaneKind) {
+		return nil
+	}
+
+	return field.ErrorList{field.Forbidden(path, fmt.Sprintf("the agents keep a virtual IP only for Hostler's ControlPlane; for a %s, "+
+		"give the HostCluster %s a controlPlaneEndpoint, served by a balancer or by kube-vip", reference.Kind, r.site.Name))}
+}
+
 // virtualIP refuses one that does not go with the Cluster's network.
 func (r reach) virtualIP(path *field.Path) field.ErrorList {
 	if r.cluster == nil || r.site == nil || r.site.Spec.VirtualIP == "" {

@@ -3,6 +3,7 @@ package admission
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -56,6 +57,12 @@ func (r rules) poolUpgrade(ctx context.Context, before, after *clusterv1.Machine
 
 	if controlPlane == nil {
 		return nil
+	}
+
+	if r.InPlace != nil && versions.WorkersInPlace(after) {
+		if err := r.InPlace(ctx); err != nil {
+			return refusal(path, fmt.Errorf("%w; %s", err, versions.Otherwise))
+		}
 	}
 
 	// Cluster API would replace the machines for the rest, and say nothing.

@@ -18,6 +18,8 @@ import (
 
 // rules are the checks that read other objects.
 type rules struct {
+	Surroundings
+
 	live client.Reader
 }
 

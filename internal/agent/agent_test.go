@@ -20,6 +20,18 @@ func agentOn(m *machine) agent.Agent {
 	return agent.Agent{Disk: m.disk, System: m, Logger: slog.New(slog.DiscardHandler)}
 }
 
+func keeperOn(t *testing.T, m *machine) *identity.Keeper {
+	t.Helper()
+
+	folder, err := state.Open(m.disk.Path(state.Path))
+	require.NoError(t, err)
+
+	keeper, err := identity.NewKeeper(folder, agentOn(m).Logger)
+	require.NoError(t, err)
+
+	return keeper
+}
+
 func start(t *testing.T, m *machine) (stop func()) {
 	t.Helper()
 

@@ -42,6 +42,8 @@ type gateway struct {
 	seen  traffic
 	// revoked refuses every certificate, until the host enrols again.
 	revoked bool
+	// successor is named in those refusals.
+	successor string
 	// loseReplies is the number of enrolments that take effect but answer with an error.
 	loseReplies int
 }
@@ -75,6 +77,13 @@ func newGateway(t *testing.T) *gateway {
 	}
 	g.authority, err = g.sign(g.authority, key.Public())
 	require.NoError(t, err)
+	g.serve(t)
+
+	return g
+}
+
+func (g *gateway) serve(t *testing.T) {
+	t.Helper()
 
 	routes := http.NewServeMux()
 	routes.Handle(wire.NewGatewayHandler(g))
@@ -86,12 +95,10 @@ func newGateway(t *testing.T) *gateway {
 	g.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
 	g.TLS = &tls.Config{
 		ClientAuth:   tls.RequestClientCert,
-		Certificates: []tls.Certificate{{Certificate: [][]byte{g.authority.Raw}, PrivateKey: key}},
+		Certificates: []tls.Certificate{{Certificate: [][]byte{g.authority.Raw}, PrivateKey: g.key}},
 	}
 	g.StartTLS()
 	t.Cleanup(g.Close)
-
-	return g
 }
 
 func (g *gateway) authenticate(next http.Handler) http.Handler {
@@ -109,8 +116,17 @@ func (g *gateway) authenticate(next http.Handler) http.Handler {
 
 		g.mutex.Lock()
 		g.seen.callers = append(g.seen.callers, from)
-		refused := g.revoked || from.certificate == nil
+		refused, successor := g.revoked || from.certificate == nil, g.successor
 		g.mutex.Unlock()
+
+		if successor != "" {
+			refusal := connect.NewError(connect.CodeUnauthenticated, errors.New("the host was removed, or moved"))
+			refusal.Meta().Set(wire.SuccessorHeader, successor)
+
+			_ = connect.NewErrorWriter().Write(response, request, refusal)
+
+			return
+		}
 
 		if refused {
 			http.Error(response, "the host was removed", http.StatusUnauthorized)

@@ -162,12 +162,7 @@ func TestServerIsReachedOverANewConnectionEachTime(t *testing.T) {
 	m, g := newMachine(t), newGateway(t)
 	mustEnrol(t, enrolment(m, g))
 
-	folder, err := state.Open(m.disk.Path(state.Path))
-	require.NoError(t, err)
-
-	keeper, err := identity.NewKeeper(folder, agentOn(m).Logger)
-	require.NoError(t, err)
-
+	keeper := keeperOn(t, m)
 	require.NoError(t, keeper.Reach(t.Context()))
 	first := g.traffic().lastCaller()
 

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -220,6 +221,8 @@ func (g *Gateway) createHost(
 		ObjectMeta: metav1.ObjectMeta{Namespace: applicant.token.Namespace, Name: applicant.name, Labels: record.Labels, Annotations: record.Annotations},
 		Spec:       v1alpha1.HostSpec{ID: id, KeyFingerprint: applicant.fingerprint, Hardware: applicant.hardware, Claim: record.Claim},
 	}
+
+	host.Annotations = labels.Merge(host.Annotations, labels.Set{v1alpha1.InstallationAnnotation: g.Installation.ID})
 
 	if record.Claim != nil {
 		host.OwnerReferences = secret.OwnerReferences

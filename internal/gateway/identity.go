@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/installation"
 	"hostler.dev/hostler/internal/pki"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/wire"
@@ -47,8 +48,20 @@ func unavailable(ctx context.Context, err error) error {
 	return refuse(connect.CodeUnavailable, "the server cannot answer just now; its log has the cause")
 }
 
-func revoked(name string) error {
-	return refuse(connect.CodeUnauthenticated, "host %s was removed from the server; run a new join line to enrol it again", name)
+// dismiss refuses a host that is not here, and names the server that may have it. A move cannot be told from a removal: that server decides.
+func (g *Gateway) dismiss(ctx context.Context, name string) error {
+	successor, err := installation.SuccessorNote.Read(ctx, g.Live)
+	if err != nil {
+		return unavailable(ctx, err)
+	}
+
+	refusal := connect.NewError(connect.CodeUnauthenticated,
+		fmt.Errorf("host %s was removed from the server; run a new join line to enrol it again", name))
+	if successor.URL != "" {
+		refusal.Meta().Set(wire.SuccessorHeader, successor.URL)
+	}
+
+	return refusal
 }
 
 // authenticate returns the caller's Host and key. It reads past the cache, so that removal revokes at once.
@@ -79,7 +92,7 @@ func (g *Gateway) authenticate(ctx context.Context) (*v1alpha1.Host, crypto.Publ
 			g.Stranger(ctx, client.ObjectKey{Namespace: namespace, Name: name})
 		}
 
-		return nil, nil, revoked(name)
+		return nil, nil, g.dismiss(ctx, name)
 	}
 
 	return host, certificate.PublicKey, nil

@@ -23,6 +23,9 @@ const (
 	// startupGrace gives agents time to return before a gateway that has just started calls them lost.
 	startupGrace = 30 * time.Second
 
+	// expiredLeaseLife is how long the Lease of a replica that is gone is kept. A pod's name never comes back.
+	expiredLeaseLife = time.Hour
+
 	// expiredTokenLife keeps a token's Secret for a while, so that a late host is told that it expired.
 	expiredTokenLife = 24 * time.Hour
 )
@@ -43,7 +46,7 @@ func (g *Gateway) keepPresence(ctx context.Context) {
 
 		err := g.renewLease(ctx)
 		if err == nil && g.Clock.Since(started) >= startupGrace {
-			err = errors.Join(g.sweepHosts(ctx), g.sweepTokens(ctx))
+			err = errors.Join(g.sweepHosts(ctx), g.sweepTokens(ctx), g.sweepLeases(ctx))
 		}
 
 		if err != nil && ctx.Err() == nil && !reconcile.IsStale(err) {
@@ -125,4 +128,18 @@ func (g *Gateway) sweepTokens(ctx context.Context) error {
 	}
 
 	return nil
+}
+
+func (g *Gateway) sweepLeases(ctx context.Context) error {
+	var leases coordinationv1.LeaseList
+
+	err := g.Client.List(ctx, &leases, client.InNamespace(v1alpha1.SystemNamespace), client.MatchingLabels{v1alpha1.PurposeLabel: v1alpha1.PurposeGateway})
+
+	for _, lease := range leases.Items {
+		if renewed := lease.Spec.RenewTime; renewed != nil && g.Clock.Since(renewed.Time) > expiredLeaseLife {
+			err = errors.Join(err, client.IgnoreNotFound(g.Client.Delete(ctx, &lease, client.Preconditions{ResourceVersion: &lease.ResourceVersion})))
+		}
+	}
+
+	return err
 }

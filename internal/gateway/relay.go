@@ -111,7 +111,7 @@ func (s *session) refresh(ctx context.Context) error {
 	}
 
 	if !isHost(host, s.host.Spec.ID) {
-		return revoked(s.host.Name)
+		return s.dismiss(ctx, s.host.Name)
 	}
 
 	s.host = host

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -21,14 +22,16 @@ import (
 	"hostler.dev/hostler/internal/reconcile"
 )
 
-// AddressName is that of the ConfigMap that holds the Address.
-const AddressName = "gateway"
-
 const (
-	secretName = "installation"
+	// AddressName is that of the ConfigMap that holds the Address.
+	AddressName = "gateway"
+	// SecretName is that of the Secret that holds the Installation.
+	SecretName = "installation"
 
 	formatVersion = "1"
 )
+
+var secretKey = client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: SecretName}
 
 // Installation is one Hostler.
 type Installation struct {
@@ -43,8 +46,16 @@ type Installation struct {
 
 // Ensure reads the installation, and makes it first if this is a new one. The client must not cache.
 func Ensure(ctx context.Context, live client.Client, now time.Time) (*Installation, error) {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.SystemNamespace}}
-	if err := client.IgnoreAlreadyExists(live.Create(ctx, namespace)); err != nil {
+	if stored, err := Read(ctx, live); !apierrors.IsNotFound(err) {
+		return stored, err
+	}
+
+	namespace, err := reconcile.Find[corev1.Namespace](ctx, live, "", v1alpha1.SystemNamespace)
+	if namespace == nil && err == nil {
+		err = client.IgnoreAlreadyExists(live.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.SystemNamespace}}))
+	}
+
+	if err != nil {
 		return nil, err
 	}
 
@@ -57,14 +68,19 @@ func Ensure(ctx context.Context, live client.Client, now time.Time) (*Installati
 		return nil, err
 	}
 
+	return Read(ctx, live)
+}
+
+// Read returns the stored installation.
+func Read(ctx context.Context, live client.Reader) (*Installation, error) {
 	var stored corev1.Secret
-	if err := live.Get(ctx, client.ObjectKeyFromObject(secret), &stored); err != nil {
+	if err := live.Get(ctx, secretKey, &stored); err != nil {
 		return nil, err
 	}
 
 	installation, err := parse(stored.Data)
 	if err != nil {
-		return nil, fmt.Errorf("reading the Secret %s/%s: %w", stored.Namespace, stored.Name, err)
+		return nil, fmt.Errorf("reading the Secret %s: %w", secretKey, err)
 	}
 
 	return installation, nil
@@ -74,7 +90,7 @@ func Ensure(ctx context.Context, live client.Client, now time.Time) (*Installati
 // time that the server's data does not know of. It goes by the clock, since one backup may be restored twice.
 func (i *Installation) StartEpoch(ctx context.Context, live client.Client, now time.Time) error {
 	var stored corev1.Secret
-	if err := live.Get(ctx, client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: secretName}, &stored); err != nil {
+	if err := live.Get(ctx, secretKey, &stored); err != nil {
 		return err
 	}
 
@@ -88,7 +104,7 @@ func generate(now time.Time) (*corev1.Secret, error) {
 	_, gatewayKey, keyErr := pki.NewKey()
 
 	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: secretName},
+		ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: SecretName},
 		Data: map[string][]byte{
 			"format": []byte(formatVersion), "id": []byte(reconcile.NewID()), "epoch": []byte("1"),
 			"ca.crt": certificate, "ca.key": key, "gateway.key": gatewayKey,

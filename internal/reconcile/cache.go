@@ -103,10 +103,11 @@ func AddIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 // CacheOptions keep the cache to Hostler's own Secrets and Leases. Other Secrets are read live.
 func CacheOptions() cache.Options {
 	ours := cache.ByObject{Label: byPurpose(selection.Exists)}
+	leases := cache.ByObject{Label: ours.Label, Namespaces: map[string]cache.Config{v1alpha1.SystemNamespace: {}}}
 
 	return cache.Options{
 		DefaultTransform: cache.TransformStripManagedFields(),
-		ByObject:         map[client.Object]cache.ByObject{&corev1.Secret{}: ours, &coordinationv1.Lease{}: ours},
+		ByObject:         map[client.Object]cache.ByObject{&corev1.Secret{}: ours, &coordinationv1.Lease{}: leases},
 	}
 }
 

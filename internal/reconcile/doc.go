@@ -14,6 +14,7 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	addonsv1 "sigs.k8s.io/cluster-api/api/addons/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 
 	"hostler.dev/hostler/api/v1alpha1"
 )
@@ -38,7 +39,7 @@ func NewScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(
 		clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme,
-		clusterv1.AddToScheme, addonsv1.AddToScheme, v1alpha1.AddToScheme,
+		clusterv1.AddToScheme, addonsv1.AddToScheme, runtimev1.AddToScheme, v1alpha1.AddToScheme,
 	)
 	utilruntime.Must(builder.AddToScheme(scheme))
 

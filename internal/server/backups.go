@@ -37,7 +37,7 @@ func (s *server) startBackups(ctx context.Context, epoch int64) error {
 		return err
 	}
 
-	changed, err := s.follow(ctx, string(schedule.SettingsNote))
+	changed, err := s.follow(ctx, configMaps, string(schedule.SettingsNote))
 	if err != nil {
 		return err
 	}

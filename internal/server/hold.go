@@ -5,14 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/client-go/kubernetes"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/installation"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/settle"
@@ -37,7 +32,7 @@ func (s *server) hold(ctx context.Context, installed *installation.Installation)
 		return first, err
 	}
 
-	changed, err := s.follow(ctx, string(settle.Note))
+	changed, err := s.follow(ctx, configMaps, string(settle.Note))
 	if err != nil {
 		return false, err
 	}
@@ -79,38 +74,11 @@ func (s *server) freeze(ctx context.Context) error {
 }
 
 func (s *server) noteStranger(ctx context.Context, host client.ObjectKey) {
-	if s.gate.Open() {
+	if s.plane == nil || s.gate.Open() {
 		return
 	}
 
 	if err := settle.NoteStranger(ctx, s.live, host); err != nil && !reconcile.IsStale(err) && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Cannot record an agent that the backup lacks", "host", host.String())
 	}
-}
-
-// follow signals each change of a ConfigMap in the installation's namespace, until ctx ends.
-func (s *server) follow(ctx context.Context, name string) (<-chan struct{}, error) {
-	clientset, err := kubernetes.NewForConfig(s.config)
-	if err != nil {
-		return nil, err
-	}
-
-	changed := make(chan struct{}, 1)
-	signal := func(any) {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}
-
-	_, informer := toolscache.NewInformerWithOptions(toolscache.InformerOptions{
-		ObjectType: &corev1.ConfigMap{},
-		ListerWatcher: toolscache.NewListWatchFromClient(clientset.CoreV1().RESTClient(), "configmaps", v1alpha1.SystemNamespace,
-			fields.OneTermEqualSelector("metadata.name", name)),
-		Handler: toolscache.ResourceEventHandlerFuncs{AddFunc: signal, DeleteFunc: signal, UpdateFunc: func(_, object any) { signal(object) }},
-	})
-
-	go informer.RunWithContext(ctx)
-
-	return changed, nil
 }

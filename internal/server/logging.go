@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"log/slog"
 	"slices"
@@ -19,8 +20,11 @@ import (
 
 // LogTo sends the log of the whole process to a writer. Unless it is verbose, the embedded
 // Kubernetes API speaks only as it dies, and Cluster API only of what went wrong.
-func LogTo(out io.Writer, verbose bool) error {
-	handler := slog.NewTextHandler(out, nil)
+func LogTo(out io.Writer, format string, verbose bool) error {
+	handler, known := map[string]slog.Handler{"text": slog.NewTextHandler(out, nil), "json": slog.NewJSONHandler(out, nil)}[format]
+	if !known {
+		return fmt.Errorf("--log-format takes text or json, not %q", format)
+	}
 
 	if verbose {
 		klog.SetLogger(logr.FromSlogHandler(handler))
@@ -42,7 +46,7 @@ var (
 	// routine begins the messages with which controller-runtime starts and stops things.
 	routine = []string{
 		"Starting ", "Stopping ", "Shutdown signal", "Shutting down", "All workers finished", "Wait completed",
-		"Registering ", "skip registering", "Conversion webhook",
+		"Registering ", "skip registering", "Conversion webhook", "Attempting to acquire", "Successfully acquired",
 	}
 	// redundant attributes repeat what others say.
 	redundant = []string{"controllerGroup", "controllerKind", "reconcileID", "namespace", "name"}

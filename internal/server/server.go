@@ -1,5 +1,5 @@
-// Package server is what `hostler server` runs: a Kubernetes API, Cluster API's core, Hostler's
-// controllers and the gateway, in one process.
+// Package server is what `hostler server` runs: Hostler's controllers and the gateway, either with a Kubernetes API and
+// Cluster API's core in the same process, or as one of several replicas on an existing cluster.
 package server
 
 import (
@@ -25,12 +25,12 @@ import (
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/server/advertise"
 	"hostler.dev/hostler/internal/server/capi"
-	"hostler.dev/hostler/internal/server/catalogue"
 	"hostler.dev/hostler/internal/server/controllers"
-	"hostler.dev/hostler/internal/server/definitions"
 	"hostler.dev/hostler/internal/server/embedded"
 	"hostler.dev/hostler/internal/server/gate"
-	"hostler.dev/hostler/internal/server/roles"
+	"hostler.dev/hostler/internal/server/herald"
+	"hostler.dev/hostler/internal/server/metrics"
+	"hostler.dev/hostler/internal/server/webhooks"
 	"hostler.dev/hostler/internal/vault"
 	"hostler.dev/hostler/internal/version"
 	"hostler.dev/hostler/internal/workload"
@@ -41,8 +41,12 @@ type Options struct {
 	Home home.Dir
 	// Listen is the gateway's address, and Advertise the URL at which hosts reach it.
 	Listen, Advertise string
-	// APIListen is the address of the Kubernetes API.
+	// APIListen is the address of the embedded Kubernetes API.
 	APIListen string
+	// MetricsListen is the address of the metrics and the health probes. Unset, there are none.
+	MetricsListen string
+	// Guest, if set, is the existing cluster to run on.
+	Guest *Guest
 	// AgentFolder holds the agent's binaries.
 	AgentFolder string
 	// NoAgentUpdates leaves each agent at the build that it has.
@@ -61,138 +65,110 @@ type Options struct {
 type server struct {
 	Options
 
+	// plane is nil on an existing cluster.
 	plane *embedded.Plane
 	// config and live lead to the API as Hostler, past any cache.
 	config *rest.Config
 	live   client.Client
 	parts  *errgroup.Group
-	// gate is shut while a restore is not settled.
+	// gate is shut while a restore is not settled, or another replica leads.
 	gate gate.Gate
+	// replica tells this server from others on the same API.
+	replica string
+	// listener is the gateway's.
+	listener net.Listener
+	monitor  *metrics.Monitor
 }
 
 // Run serves until ctx ends or a part fails. Only one server can run in a process.
 func Run(ctx context.Context, options Options) error {
-	began := time.Now()
+	began, server := time.Now(), &server{Options: options}
 
 	advertised, err := advertise.URL(options.Listen, options.Advertise)
 	if err != nil {
 		return err
 	}
 
-	plane, err := embedded.Start(ctx, embedded.Options{
-		Folder: options.Home.Server(), Listen: options.APIListen, Names: []string{advertised.Hostname()},
-		Kubeconfig: options.Home.Kubeconfig(), CertificateLifetime: options.CertificateLifetime,
-	})
-	if err != nil {
-		return err
-	}
-	defer plane.Stop()
+	var failed <-chan error
 
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Listen)
-	if err != nil {
+	start, details := server.startAsGuest, []any{"version", version.String()}
+
+	if options.Guest != nil {
+		server.config = rest.CopyConfig(options.Guest.Config)
+	} else {
+		server.plane, err = embedded.Start(ctx, embedded.Options{
+			Folder: options.Home.Server(), Listen: options.APIListen, Names: []string{advertised.Hostname()},
+			Kubeconfig: options.Home.Kubeconfig(), CertificateLifetime: options.CertificateLifetime,
+		})
+		if err != nil {
+			return err
+		}
+		defer server.plane.Stop()
+
+		server.config, failed = rest.CopyConfig(server.plane.Config), server.plane.Failed()
+		start, details = server.startAlone, append(details, "kubeconfig", options.Home.Kubeconfig())
+	}
+
+	if server.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", options.Listen); err != nil {
 		return fmt.Errorf("cannot serve hosts: %w; choose another address with --listen", err)
 	}
-	defer func() { _ = listener.Close() }()
+	defer func() { _ = server.listener.Close() }()
 
 	running, stop := context.WithCancel(ctx)
-	parts, running := errgroup.WithContext(running)
-	server := &server{Options: options, plane: plane, config: rest.CopyConfig(plane.Config), parts: parts}
-	server.config.UserAgent = "hostler"
-	server.Advertise = advertise.WithPort(advertised, listener.Addr()).String()
+	server.parts, running = errgroup.WithContext(running)
+	server.Advertise = advertise.WithPort(advertised, server.listener.Addr()).String()
 
-	if err = server.start(running, listener); err == nil {
-		log.FromContext(ctx).Info("Hostler is ready", "version", version.String(), "gateway", server.Advertise,
-			"kubeconfig", options.Home.Kubeconfig(), "took", time.Since(began).Round(10*time.Millisecond).String())
+	if err = server.prepare(running); err == nil {
+		err = start(running)
+	}
+
+	if err == nil {
+		log.FromContext(ctx).WithValues(details...).Info("Hostler is ready",
+			"gateway", server.Advertise, "took", time.Since(began).Round(10*time.Millisecond).String())
 
 		select {
 		case <-running.Done():
-		case err = <-plane.Failed():
+		case err = <-failed:
 		}
 	}
 
 	stop()
 
-	if err = errors.Join(parts.Wait(), err); ctx.Err() != nil {
+	if err = errors.Join(server.parts.Wait(), err); ctx.Err() != nil {
 		return nil
 	}
 
 	return err
 }
 
-// start returns when all is ready. The gateway comes last, so that its /readyz speaks for the whole.
-func (s *server) start(ctx context.Context, listener net.Listener) (err error) {
-	if s.live, err = client.New(s.config, client.Options{Scheme: reconcile.NewScheme()}); err != nil {
+// prepare has the liveness probe answered from the beginning.
+func (s *server) prepare(ctx context.Context) (err error) {
+	s.config.UserAgent, s.monitor = "hostler", new(metrics.Monitor)
+
+	if s.live, err = client.New(s.config, client.Options{Scheme: reconcile.NewScheme()}); err != nil || s.MetricsListen == "" {
 		return err
 	}
 
-	if err := definitions.Install(ctx, s.live); err != nil {
-		return fmt.Errorf("installing Hostler's kinds: %w", err)
-	}
-
-	installed, err := installation.Ensure(ctx, s.live, time.Now())
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.MetricsListen)
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot serve metrics: %w; choose another address with --metrics-listen", err)
 	}
 
-	restored, err := s.hold(ctx, installed)
-	if err != nil {
-		return err
-	}
+	s.parts.Go(func() error { return s.monitor.Serve(ctx, listener) })
 
-	if err := roles.Install(ctx, s.live); err != nil {
-		return fmt.Errorf("installing the roles: %w", err)
-	}
-
-	store, err := bundle.Open(s.Home.Bundles())
-	if err != nil {
-		return err
-	}
-
-	bundles, err := catalogue.Open(ctx, s.live, store)
-	if err != nil {
-		return fmt.Errorf("publishing the bundles: %w", err)
-	}
-
-	s.parts.Go(func() error { return bundles.Follow(ctx) })
-	s.parts.Go(func() error { return s.gate.Then(ctx, s.plane.Housekeep) })
-
-	if err := s.startCore(ctx); err != nil {
-		return fmt.Errorf("starting Cluster API: %w", err)
-	}
-
-	if restored {
-		if err := s.freeze(ctx); err != nil {
-			return err
-		}
-	}
-
-	if err := s.startBackups(ctx, installed.Epoch); err != nil {
-		return err
-	}
-
-	return s.startHostler(ctx, installed, store, listener)
+	return nil
 }
 
-func (s *server) startCore(ctx context.Context) error {
-	hooks, err := listenForWebhooks(ctx, s.plane.Authority, s.CertificateLifetime)
+// startCore returns when core's webhooks can answer.
+func (s *server) startCore(ctx context.Context, hooks *webhooks.Server) error {
+	core, err := capi.NewManager(ctx, s.config, hooks, s.gate)
 	if err != nil {
-		return err
-	}
-
-	s.parts.Go(func() error { return hooks.serve(ctx) })
-
-	core, err := capi.NewManager(ctx, s.plane.Config, hooks, s.gate)
-	if err != nil {
-		return err
-	}
-
-	if err := hooks.install(ctx, s.live); err != nil {
-		return err
+		return fmt.Errorf("starting Cluster API: %w", err)
 	}
 
 	s.parts.Go(func() error { return core.Start(ctx) })
 
-	// Core's webhooks read its cache.
+	// They read its cache.
 	if !core.GetCache().WaitForCacheSync(ctx) {
 		return context.Cause(ctx)
 	}
@@ -200,20 +176,23 @@ func (s *server) startCore(ctx context.Context) error {
 	return nil
 }
 
-func (s *server) startHostler(ctx context.Context, installed *installation.Installation, store *bundle.Store, listener net.Listener) error {
+// startHostler returns when all is ready. The gateway comes last, so that its /readyz speaks for the whole.
+func (s *server) startHostler(ctx context.Context, installed *installation.Installation, store *bundle.Store) error {
 	address, err := installed.AddressAt(s.Advertise)
 	if err != nil {
 		return err
 	}
 
-	address.API = s.plane.PublicURL
+	if s.plane != nil {
+		address.API = s.plane.PublicURL
+	}
 
 	aws := &cloud.Accounts{Clock: clock.RealClock{}, Options: cloud.Options{
 		Dial: new(cloud.SDK).Dial, Namespaces: s.AWSNamespaces, SkipRouteCheck: s.AWSNoRouteCheck,
 		Installation: installed.ID, Epoch: installed.Epoch, Gateway: address,
 	}}
 
-	snapshots := &vault.Vault{Folder: s.Home.Snapshots(), Live: s.live}
+	snapshots := &vault.Vault{Folder: s.Home.Snapshots(), Live: s.live, Shared: s.Guest != nil}
 	if err := snapshots.Tidy(); err != nil {
 		return err
 	}
@@ -243,22 +222,26 @@ func (s *server) startHostler(ctx context.Context, installed *installation.Insta
 
 	agents := gateway.New(gateway.Options{
 		Client: manager.GetClient(), Live: s.live, Informers: manager.GetCache(), Clock: clock.RealClock{},
-		Installation: installed, Address: address, Listener: listener, Stranger: s.noteStranger,
-		Replica: "embedded", CertificateLifetime: s.CertificateLifetime, OpenBlob: openBlob, AgentFolder: s.AgentFolder, Vault: snapshots,
+		Installation: installed, Address: address, Listener: s.listener, Stranger: s.noteStranger,
+		Replica: s.replica, CertificateLifetime: s.CertificateLifetime, OpenBlob: openBlob, AgentFolder: s.AgentFolder, Vault: snapshots,
 	})
 
-	if err := errors.Join(manager.Add(agents), address.Publish(ctx, s.live)); err != nil {
+	if err := errors.Join(manager.Add(agents), herald.AddTo(s.gate.Before(manager)), address.Publish(ctx, s.live)); err != nil {
 		return err
 	}
 
-	if err := s.plane.WriteKubeconfig(time.Now()); err != nil {
-		return err
+	if s.plane != nil {
+		if err := s.plane.WriteKubeconfig(time.Now()); err != nil {
+			return err
+		}
 	}
 
 	s.parts.Go(func() error { return manager.Start(ctx) })
 
 	select {
 	case <-agents.Ready():
+		s.monitor.Ready(metrics.Sources{Cache: manager.GetCache(), Leads: s.gate.Open})
+
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)

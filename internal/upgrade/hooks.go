@@ -26,11 +26,16 @@ func (Hooks) CanUpdateMachineSet(_ context.Context, request *hooksv1.CanUpdateMa
 	response.Status = hooksv1.ResponseStatusSuccess
 
 	desired := &request.Desired.MachineSet
-	if machine := desired.Spec.Template.Spec; versions.InPlace(desired, machine.InfrastructureRef) {
+	if machine := desired.Spec.Template.Spec; ours(machine) && versions.InPlace(desired, machine.InfrastructureRef) {
 		response.MachineSetPatch = hooksv1.Patch{
 			PatchType: hooksv1.JSONMergePatchType, Patch: fmt.Appendf(nil, `{"spec":{"template":{"spec":{"version":%q}}}}`, machine.Version),
 		}
 	}
+}
+
+// ours leaves out the pools of other bootstrap providers, about which a core that Hostler shares asks too.
+func ours(machine clusterv1.MachineSpec) bool {
+	return reconcile.RefersTo(machine.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapTemplateKind)
 }
 
 // UpdateMachine is done when the node has its Machine's version, and is back in service.

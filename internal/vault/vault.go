@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -22,11 +23,16 @@ import (
 // descriptionFormat is that of the file beside each snapshot.
 const descriptionFormat = 1
 
+// abandonedAfter is far longer than another replica waits for the next part of an upload.
+const abandonedAfter = 24 * time.Hour
+
 // Vault is the server's folder of snapshots, and its way to buckets.
 type Vault struct {
 	Folder string
 	// Live reads the Secrets with the buckets' keys.
 	Live client.Reader
+	// Shared says that other replicas of the server write to the folder too.
+	Shared bool
 }
 
 // shelf is one place for files.
@@ -52,7 +58,24 @@ type description struct {
 }
 
 // Tidy removes what uploads have left that were under way when the server last stopped.
-func (v *Vault) Tidy() error { return os.RemoveAll(v.incoming()) }
+func (v *Vault) Tidy() error {
+	if !v.Shared {
+		return os.RemoveAll(v.incoming())
+	}
+
+	entries, err := os.ReadDir(v.incoming())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+
+	for _, entry := range entries {
+		if info, gone := entry.Info(); gone == nil && time.Since(info.ModTime()) > abandonedAfter {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(v.incoming(), entry.Name())))
+		}
+	}
+
+	return err
+}
 
 // No namespace begins with a dot.
 func (v *Vault) incoming() string { return filepath.Join(v.Folder, ".incoming") }

@@ -6,9 +6,12 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 	"github.com/stretchr/testify/assert"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/ec2/cloud"
+	"hostler.dev/hostler/internal/installation"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/test/emulator"
 	"hostler.dev/hostler/test/sim/store"
@@ -76,4 +79,21 @@ func TestAnInstanceIsSweptAfterItsLastObjectWasRemovedByForce(t *testing.T) {
 	r.aws.ForgetCalls()
 	r.pass(time.Hour)
 	assert.Empty(t, r.calls(), "an account that nothing names is let be")
+}
+
+func TestAServerThatHasASuccessorSparesTheInstancesThatWereMovedThere(t *testing.T) {
+	t.Parallel()
+
+	r := newRig(t)
+	r.addMachine("m", r.hybrid())
+	r.running("m")
+
+	store.Create(r.api, &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: string(installation.SuccessorNote)},
+		Data:       map[string]string{v1alpha1.ValueKey: `{"url": "https://192.0.2.9:7443"}`},
+	})
+	moved := r.plant(cloud.Merge(cloud.Tags(r.aws.Launched()[0].Tags), cloud.Tags{cloud.MachineIDTag: "moved", cloud.LaunchTag: "moved"}))
+
+	r.pass(time.Hour)
+	assert.Contains(t, r.livingIDs(), moved)
 }

@@ -30,7 +30,7 @@ const nobody = 65534
 
 var (
 	onLoopback = []string{"server", "--listen", "127.0.0.1:0", "--api-listen", "127.0.0.1:0"}
-	readyLine  = regexp.MustCompile(`Hostler is ready.* gateway=(\S+) `)
+	readyLine  = regexp.MustCompile(`Hostler is ready.*(?: gateway=|"gateway":")([^\s"]+)[ "]`)
 )
 
 // server is a state folder, and the `hostler server` that last ran on it.

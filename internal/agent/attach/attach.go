@@ -56,6 +56,10 @@ func (c *Connection) Run(ctx context.Context) {
 			lastReason = ""
 		}
 
+		if c.Identity.Follow(ctx, err) {
+			continue
+		}
+
 		// A stream that dies right after its first message must not reset the back-off.
 		if time.Since(began) > maxBackOff {
 			backOff = firstBackOff

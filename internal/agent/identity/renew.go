@@ -1,9 +1,12 @@
 package identity
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -58,6 +61,8 @@ type Keeper struct {
 	logger  *slog.Logger
 	current atomic.Pointer[Identity]
 	client  atomic.Pointer[http.Client]
+	// renewing keeps an answer of the old server from being stored after that of the new one.
+	renewing sync.Mutex
 }
 
 // NewKeeper loads the stored identity.
@@ -83,8 +88,11 @@ func (k *Keeper) Current() Identity {
 	return *k.current.Load()
 }
 
-// Do sends a request with the newest certificate.
+// Do sends a request with the newest certificate, to the server that has the host now.
 func (k *Keeper) Do(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.URL.Host, request.Host = strings.TrimPrefix(k.Current().Server, "https://"), ""
+
 	response, err := k.client.Load().Do(request)
 	if err == nil && response.StatusCode == http.StatusUnauthorized {
 		k.redial()
@@ -105,7 +113,7 @@ func (k *Keeper) Run(ctx context.Context) {
 		wait := k.Current().RenewalIn(time.Now())
 
 		if wait == 0 {
-			if err := k.renew(ctx); err == nil {
+			if err := k.renew(ctx, ""); err == nil {
 				wait, retry = minRenewalAge, time.Second
 			} else if ctx.Err() == nil {
 				k.logger.Warn("Cannot renew the certificate", "error", err)
@@ -121,8 +129,15 @@ func (k *Keeper) Run(ctx context.Context) {
 	}
 }
 
-func (k *Keeper) renew(ctx context.Context) error {
-	renewed, err := k.Current().Renew(ctx)
+// renew stores a new certificate, with the server that gave it. That is the current one unless another is named.
+func (k *Keeper) renew(ctx context.Context, server string) error {
+	k.renewing.Lock()
+	defer k.renewing.Unlock()
+
+	asking := k.Current()
+	asking.Server = cmp.Or(server, asking.Server)
+
+	renewed, err := asking.Renew(ctx)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func New() *cobra.Command {
 		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 
-	command.AddCommand(withTimeout(newBuild()), withTimeout(newImport()), newList())
+	command.AddCommand(withTimeout(newBuild()), withTimeout(newImport()), withTimeout(newExport()), newList())
 
 	return command
 }

@@ -16,6 +16,7 @@ func newImport() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Check and store a bundle that `bundle build --output` wrote",
+		Long:  "FILE may be - for the standard input.",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, arguments []string) error {
 			return runImport(command, arguments[0], replace)
@@ -28,11 +29,17 @@ func newImport() *cobra.Command {
 }
 
 func runImport(command *cobra.Command, path string, replace bool) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+	source := command.InOrStdin()
+
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }()
+
+		source = file
 	}
-	defer func() { _ = file.Close() }()
 
 	store, err := openStore()
 	if err != nil {
@@ -42,7 +49,7 @@ func runImport(command *cobra.Command, path string, replace bool) error {
 	progressOf(command).Printf("Checking %s", path)
 
 	return withStaging(func(staging *bundle.Store) error {
-		manifest, err := archive.Read(command.Context(), file, staging)
+		manifest, err := archive.Read(command.Context(), source, staging)
 		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}

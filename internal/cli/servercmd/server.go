@@ -18,22 +18,33 @@ import (
 
 const leastLifetime, mostLifetime = 10 * time.Second, 10 * pki.Year
 
+type logFlags struct {
+	format  string
+	verbose bool
+}
+
 // New returns the command.
 func New() *cobra.Command {
 	var (
 		options server.Options
 		proxy   egress.Flags
-		verbose bool
+		guest   guestFlags
+		logs    logFlags
 	)
 
 	command := &cobra.Command{
 		Use:   "server",
 		Short: "Run the management plane and the gateway that hosts dial",
-		Long:  "The server needs no root and no Kubernetes. It keeps its data in $HOSTLER_HOME (default ~/.hostler).",
-		Args:  console.Exactly(0),
+		Long: "The server needs no root and no Kubernetes. It keeps its data in $HOSTLER_HOME (default ~/.hostler).\n" +
+			"With --kubeconfig or --in-cluster it runs on an existing cluster instead, as one of any number of replicas.",
+		Args: console.Exactly(0),
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if options.CertificateLifetime < leastLifetime || options.CertificateLifetime > mostLifetime {
 				return fmt.Errorf("--certificate-lifetime takes %s to %s", leastLifetime, mostLifetime)
+			}
+
+			if options.Guest, err = guest.read(command.Flags()); err != nil {
+				return err
 			}
 
 			if options.Home, err = home.Resolve(); err != nil {
@@ -53,7 +64,7 @@ func New() *cobra.Command {
 				options.AgentFolder = filepath.Dir(executable)
 			}
 
-			if err := server.LogTo(command.ErrOrStderr(), verbose); err != nil {
+			if err := server.LogTo(command.ErrOrStderr(), logs.format, logs.verbose); err != nil {
 				return err
 			}
 
@@ -61,7 +72,7 @@ func New() *cobra.Command {
 		},
 	}
 
-	command.AddCommand(newKubeconfig(), newBackup(), newSchedule(), newRestore(), newSettle())
+	command.AddCommand(newKubeconfig(), newBackup(), newSchedule(), newRestore(), newSettle(), newComponents(), newHandover())
 
 	flags := command.Flags()
 	flags.StringVar(&options.Listen, "listen", ":7443", "the address that hosts dial")
@@ -73,7 +84,10 @@ func New() *cobra.Command {
 	flags.DurationVar(&options.CertificateLifetime, "certificate-lifetime", pki.Year, "how long the certificates of the server and the agents last")
 	flags.StringSliceVar(&options.AWSNamespaces, "aws-namespaces", nil, "the namespaces that may use this server's own AWS credentials; '*' for all")
 	flags.BoolVar(&options.AWSNoRouteCheck, "aws-no-route-check", false, "launch instances even where no route to this server can be seen")
-	flags.BoolVar(&verbose, "verbose", false, "also log what the Kubernetes API and Cluster API do")
+	flags.StringVar(&options.MetricsListen, "metrics-listen", "", "the address of /metrics, /healthz and /readyz, in plain HTTP (default: none)")
+	flags.BoolVar(&logs.verbose, "verbose", false, "also log what the Kubernetes API and Cluster API do")
+	flags.StringVar(&logs.format, "log-format", "text", "text or json")
+	guest.addTo(flags)
 	proxy.AddTo(flags, "the server reaches AWS and clusters at public addresses (default: $HTTPS_PROXY)")
 	proxy.AddExemptionsTo(flags, "private addresses and $NO_PROXY")
 

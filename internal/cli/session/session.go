@@ -130,23 +130,28 @@ func (s *Session) load(given string) (err error) {
 		return err
 	}
 
-	// Unlike the usual loader, this one never falls back on ~/.kube/config or on a pod's service account.
+	config, namespace, err := Load(path)
+	s.config, s.Namespace = config, cmp.Or(s.Namespace, namespace, metav1.NamespaceDefault)
+
+	return err
+}
+
+// Load reads a kubeconfig. Unlike the usual loader, it never falls back on ~/.kube/config or on a pod's service account.
+func Load(path string) (config *rest.Config, namespace string, err error) {
 	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: path}).Load()
 	if err == nil {
-		s.config, err = clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
+		config, err = clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
 	}
 
 	if err != nil {
-		return fmt.Errorf("reading %s: %w", path, err)
+		return nil, "", fmt.Errorf("reading %s: %w", path, err)
 	}
 
 	if current := file.Contexts[file.CurrentContext]; current != nil {
-		s.Namespace = cmp.Or(s.Namespace, current.Namespace)
+		namespace = current.Namespace
 	}
 
-	s.Namespace = cmp.Or(s.Namespace, metav1.NamespaceDefault)
-
-	return nil
+	return config, namespace, nil
 }
 
 // Server returns the URL of the API.

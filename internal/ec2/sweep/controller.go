@@ -21,6 +21,7 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/ec2/cloud"
+	"hostler.dev/hostler/internal/installation"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
@@ -101,6 +102,13 @@ func (c *Controller) sweep(ctx context.Context, ground *ground) error {
 		return err
 	}
 
+	if len(strays) > 0 {
+		// What has no machine here may have been moved there.
+		if successor, err := installation.SuccessorNote.Read(ctx, c.Live); err != nil || successor.URL != "" {
+			return err
+		}
+	}
+
 	earlier := ground.strays
 	ground.strays = map[string]time.Time{}
 
@@ -163,7 +171,7 @@ func (c *Controller) straysIn(ctx context.Context, reader client.Reader, listing
 		case !ground.warned.Has(id):
 			// A server that was restored from a backup does not know the machines that came after that. They may be in use.
 			ground.warned.Insert(id)
-			log.FromContext(ctx).Info("An instance from before the server was restored belongs to no machine. It is left alone",
+			log.FromContext(ctx).Info("An instance from before the server was restored or moved belongs to no machine. It is left alone",
 				"instance", id, "region", ground.account.Region, "cluster", tags[cloud.ClusterTag])
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	addonsv1beta1 "sigs.k8s.io/cluster-api/api/addons/v1beta1" //nolint:staticcheck // The webhooks need it.
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"  //nolint:staticcheck // The webhooks need it.
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/clustercache"
 	"sigs.k8s.io/cluster-api/core/setup"
 	"sigs.k8s.io/cluster-api/feature"
@@ -44,9 +43,9 @@ func NewManager(ctx context.Context, config *rest.Config, webhooks webhook.Serve
 		return nil, err
 	}
 
-	// The webhooks refuse to start without the old versions, though none is served, and ClusterClasses watch ExtensionConfigs.
+	// The webhooks refuse to start without the old versions, though none is served.
 	scheme := reconcile.NewScheme()
-	if err := errors.Join(clusterv1beta1.AddToScheme(scheme), addonsv1beta1.AddToScheme(scheme), runtimev1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(clusterv1beta1.AddToScheme(scheme), addonsv1beta1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 

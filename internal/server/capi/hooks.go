@@ -5,31 +5,23 @@ import (
 	"errors"
 	"fmt"
 
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/api/runtime/catalog"
 	hooksv1 "sigs.k8s.io/cluster-api/api/runtime/hooks/v1alpha1"
 	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 	runtimeclient "sigs.k8s.io/cluster-api/exp/runtime/client"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/upgrade"
 )
 
-var errNoExtensions = errors.New("the embedded server has no runtime extensions but its own")
+var errNoExtensions = errors.New("the core that Hostler brings has no runtime extensions but its own")
 
 // ownExtension passes core's calls for updates in place on to Hostler, within the process.
 type ownExtension struct {
 	upgrade.Hooks
 }
 
-func (ownExtension) GetAllExtensions(_ context.Context, _ catalog.Hook, object client.Object) ([]string, error) {
-	if set, isSet := object.(*clusterv1.MachineSet); isSet &&
-		!reconcile.RefersTo(set.Spec.Template.Spec.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapTemplateKind) {
-		return nil, nil
-	}
-
+func (ownExtension) GetAllExtensions(context.Context, catalog.Hook, client.Object) ([]string, error) {
 	return []string{"hostler"}, nil
 }
 

@@ -27,24 +27,68 @@ import (
 const (
 	// digestAnnotation spares a start from writing definitions that have not changed.
 	digestAnnotation = "hostler.dev/digest"
+	// clusterctlLabel is on the kinds that `clusterctl move` looks at.
+	clusterctlLabel = "clusterctl.cluster.x-k8s.io"
 
 	poll    = 25 * time.Millisecond
 	timeout = 2 * time.Minute
 )
 
+// All returns Hostler's kinds, and Cluster API's if asked.
+func All(withCore bool) ([]*apiextensionsv1.CustomResourceDefinition, error) {
+	paths, err := fs.Glob(config.Manifests, map[bool]string{false: "crd", true: "*"}[withCore]+"/*_*.yaml")
+	if err != nil {
+		return nil, err
+	}
+
+	kinds := make([]*apiextensionsv1.CustomResourceDefinition, len(paths))
+
+	var reads errgroup.Group
+
+	for i, path := range paths {
+		reads.Go(func() (err error) {
+			if kinds[i], err = read(path); err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+
+			return nil
+		})
+	}
+
+	return kinds, reads.Wait()
+}
+
+func read(path string) (*apiextensionsv1.CustomResourceDefinition, error) {
+	content, err := config.Manifests.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+
+	var kind apiextensionsv1.CustomResourceDefinition
+	if err := yaml.UnmarshalStrict(content, &kind); err != nil {
+		return nil, err
+	}
+
+	sum := sha256.Sum256(content)
+	metav1.SetMetaDataAnnotation(&kind.ObjectMeta, digestAnnotation, hex.EncodeToString(sum[:]))
+	metav1.SetMetaDataLabel(&kind.ObjectMeta, clusterctlLabel, "")
+
+	return &kind, nil
+}
+
 // Install returns when the API serves them all.
 func Install(ctx context.Context, live client.Client) error {
-	paths, err := fs.Glob(config.Manifests, "*/*_*.yaml")
+	kinds, err := All(true)
 	if err != nil {
 		return err
 	}
 
 	var installs errgroup.Group
 
-	for _, path := range paths {
+	for _, kind := range kinds {
 		installs.Go(func() error {
-			if err := install(ctx, live, path); err != nil {
-				return fmt.Errorf("%s: %w", path, err)
+			if err := install(ctx, live, kind); err != nil {
+				return fmt.Errorf("%s: %w", kind.Name, err)
 			}
 
 			return nil
@@ -54,26 +98,16 @@ func Install(ctx context.Context, live client.Client) error {
 	return installs.Wait()
 }
 
-func install(ctx context.Context, live client.Client, path string) error {
-	content, err := config.Manifests.ReadFile(path)
-	if err != nil {
-		return err
-	}
-
-	var wanted apiextensionsv1.CustomResourceDefinition
-	if err := yaml.UnmarshalStrict(content, &wanted); err != nil {
-		return err
-	}
-
-	sum := sha256.Sum256(content)
-	digest := hex.EncodeToString(sum[:])
+func install(ctx context.Context, live client.Client, wanted *apiextensionsv1.CustomResourceDefinition) error {
 	stored := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: wanted.Name}}
 
-	_, err = controllerutil.CreateOrUpdate(ctx, live, stored, func() error {
-		if stored.Annotations[digestAnnotation] != digest {
+	_, err := controllerutil.CreateOrUpdate(ctx, live, stored, func() error {
+		if digest := wanted.Annotations[digestAnnotation]; stored.Annotations[digestAnnotation] != digest {
 			metav1.SetMetaDataAnnotation(&stored.ObjectMeta, digestAnnotation, digest)
-			stored.Labels, stored.Spec = labels.Merge(stored.Labels, wanted.Labels), wanted.Spec
+			stored.Spec = wanted.Spec
 		}
+
+		stored.Labels = labels.Merge(stored.Labels, wanted.Labels)
 
 		return nil
 	})

@@ -11,7 +11,6 @@ import (
 	addonsv1 "sigs.k8s.io/cluster-api/api/addons/v1beta2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/installation"
@@ -60,33 +59,31 @@ func operating() []rbacv1.PolicyRule {
 	)
 }
 
-// Install makes the roles as this version has them.
-func Install(ctx context.Context, live client.Client) error {
-	var faults []error
-
-	put := func(object client.Object, fill func()) {
-		_, err := controllerutil.CreateOrUpdate(ctx, live, object, func() error { fill(); return nil })
-		faults = append(faults, err)
-	}
-
-	for name, rules := range map[string][]rbacv1.PolicyRule{Viewer: viewing(), Operator: operating()} {
-		role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}}
-		put(role, func() { role.Rules = rules })
-	}
-
+// Objects returns the roles as this version has them.
+func Objects() []client.Object {
 	named := metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: common}
-	role, binding := &rbacv1.Role{ObjectMeta: named}, &rbacv1.RoleBinding{ObjectMeta: named}
 
 	address := rule([]string{"get"}, "", "configmaps")
 	address.ResourceNames = []string{installation.AddressName}
 
-	put(role, func() {
-		role.Rules = []rbacv1.PolicyRule{address, rule(read, v1alpha1.GroupVersion.Group, "bundles"), rule(read, "coordination.k8s.io", "leases")}
-	})
-	put(binding, func() {
-		binding.RoleRef = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: common}
-		binding.Subjects = []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: user.AllAuthenticated}}
-	})
+	return []client.Object{
+		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: Viewer}, Rules: viewing()},
+		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: Operator}, Rules: operating()},
+		&rbacv1.Role{ObjectMeta: named, Rules: []rbacv1.PolicyRule{
+			address, rule(read, v1alpha1.GroupVersion.Group, "bundles"), rule(read, "coordination.k8s.io", "leases"),
+		}},
+		&rbacv1.RoleBinding{
+			ObjectMeta: named, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: common},
+			Subjects: []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: user.AllAuthenticated}},
+		},
+	}
+}
 
-	return errors.Join(faults...)
+// Install stores the Objects. RBAC's kinds are made by an update too, and one that changes nothing is not written.
+func Install(ctx context.Context, live client.Client) (err error) {
+	for _, object := range Objects() {
+		err = errors.Join(err, live.Update(ctx, object))
+	}
+
+	return err
 }

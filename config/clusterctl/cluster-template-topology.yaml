@@ -1,0 +1,26 @@
+# A cluster of the class hostler. It takes the variables of the default template.
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: Cluster
+metadata:
+  name: ${CLUSTER_NAME}
+spec:
+  clusterNetwork:
+    pods: {cidrBlocks: ["${POD_CIDR:=10.244.0.0/16}"]}
+    services: {cidrBlocks: ["${SERVICE_CIDR:=10.96.0.0/12}"]}
+  topology:
+    classRef: {name: hostler}
+    version: ${KUBERNETES_VERSION}
+    controlPlane:
+      replicas: ${CONTROL_PLANE_MACHINE_COUNT}
+    workers:
+      machineDeployments:
+        - class: workers
+          name: workers
+          replicas: ${WORKER_MACHINE_COUNT}
+    variables:
+      - name: virtualIP
+        value: "${HOSTLER_VIRTUAL_IP:=}"
+      - name: controlPlaneHosts
+        value: { ${HOSTLER_CONTROL_PLANE_HOSTS:=} }
+      - name: workerHosts
+        value: { ${HOSTLER_WORKER_HOSTS:=} }
