@@ -19,6 +19,8 @@ import (
 type Hostler struct {
 	Binary string
 	Home   home.Dir
+	// Environment adds variables, as NAME=VALUE.
+	Environment []string
 }
 
 // New uses $HOSTLER_BIN, or else the binary that make built in the checkout.
@@ -39,6 +41,7 @@ func New(checkout, state string) (Hostler, error) {
 func (h Hostler) Command(ctx context.Context, arguments ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, h.Binary, arguments...)
 	command.Env = append(os.Environ(), home.Variable+"="+string(h.Home), "KUBECACHEDIR="+filepath.Join(string(h.Home), "kubectl"))
+	command.Env = append(command.Env, h.Environment...)
 
 	return command
 }

@@ -45,3 +45,22 @@ func logWreck(t *testing.T, hostler driver.Hostler) {
 		ask("lab", "exec", host, "--", "sh", "-c", "tail -n 12 /var/lib/hostler/work.log; journalctl --lines 12 --output cat --unit kubelet")
 	}
 }
+
+// logGuestWreck shows the cluster on which Hostler ran.
+func logGuestWreck(t *testing.T, there driver.Hostler) {
+	t.Helper()
+
+	for _, line := range []string{
+		"kubectl get pods,clusters,machines,hosts --all-namespaces",
+		"kubectl get hostmachines,controlplanes,clusters --output jsonpath={.items[*].status.conditions[*].message}",
+		"kubectl --namespace hostler-system logs --selector app.kubernetes.io/name=hostler --tail 40",
+		"kubectl --namespace capi-system logs deployment/capi-controller-manager --tail 20",
+		"lab exec host-3 -- tail -n 20 /var/lib/hostler/work.log",
+	} {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 10*time.Second)
+		output, err := there.Run(ctx, strings.Fields(line)...)
+
+		cancel()
+		t.Logf("%s\n%s\n%v", line, output, err)
+	}
+}
