@@ -18,6 +18,8 @@ import (
 // +kubebuilder:printcolumn:name="Desired",type=integer,JSONPath=`.spec.replicas`
 // +kubebuilder:printcolumn:name="Ready",type=integer,JSONPath=`.status.readyReplicas`
 // +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.spec.version`
+// +kubebuilder:printcolumn:name="Etcd healthy",type=string,JSONPath=`.status.conditions[?(@.type=="EtcdHealthy")].status`,priority=1
+// +kubebuilder:printcolumn:name="Virtual IP holder",type=string,JSONPath=`.status.virtualIPHolder`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type ControlPlane struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -243,6 +245,9 @@ type ControlPlaneInitialization struct {
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=hostler;cluster-api
 // +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta2=v1alpha1"
+// +kubebuilder:printcolumn:name="CNI",type=string,JSONPath=`.spec.template.spec.cni`
+// +kubebuilder:printcolumn:name="Schedulable",type=boolean,JSONPath=`.spec.template.spec.schedulable`
+// +kubebuilder:printcolumn:name="Snapshots",type=string,JSONPath=`.spec.template.spec.snapshots.every`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type ControlPlaneTemplate struct {
 	metav1.TypeMeta   `json:",inline"`

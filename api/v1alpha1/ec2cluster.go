@@ -182,6 +182,9 @@ type IngressRule struct {
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=hostler;cluster-api
 // +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta2=v1alpha1"
+// +kubebuilder:printcolumn:name="Region",type=string,JSONPath=`.spec.template.spec.region`
+// +kubebuilder:printcolumn:name="CIDR",type=string,JSONPath=`.spec.template.spec.network.cidr`
+// +kubebuilder:printcolumn:name="VPC",type=string,JSONPath=`.spec.template.spec.network.vpcID`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type EC2ClusterTemplate struct {
 	metav1.TypeMeta   `json:",inline"`

@@ -19,6 +19,9 @@ import (
 // +kubebuilder:printcolumn:name="Machine",type=string,JSONPath=`.spec.claim.machineName`
 // +kubebuilder:printcolumn:name="Address",type=string,JSONPath=`.status.facts.addresses[0]`
 // +kubebuilder:printcolumn:name="OS",type=string,JSONPath=`.status.facts.os`,priority=1
+// +kubebuilder:printcolumn:name="Architecture",type=string,JSONPath=`.status.facts.architecture`,priority=1
+// +kubebuilder:printcolumn:name="Kubernetes",type=string,JSONPath=`.status.work.software.version`,priority=1
+// +kubebuilder:printcolumn:name="Agent",type=string,JSONPath=`.status.facts.agentVersion`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type Host struct {
 	metav1.TypeMeta   `json:",inline"`

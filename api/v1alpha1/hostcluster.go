@@ -14,6 +14,8 @@ import (
 // +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.metadata.labels['cluster\.x-k8s\.io/cluster-name']`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Endpoint",type=string,JSONPath=`.spec.controlPlaneEndpoint.host`
+// +kubebuilder:printcolumn:name="Hosts claimed",type=string,JSONPath=`.status.conditions[?(@.type=="HostsClaimed")].status`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type HostCluster struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -98,6 +100,8 @@ type Provisioning struct {
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=hostler;cluster-api
 // +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta2=v1alpha1"
+// +kubebuilder:printcolumn:name="Virtual IP",type=string,JSONPath=`.spec.template.spec.virtualIP`
+// +kubebuilder:printcolumn:name="Node networks",type=string,JSONPath=`.spec.template.spec.nodeNetworks`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type HostClusterTemplate struct {
 	metav1.TypeMeta   `json:",inline"`

@@ -105,6 +105,9 @@ type MachineStatus struct {
 // +kubebuilder:resource:categories=hostler;cluster-api
 // +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta2=v1alpha1"
 // +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Host labels",type=string,JSONPath=`.spec.template.spec.hostSelector.matchLabels`
+// +kubebuilder:printcolumn:name="CPUs",type=string,JSONPath=`.status.capacity.cpu`
+// +kubebuilder:printcolumn:name="Memory",type=string,JSONPath=`.status.capacity.memory`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type HostMachineTemplate struct {
 	metav1.TypeMeta   `json:",inline"`

@@ -133,6 +133,8 @@ func BootstrapDataName(nodeBootstrap string) string { return nodeBootstrap + "-b
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=hostler;cluster-api
 // +kubebuilder:metadata:labels="cluster.x-k8s.io/v1beta2=v1alpha1"
+// +kubebuilder:printcolumn:name="Labels",type=string,JSONPath=`.spec.template.spec.labels`
+// +kubebuilder:printcolumn:name="Taints",type=string,JSONPath=`.spec.template.spec.taints`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 type NodeBootstrapTemplate struct {
 	metav1.TypeMeta   `json:",inline"`

@@ -38,6 +38,14 @@ spec:
     - jsonPath: .spec.version
       name: Version
       type: string
+    - jsonPath: .status.conditions[?(@.type=="EtcdHealthy")].status
+      name: Etcd healthy
+      priority: 1
+      type: string
+    - jsonPath: .status.virtualIPHolder
+      name: Virtual IP holder
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

@@ -20,6 +20,15 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .spec.template.spec.cni
+      name: CNI
+      type: string
+    - jsonPath: .spec.template.spec.schedulable
+      name: Schedulable
+      type: boolean
+    - jsonPath: .spec.template.spec.snapshots.every
+      name: Snapshots
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

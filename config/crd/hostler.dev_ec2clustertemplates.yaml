@@ -20,6 +20,15 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .spec.template.spec.region
+      name: Region
+      type: string
+    - jsonPath: .spec.template.spec.network.cidr
+      name: CIDR
+      type: string
+    - jsonPath: .spec.template.spec.network.vpcID
+      name: VPC
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

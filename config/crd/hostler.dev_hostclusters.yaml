@@ -29,6 +29,12 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - jsonPath: .spec.controlPlaneEndpoint.host
+      name: Endpoint
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="HostsClaimed")].status
+      name: Hosts claimed
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

@@ -20,6 +20,12 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .spec.template.spec.virtualIP
+      name: Virtual IP
+      type: string
+    - jsonPath: .spec.template.spec.nodeNetworks
+      name: Node networks
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

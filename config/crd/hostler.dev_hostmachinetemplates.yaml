@@ -20,6 +20,15 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .spec.template.spec.hostSelector.matchLabels
+      name: Host labels
+      type: string
+    - jsonPath: .status.capacity.cpu
+      name: CPUs
+      type: string
+    - jsonPath: .status.capacity.memory
+      name: Memory
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

@@ -37,6 +37,18 @@ spec:
       name: OS
       priority: 1
       type: string
+    - jsonPath: .status.facts.architecture
+      name: Architecture
+      priority: 1
+      type: string
+    - jsonPath: .status.work.software.version
+      name: Kubernetes
+      priority: 1
+      type: string
+    - jsonPath: .status.facts.agentVersion
+      name: Agent
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

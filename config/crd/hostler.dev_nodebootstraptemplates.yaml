@@ -20,6 +20,12 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .spec.template.spec.labels
+      name: Labels
+      type: string
+    - jsonPath: .spec.template.spec.taints
+      name: Taints
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
