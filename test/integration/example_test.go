@@ -14,11 +14,13 @@ import (
 
 const (
 	configExample = "../../examples/node-config.yaml"
-	// This one needs a running cluster, and test/e2e applies it.
+	// This one takes effect only in a running cluster, as test/e2e shows.
 	addOnExample = "../../examples/add-on.yaml"
+	// This one is for IAM, and test/aws holds it against the calls that Hostler makes.
+	policyExample = "../../examples/aws-policy.json"
 )
 
-// No host is enrolled, so no cluster starts and nothing dials its address.
+// No host is enrolled, so no cluster starts and nothing dials its address. A new file fails this test until one applies it.
 func TestEachExampleAppliesAndWaitsOnlyForHosts(t *testing.T) {
 	t.Parallel()
 
@@ -30,11 +32,11 @@ func TestEachExampleAppliesAndWaitsOnlyForHosts(t *testing.T) {
 		"highly-available.yaml": {"ha", "6 hosts are missing", true},
 	}
 
-	paths, err := filepath.Glob("../../examples/*.yaml")
+	paths, err := filepath.Glob("../../examples/*")
 	require.NoError(t, err)
 
 	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return slices.Contains([]string{configExample, addOnExample, poolExample, awsExample}, path)
+		return slices.Contains([]string{configExample, addOnExample, poolExample, awsExample, policyExample}, path)
 	})
 	require.Len(t, paths, len(wanted))
 
@@ -75,4 +77,20 @@ func TestTheExampleOfNodeConfigurationMergesForBothPools(t *testing.T) {
 
 	tenant.must("config", "status", "example", "--wait")
 	assert.Regexp(t, `(?s)latest,target,stable +10-base\n.*latest,target,stable +10-base,50-workers\n`, tenant.must("config", "history", "example"))
+}
+
+func TestTheExampleOfAnAddOnAppliesAndNamesItsOwnConfigMap(t *testing.T) {
+	t.Parallel()
+
+	tenant := newTenant(t)
+
+	manifest, err := os.ReadFile(addOnExample)
+	require.NoError(t, err)
+
+	done := tenant.apply(string(manifest))
+	require.Zero(t, done.code, done.stderr)
+	assert.Empty(t, done.stderr)
+
+	resource := tenant.must("kubectl", "get", "clusterresourceset", "standard", "-o", "jsonpath={.spec.resources[0].kind}/{.spec.resources[0].name}")
+	assert.Contains(t, tenant.must("kubectl", "get", resource, "-o", "yaml"), "kind: StorageClass")
 }
