@@ -92,6 +92,7 @@ linters:
       forbid:
         - {pattern: ^time\.Sleep$, msg: wait on a condition}
         - {pattern: '^t\.Skip', msg: a test that cannot run fails}
+        - {pattern: '\.(OutOrStdout|ErrOrStderr|PrintErr(f|ln)?)$|^os\.Std(out|err)$|^fmt\.Print', msg: print through the package console}
     lll:
       line-length: 150
       tab-width: 1
@@ -103,6 +104,9 @@ linters:
     rules:
       # A marker cannot be broken.
       - {linters: [lll], source: '\+kubebuilder:'}
+      # Commands print through the package console, which keeps a host's text from steering the terminal. The server's log quotes its values.
+      - {linters: [forbidigo], text: through the package console, path-except: internal/cli/}
+      - {linters: [forbidigo], text: through the package console, path: 'internal/cli/(console/|servercmd/server\.go)'}
 
 issues:
   max-issues-per-linter: 0

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"hostler.dev/hostler/internal/bundle"
+	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/home"
 )
 
@@ -100,11 +101,9 @@ func keep(command *cobra.Command, store, from *bundle.Store, manifest bundle.Man
 		outcome = "stored, " + humanize.IBytes(uint64(manifest.Size()))
 	}
 
-	_, err = fmt.Fprintf(command.OutOrStdout(), "Bundle %s %s\n", manifest.Name(), outcome)
-
-	return err
+	return console.Say(command, "Bundle %s %s", manifest.Name(), outcome)
 }
 
 func progressOf(command *cobra.Command) *log.Logger {
-	return log.New(command.ErrOrStderr(), "", 0)
+	return log.New(console.Err(command), "", 0)
 }

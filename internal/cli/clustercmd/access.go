@@ -43,7 +43,7 @@ func newKubeconfig() *cobra.Command {
 			}
 
 			if err == nil {
-				_, err = api.Command.OutOrStdout().Write(content)
+				_, err = api.Command.OutOrStdout().Write(content) //nolint:forbidigo // A kubeconfig, from its encoder.
 			}
 
 			return err

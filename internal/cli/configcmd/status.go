@@ -71,7 +71,7 @@ func newStatus() *cobra.Command {
 
 func follow(ctx context.Context, api *session.Session, cluster configview.Cluster, waiting session.Waiting) error {
 	for _, note := range cluster.Notes {
-		api.Command.PrintErrln(console.Printable(note))
+		console.Remark(api.Command, "%s", note)
 	}
 
 	goal := configview.Goal(client.ObjectKey{Namespace: api.Namespace, Name: cluster.Name}, "", configview.Through)
@@ -88,7 +88,7 @@ func follow(ctx context.Context, api *session.Session, cluster configview.Cluste
 
 // followQuietly prints only the state at the end, so that a program can read it.
 func followQuietly(ctx context.Context, api *session.Session, cluster configview.Cluster, waiting session.Waiting, format console.Format) error {
-	out := api.Command.OutOrStdout()
+	out := api.Command.OutOrStdout() //nolint:forbidigo // It is only put back.
 
 	api.Command.SetOut(io.Discard)
 	waitErr := follow(ctx, api, cluster, waiting)

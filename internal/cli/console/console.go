@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -51,15 +50,9 @@ func Say(command *cobra.Command, format string, arguments ...any) error {
 	return err
 }
 
-// Printable replaces the characters by which text from a host could take over a terminal.
-func Printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && unicode.IsControl(r) {
-			return unicode.ReplacementChar
-		}
-
-		return r
-	}, text)
+// Remark prints a line that is no part of the result, to standard error.
+func Remark(command *cobra.Command, format string, arguments ...any) {
+	command.PrintErrln(Printable(fmt.Sprintf(format, arguments...)))
 }
 
 // Confirm asks before something is destroyed, unless --yes was given. It never takes silence for a yes.

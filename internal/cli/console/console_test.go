@@ -1,12 +1,14 @@
 package console_test
 
 import (
+	"log"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
 
 	"hostler.dev/hostler/internal/cli/console"
 )
@@ -31,16 +33,36 @@ func TestOnlyTheFlagSaysYesWhenThereIsNoTerminal(t *testing.T) {
 	assert.NoError(t, console.Confirm(command, "Delete it?"))
 }
 
+const steering = "a\x1b[2J\rb\a\u009bc é"
+
 func TestTextFromAHostCannotSteerATerminal(t *testing.T) {
-	const text = "a\x1b[2J\rb\a\u009bc é"
+	const shown = "a\ufffd[2J\ufffdb\ufffd\ufffdc é"
 
-	command, out, _ := newCommand()
+	command, out, complaints := newCommand()
 
-	require.NoError(t, console.Say(command, "%s", text))
-	require.NoError(t, names.Print(command, "", []string{text}))
-	console.NewProgress(out).Show([]console.Line{{Subject: "host", Text: text}})
+	require.NoError(t, console.Say(command, "%s", steering))
+	require.NoError(t, names.Print(command, "", []string{steering}))
+	console.NewProgress(out).Show([]console.Line{{Subject: steering, Text: steering}})
+	log.New(console.Out(command), "", 0).Print(steering)
+	assert.Equal(t, 5, strings.Count(out.String(), shown), out.String())
 
-	assert.Equal(t, 3, strings.Count(out.String(), "a\ufffd[2J\ufffdb\ufffd\ufffdc é\n"), out.String())
+	console.Remark(command, "%s", steering)
+	log.New(console.Err(command), "", 0).Print(steering)
+	assert.Equal(t, shown+"\n"+shown+"\n", complaints.String())
+}
+
+func TestJSONAndYAMLEscapeSuchTextAndKeepItWhole(t *testing.T) {
+	for _, format := range []console.Format{"json", "yaml"} {
+		var read []string
+
+		command, out, _ := newCommand()
+		written := []string{steering, "two\n\u0085lines", "\x7f"}
+
+		require.NoError(t, names.Print(command, format, written))
+		assert.Equal(t, console.Printable(out.String()), out.String())
+		require.NoError(t, yaml.Unmarshal([]byte(out.String()), &read))
+		assert.Equal(t, written, read)
+	}
 }
 
 func TestAnEmptyListIsAdviceForPeopleAndAnArrayForPrograms(t *testing.T) {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"sigs.k8s.io/yaml"
 )
 
 // Format is the value of --output. Empty is for people.
@@ -50,9 +49,9 @@ func Print[T any](command *cobra.Command, format Format, value T, text func(T) s
 	switch format {
 	case "json":
 		encoded, err = json.MarshalIndent(value, "", "  ")
-		encoded = append(encoded, '\n')
+		encoded = append(printableJSON(encoded), '\n')
 	case "yaml":
-		encoded, err = yaml.Marshal(value)
+		encoded, err = printableYAML(value)
 	default:
 		encoded = []byte(Printable(text(value)))
 	}
@@ -76,7 +75,7 @@ type List[T any] struct {
 // Print writes the items as a table, or as an array of JSON or YAML.
 func (l List[T]) Print(command *cobra.Command, format Format, items []T) error {
 	if len(items) == 0 && format == "" {
-		command.PrintErrln(l.Empty)
+		Remark(command, "%s", l.Empty)
 
 		return nil
 	}

@@ -45,7 +45,7 @@ func (p *Progress) Show(lines []Line) {
 	for _, line := range lines {
 		if p.said[line.Subject] != line.Text {
 			p.said[line.Subject] = line.Text
-			_, _ = fmt.Fprintf(p.out, "%6s  %s: %s\n", p.Elapsed(), line.Subject, Printable(strings.ReplaceAll(line.Text, "\n", "\n          ")))
+			_, _ = fmt.Fprintf(printableWriter{p.out}, "%6s  %s: %s\n", p.Elapsed(), line.Subject, strings.ReplaceAll(line.Text, "\n", "\n          "))
 		}
 	}
 }

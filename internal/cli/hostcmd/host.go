@@ -47,7 +47,7 @@ func newLogs() *cobra.Command {
 			}
 
 			if stored == nil || stored.Data[v1alpha1.LogKey] == "" {
-				api.Command.PrintErrf("The agent on %s has run nothing yet.\n", host.Name)
+				console.Remark(api.Command, "The agent on %s has run nothing yet.", host.Name)
 
 				return nil
 			}

@@ -91,7 +91,7 @@ func printList(command *cobra.Command, format console.Format, hosts []summary) e
 	err := table.Print(command, format, hosts)
 
 	if hint := quarantineHint(hosts); hint != "" && format == "" {
-		command.PrintErrln("\n" + hint)
+		console.Remark(command, "\n%s", hint)
 	}
 
 	return err

@@ -44,6 +44,7 @@ func runExec(command *cobra.Command, opened *lab.Lab, arguments []string) error 
 	ctx, stop := signal.NotifyContext(context.WithoutCancel(command.Context()), ending...)
 	defer stop()
 
+	//nolint:forbidigo // The user's program gets the terminal, as with ssh.
 	streams := lab.Streams{In: command.InOrStdin(), Out: command.OutOrStdout(), Err: command.ErrOrStderr()}
 	err := opened.Exec(ctx, arguments[0], arguments[1:], streams)
 

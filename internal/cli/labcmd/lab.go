@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/home"
 	"hostler.dev/hostler/internal/lab"
 	"hostler.dev/hostler/internal/lab/host"
@@ -39,7 +40,7 @@ func withLab(run action) func(*cobra.Command, []string) error {
 			return err
 		}
 
-		opened, err := lab.Open(dir, command.OutOrStdout())
+		opened, err := lab.Open(dir, console.Out(command))
 		if err != nil {
 			return err
 		}

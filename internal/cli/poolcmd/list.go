@@ -67,7 +67,7 @@ func newList() *cobra.Command {
 				}
 
 				if pool.Repair.Stopped != "" {
-					api.Command.PrintErrln("\n" + console.Printable(pool.Repair.Stopped))
+					console.Remark(api.Command, "\n%s", pool.Repair.Stopped)
 				}
 			}
 

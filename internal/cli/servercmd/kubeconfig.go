@@ -49,7 +49,7 @@ func newKubeconfig() *cobra.Command {
 
 			content, err := authority.Kubeconfig("hostler", server, holder, time.Now())
 			if err == nil {
-				_, err = api.Command.OutOrStdout().Write(content)
+				_, err = api.Command.OutOrStdout().Write(content) //nolint:forbidigo // A kubeconfig, from its encoder.
 			}
 
 			return err
@@ -68,7 +68,8 @@ func serverOf(ctx context.Context, api *session.Session) (clientcmdapi.Cluster, 
 	}
 
 	if address.API == "" {
-		api.Command.PrintErrln("The API listens on loopback, so this works only on this machine. For others, start the server with --api-listen :7444.")
+		console.Remark(api.Command, "The API listens on loopback, so this works only on this machine. "+
+			"For others, start the server with --api-listen :7444.")
 
 		return clientcmdapi.Cluster{Server: api.Server()}, nil
 	}

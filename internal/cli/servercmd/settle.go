@@ -95,7 +95,7 @@ func (s *settling) awaitAgents(ctx context.Context, api *session.Session) (settl
 		return plan, err
 	}
 
-	api.Command.PrintErrf("Waiting up to %s for %s to report.\n", s.timeout, console.Count(silent, "host"))
+	console.Remark(api.Command, "Waiting up to %s for %s to report.", s.timeout, console.Count(silent, "host"))
 
 	// The reads take the outer context, so that the end of the wait cuts none short.
 	_ = wait.PollUntilContextTimeout(ctx, agentPoll, s.timeout, false, func(context.Context) (bool, error) {

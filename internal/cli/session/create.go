@@ -24,7 +24,7 @@ func (s *Session) Preview(ctx context.Context, objects []client.Object) error {
 
 	encoded, err := blueprint.YAML(objects)
 	if err == nil {
-		_, err = s.Command.OutOrStdout().Write(encoded)
+		_, err = s.Command.OutOrStdout().Write(encoded) //nolint:forbidigo // YAML, from its encoder.
 	}
 
 	return err

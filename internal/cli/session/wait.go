@@ -61,7 +61,7 @@ func (s *Session) Await(ctx context.Context, waiting Waiting, goal Goal) error {
 	}
 
 	var (
-		progress = console.NewProgress(s.Command.OutOrStdout())
+		progress = console.NewProgress(s.Command.OutOrStdout()) //nolint:forbidigo // It needs the terminal itself, and guards it.
 		lines    []console.Line
 		reached  bool
 	)

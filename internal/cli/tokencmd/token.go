@@ -79,8 +79,8 @@ func newCreate() *cobra.Command {
 				return err
 			}
 
-			if console.IsTerminal(api.Command.OutOrStdout()) {
-				api.Command.PrintErrf("Run this within %s, on at most %s:\n\n", duration.HumanDuration(life), console.Count(uses, "host"))
+			if console.IsTerminal(api.Command.OutOrStdout()) { //nolint:forbidigo // Nothing is written to it.
+				console.Remark(api.Command, "Run this within %s, on at most %s:\n", duration.HumanDuration(life), console.Count(uses, "host"))
 			}
 
 			return console.Say(api.Command, "%s", line)
