@@ -19,6 +19,7 @@ import (
 	"hostler.dev/hostler/internal/cli/clustercmd"
 	"hostler.dev/hostler/internal/cli/configcmd"
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/doctorcmd"
 	"hostler.dev/hostler/internal/cli/etcdcmd"
 	"hostler.dev/hostler/internal/cli/hostcmd"
 	"hostler.dev/hostler/internal/cli/kubectlcmd"
@@ -63,12 +64,13 @@ func New() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	root.AddCommand(tokencmd.New(), hostcmd.New(), bundlecmd.New(), clustercmd.New(), poolcmd.New(), configcmd.New(), etcdcmd.New())
-	root.AddCommand(kubectlcmd.New(), labcmd.New(), &cobra.Command{
+	root.AddCommand(doctorcmd.New(), kubectlcmd.New(), labcmd.New(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		RunE:  func(command *cobra.Command, _ []string) error { return console.Say(command, "%s", version.String()) },
 	})
+	completeNames(root)
 
 	return root
 }
@@ -84,7 +86,7 @@ func Run(ctx context.Context, root *cobra.Command, arguments []string) int {
 
 	// A program that ran has spoken for itself.
 	if !errors.As(err, new(*exec.ExitError)) {
-		root.PrintErrln("hostler:", console.Printable(err.Error()))
+		console.Remark(root, "hostler: %v", err)
 	}
 
 	var coded interface{ ExitCode() int }

@@ -20,6 +20,7 @@ import (
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/pki"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/internal/version"
 )
 
 const (
@@ -132,6 +133,8 @@ type Address struct {
 	Pin string
 	// API is where other machines reach the Kubernetes API. It is empty if they cannot.
 	API string
+	// Version is that of the server which published it. Only ReadAddress sets it.
+	Version string
 }
 
 // AddressAt returns the address of this installation's gateway at a URL.
@@ -141,12 +144,12 @@ func (i *Installation) AddressAt(url string) (Address, error) {
 	return Address{URL: url, Pin: "sha256//" + base64.StdEncoding.EncodeToString(fingerprint)}, err
 }
 
-// Publish stores the address for ReadAddress.
+// Publish stores the address for ReadAddress, with the version of this build.
 func (a Address) Publish(ctx context.Context, live client.Client) error {
 	published := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: AddressName}}
 
 	_, err := controllerutil.CreateOrPatch(ctx, live, published, func() error {
-		published.Data = map[string]string{"url": a.URL, "pin": a.Pin, "api": a.API}
+		published.Data = map[string]string{"url": a.URL, "pin": a.Pin, "api": a.API, "version": version.String()}
 
 		return nil
 	})
@@ -160,5 +163,7 @@ func ReadAddress(ctx context.Context, reader client.Reader) (Address, error) {
 
 	err := reader.Get(ctx, client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: AddressName}, &published)
 
-	return Address{URL: published.Data["url"], Pin: published.Data["pin"], API: published.Data["api"]}, err
+	data := published.Data
+
+	return Address{URL: data["url"], Pin: data["pin"], API: data["api"], Version: data["version"]}, err
 }

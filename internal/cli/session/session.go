@@ -4,6 +4,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,6 +21,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/cert"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -156,6 +158,16 @@ func Load(path string) (config *rest.Config, namespace string, err error) {
 
 // Server returns the URL of the API.
 func (s *Session) Server() string { return s.config.Host }
+
+// Certificate returns the one by which the command is known to the server, or nil if its kubeconfig holds none.
+func (s *Session) Certificate() *x509.Certificate {
+	certificates, err := cert.ParseCertsPEM(s.config.CertData)
+	if err != nil {
+		return nil
+	}
+
+	return certificates[0]
+}
 
 // InLab reports whether the server is that of a lab on this machine.
 func (s *Session) InLab() bool { return !s.Remote && s.Home.HasLab() }
