@@ -9,6 +9,13 @@ STAMP_K8S  := $(foreach package,k8s.io/component-base/version k8s.io/client-go/p
 NATIVE     := $(shell go env GOARCH)
 FOREIGN    := $(filter-out $(NATIVE),amd64 arm64)
 
+# The server's architectures in a release, which always has both agents. A foreign one compiles Kubernetes again.
+ARCHES  ?= amd64 arm64
+FORMATS ?= tarball deb rpm image
+IMAGE   ?= localhost/hostler
+PREFIX  ?= /usr/local
+SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
+
 # What the lab's hosts and its bundle are made with.
 LAB_PACKAGES := mmdebstrap debian-archive-keyring util-linux gcc libc6-dev libseccomp-dev pkg-config iptables
 
@@ -19,7 +26,7 @@ LONG_TESTS := LiveHostsAreConfigured|OnEmulatedEC2|ControlPlaneGrowsShrinks|Cont
 
 tool = $(shell go -C tools/$(1) tool -n $(2))
 
-.PHONY: help build native demo moto test soak mutants e2e e2e-full bench lint generate check-generated lab-packages clean
+.PHONY: help build native install release demo moto test soak mutants e2e e2e-full bench lint generate check-generated lab-packages clean
 
 help: ## List the targets
 	@awk -F ':.*## ' 'NF == 2 { printf "make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,6 +36,18 @@ build: native ## Build hostler, and the agent for amd64 and arm64, into bin/
 
 native:
 	go build -ldflags '$(STAMP) $(STAMP_K8S)' -o bin/ ./cmd/hostler ./cmd/hostler-agent
+
+install: build ## Install into PREFIX, with the agents beside the server
+	install -d $(DESTDIR)$(PREFIX)/lib/hostler $(DESTDIR)$(PREFIX)/bin
+	install bin/hostler bin/hostler-agent-linux-$(FOREIGN) $(DESTDIR)$(PREFIX)/lib/hostler
+	install bin/hostler-agent $(DESTDIR)$(PREFIX)/lib/hostler/hostler-agent-linux-$(NATIVE)
+	ln -sf ../lib/hostler/hostler $(DESTDIR)$(PREFIX)/bin/hostler
+
+release: build ## Write tarballs, deb and rpm packages, an OCI image and their checksums into dist/
+	$(if $(filter $(FOREIGN),$(ARCHES)),GOARCH=$(FOREIGN) go build -ldflags '$(STAMP) $(STAMP_K8S)' -o bin/hostler-linux-$(FOREIGN) ./cmd/hostler)
+	rm -rf dist
+	go -C tools/release run -ldflags '-s -w' . -programs ../../bin -licence ../../LICENSE -output ../../dist \
+		-version '$(VERSION)' -time $(SOURCE_DATE_EPOCH) -arches '$(ARCHES)' -formats '$(FORMATS)' -image '$(IMAGE)'
 
 demo: lab-packages native ## Start the lab and a cluster in it (as root)
 	bin/hostler lab up --hosts 3
@@ -48,6 +67,7 @@ moto: ## Install moto, the AWS emulator that the tests use, into the user's cach
 
 test: native moto ## Run the unit and integration tests
 	$(TEST) -timeout 20m ./...
+	cd tools/release && $(TEST) .
 
 soak: ## Run SEEDS seeds of the simulator, starting at FROM; or replay one with SEED=n
 	go test -C test/sim -ldflags '-s -w' -timeout 0 -run '^TestSeeds$$' -v -progress \
@@ -72,16 +92,19 @@ lint: ## Run go vet and golangci-lint
 	go vet -tags e2e ./...
 	$(call tool,lint,golangci-lint) run
 
-generate: ## Generate the manifests, the deep copies and the protocol's code
+generate: ## Generate the manifests, the deep copies, the protocol's code and the reference
 	rm -f config/crd/*.yaml config/capi/*.yaml
 	$(call tool,generate,controller-gen) object crd paths=./api/... output:crd:dir=config/crd
 	$(call tool,generate,controller-gen) crd:maxDescLen=0 output:crd:dir=config/capi \
 		$(foreach group,core addons runtime,paths=sigs.k8s.io/cluster-api/api/$(group)/v1beta2)
 	$(call tool,generate,controller-gen) webhook output:webhook:dir=config/capi paths=sigs.k8s.io/cluster-api/core/webhooks/admission
 	go -C tools/generate run ./protogen ../../internal/wire/agent.proto
+	$(MAKE) native
+	rm -f docs/reference/*.md
+	go -C tools/generate run ./reference ../../bin/hostler ../../config/crd ../../docs/reference
 
 check-generated: generate
-	@changed=$$(git status --porcelain -- config '*zz_generated*' '*.pb.go' '*.connect.go'); \
+	@changed=$$(git status --porcelain -- config docs/reference '*zz_generated*' '*.pb.go' '*.connect.go'); \
 	test -z "$$changed" || { echo "$$changed"; echo 'Generated files are out of date: run make generate, and commit them.'; exit 1; }
 
 lab-packages:
@@ -91,5 +114,5 @@ lab-packages:
 	test "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(LAB_PACKAGES) 2>&1 | sort -u)" = installed || \
 	{ apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(LAB_PACKAGES); }
 
-clean: ## Remove bin/
-	rm -rf bin
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist

@@ -53,7 +53,8 @@ func newBuild() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&options.version, "version", "", "Kubernetes version (from source: "+source.Version+"; from a folder: its kubeadm's)")
 	flags.StringVar(&options.from, "from", bundle.SourceUpstream, "upstream, source or a folder")
-	flags.StringVar(&options.arch, "arch", runtime.GOARCH, "architecture of the hosts: amd64 or arm64")
+	flags.StringVar(&options.arch, "arch", runtime.GOARCH, "architecture of the hosts: amd64 or arm64 (default: this machine's)")
+	flags.Lookup("arch").DefValue = "" // The reference is made from the help, and has to be the same on every machine.
 	flags.StringVar(&options.output, "output", "", "also write the bundle to this file, to import elsewhere")
 	flags.BoolVar(&options.replace, "replace", false, "overwrite a stored bundle of this version and architecture")
 
