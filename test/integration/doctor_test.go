@@ -55,6 +55,7 @@ func TestTheDoctorTellsAViewerWhatIsWrongAndFailsOnlyForAProblem(t *testing.T) {
 
 	tenant.must("kubectl", "patch", "cluster", "demo", "--type", "merge", "-p", `{"spec":{"paused":true}}`)
 	assert.Contains(t, viewer.diagnosis(), "Warning demo ClusterPaused")
+	assert.Contains(t, tenant.hostler("doctor").stdout, "`hostler -n "+tenant.namespace+" host remove lost --force`")
 
 	viewer.refuses("hostler-viewer", "doctor", "--all-namespaces")
 	assert.Contains(t, tenant.hostler("doctor", "-A", "-o", "yaml").stdout, "name: unfit\n    namespace: "+tenant.namespace)

@@ -52,11 +52,7 @@ func check(command *cobra.Command, everywhere bool) (Report, error) {
 		return unreachable(err), nil
 	}
 
-	if everywhere {
-		api.Namespace = ""
-	}
-
-	seen, err := observe(command.Context(), api)
+	seen, err := observe(command.Context(), api, everywhere)
 	if err != nil {
 		return Report{}, err
 	}

@@ -2,6 +2,7 @@ package doctorcmd
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -37,6 +38,18 @@ type Finding struct {
 	Message string  `json:"message"`
 	// Advice is the next step. It is empty if the message gives that.
 	Advice string `json:"advice,omitempty"`
+}
+
+var namespacedCommand = regexp.MustCompile("`hostler (host|token|cluster|pool|config|etcd|kubectl) ")
+
+// seenFrom adds -n to the commands that a finding names, which would otherwise act on its subject's namesake in another namespace.
+func (f Finding) seenFrom(namespace string) Finding {
+	if own := f.Subject.Namespace; own != "" && own != namespace {
+		qualified := "`hostler -n " + own + " $1 "
+		f.Message, f.Advice = namespacedCommand.ReplaceAllString(f.Message, qualified), namespacedCommand.ReplaceAllString(f.Advice, qualified)
+	}
+
+	return f
 }
 
 // chart collects the findings about one subject.

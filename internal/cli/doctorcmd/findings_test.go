@@ -69,6 +69,9 @@ func TestWhatIsFoundOfHosts(t *testing.T) {
 			s.spare.Status = v1alpha1.HostStatus{Problems: swap, Conditions: failing(v1alpha1.ConnectedCondition, "Lost", "Check it.")}
 		}, "Problem HostLost", "lost 60m ago. Check it."},
 		"never connected": {func(s scene) { s.spare.Status = v1alpha1.HostStatus{} }, "Problem HostLost", "hostler host remove spare --force"},
+		"in another namespace than the user's": {
+			func(s scene) { s.implied, s.spare.Status = "default", v1alpha1.HostStatus{} }, "Problem HostLost", "`hostler -n edge host remove spare --force`",
+		},
 		"off for maintenance": {func(s scene) {
 			s.spare.Status = v1alpha1.HostStatus{State: v1alpha1.HostMaintenance, Conditions: failing(v1alpha1.FreeCondition, "Maintenance", "new disks")}
 		}, "Warning HostInMaintenance", "new disks"},

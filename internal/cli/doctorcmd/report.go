@@ -53,6 +53,8 @@ func examine(seen *snapshot, now time.Time) Report {
 	}
 
 	for _, finding := range findings {
+		finding = finding.seenFrom(seen.implied)
+
 		if finding.Severity == Problem {
 			report.Findings = slices.Insert(report.Findings, report.Problems, finding)
 			report.Problems++

@@ -33,7 +33,7 @@ type scene struct {
 
 func newScene() scene {
 	seen := &snapshot{
-		namespace: "edge", gateways: 1, address: installation.Address{URL: "https://192.0.2.1:7443", Version: build},
+		namespace: "edge", implied: "edge", gateways: 1, address: installation.Address{URL: "https://192.0.2.1:7443", Version: build},
 		credential: &x509.Certificate{NotBefore: now.Add(-20 * day), NotAfter: now.Add(10 * day)},
 		records: &records{
 			schedule: schedule.Settings{Every: metav1.Duration{Duration: time.Hour}},

@@ -24,8 +24,10 @@ import (
 type snapshot struct {
 	// namespace is empty for all of them.
 	namespace string
-	address   installation.Address
-	gateways  int
+	// implied is the namespace that the user's commands address without -n, or empty if that is not known.
+	implied  string
+	address  installation.Address
+	gateways int
 	// credential is nil unless the kubeconfig holds a certificate.
 	credential *x509.Certificate
 	// records is nil if the user may not read them.
@@ -51,8 +53,16 @@ type cluster struct {
 	controlPlane *v1alpha1.ControlPlane
 }
 
-func observe(ctx context.Context, api *session.Session) (*snapshot, error) {
-	seen := &snapshot{namespace: api.Namespace, credential: api.Certificate()}
+func observe(ctx context.Context, api *session.Session, everywhere bool) (*snapshot, error) {
+	seen := &snapshot{credential: api.Certificate()}
+
+	if !everywhere {
+		seen.namespace = api.Namespace
+	}
+
+	if !api.Command.Flags().Changed("namespace") {
+		seen.implied = api.Namespace
+	}
 
 	if err := seen.readServer(ctx, api); err != nil {
 		return nil, fmt.Errorf("reading the server's state: %w", err)
