@@ -15,6 +15,8 @@ FORMATS ?= tarball deb rpm image
 IMAGE   ?= localhost/hostler
 PREFIX  ?= /usr/local
 SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
+PACK     = go -C tools/release run -ldflags '-s -w' . -programs ../../bin -licence ../../LICENSE -output ../../dist \
+	-version '$(VERSION)' -time $(SOURCE_DATE_EPOCH) -image '$(IMAGE)'
 
 # What the lab's hosts and its bundle are made with.
 LAB_PACKAGES := mmdebstrap debian-archive-keyring util-linux gcc libc6-dev libseccomp-dev pkg-config iptables
@@ -26,7 +28,7 @@ LONG_TESTS := LiveHostsAreConfigured|OnEmulatedEC2|ControlPlaneGrowsShrinks|Cont
 
 tool = $(shell go -C tools/$(1) tool -n $(2))
 
-.PHONY: help build native install release demo moto test soak mutants e2e e2e-full bench lint generate check-generated lab-packages clean
+.PHONY: help build native install release image demo moto test soak mutants e2e e2e-full bench lint generate check-generated lab-packages clean
 
 help: ## List the targets
 	@awk -F ':.*## ' 'NF == 2 { printf "make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,8 +48,10 @@ install: build ## Install into PREFIX, with the agents beside the server
 release: build ## Write tarballs, deb and rpm packages, an OCI image and their checksums into dist/
 	$(if $(filter $(FOREIGN),$(ARCHES)),GOARCH=$(FOREIGN) go build -ldflags '$(STAMP) $(STAMP_K8S)' -o bin/hostler-linux-$(FOREIGN) ./cmd/hostler)
 	rm -rf dist
-	go -C tools/release run -ldflags '-s -w' . -programs ../../bin -licence ../../LICENSE -output ../../dist \
-		-version '$(VERSION)' -time $(SOURCE_DATE_EPOCH) -arches '$(ARCHES)' -formats '$(FORMATS)' -image '$(IMAGE)'
+	$(PACK) -arches '$(ARCHES)' -formats '$(FORMATS)'
+
+image: ## Pack what bin/ holds as an OCI image for this machine's architecture, into dist/
+	$(PACK) -arches $(NATIVE) -agents '$(NATIVE) $(if $(wildcard bin/hostler-agent-linux-$(FOREIGN)),$(FOREIGN))' -formats image
 
 demo: lab-packages native ## Start the lab and a cluster in it (as root)
 	bin/hostler lab up --hosts 3

@@ -20,10 +20,7 @@ import (
 //go:embed system
 var system embed.FS
 
-var (
-	agentArchitectures = []string{"amd64", "arm64"}
-	machines           = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}
-)
+var machines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}
 
 // entry is a file with a source, a link with a target, or a folder with neither.
 type entry struct {
@@ -44,7 +41,7 @@ func (r release) program(name, architecture string) string {
 }
 
 func (r release) checkPrograms() (err error) {
-	for _, architecture := range agentArchitectures {
+	for _, architecture := range r.agents {
 		err = errors.Join(err, checkProgram(r.program("hostler-agent", architecture), architecture))
 	}
 
@@ -56,7 +53,7 @@ func (r release) checkPrograms() (err error) {
 }
 
 func checkProgram(path, architecture string) error {
-	if !slices.Contains(agentArchitectures, architecture) {
+	if _, known := machines[architecture]; !known {
 		return fmt.Errorf("there is no release for %s", architecture)
 	}
 
@@ -106,7 +103,7 @@ func writeAuthorities(out io.Writer) (err error) {
 func (r release) programsIn(folder, architecture string) []entry {
 	entries := []entry{{path: folder + "/hostler", source: r.program("hostler", architecture), mode: 0o755}}
 
-	for _, agent := range agentArchitectures {
+	for _, agent := range r.agents {
 		entries = append(entries, entry{path: folder + "/hostler-agent-linux-" + agent, source: r.program("hostler-agent", agent), mode: 0o755})
 	}
 

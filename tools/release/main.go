@@ -1,4 +1,4 @@
-// Command release packs built programs as tarballs, deb and rpm packages and an OCI image, and lists their checksums.
+// Command release packs built programs as tarballs, deb and rpm packages and an OCI image, and lists the checksums of the output folder.
 //
 // What it writes depends only on those programs, the licence and its flags.
 package main
@@ -15,7 +15,8 @@ func main() {
 	var (
 		settings release
 
-		architectures = flag.String("arches", strings.Join(agentArchitectures, " "), "those of the server; every package has both agents")
+		architectures = flag.String("arches", "amd64 arm64", "the server's architectures")
+		agents        = flag.String("agents", "amd64 arm64", "those of the agents, which go beside every server")
 		formats       = flag.String("formats", "tarball deb rpm image", "what to write")
 		seconds       = flag.Int64("time", 0, "the time of every file, in seconds since 1970")
 	)
@@ -27,7 +28,8 @@ func main() {
 	flag.StringVar(&settings.image, "image", "localhost/hostler", "the image's name, without a tag")
 	flag.Parse()
 
-	settings.architectures, settings.formats, settings.time = strings.Fields(*architectures), strings.Fields(*formats), time.Unix(*seconds, 0).UTC()
+	settings.architectures, settings.agents = strings.Fields(*architectures), strings.Fields(*agents)
+	settings.formats, settings.time = strings.Fields(*formats), time.Unix(*seconds, 0).UTC()
 
 	sums, err := settings.write()
 	if err != nil {

@@ -1,14 +1,11 @@
 package main
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/goreleaser/nfpm/v2/deb"
@@ -22,21 +19,19 @@ const (
 
 // release is what to pack, and how.
 type release struct {
-	version, image            string
-	programs, licence, output string
-	architectures, formats    []string
-	time                      time.Time
+	version, image                 string
+	programs, licence, output      string
+	architectures, agents, formats []string
+	time                           time.Time
 
 	// scratch holds the files that are made on the way.
 	scratch string
-	// sums are those of the files written so far, by name.
-	sums map[string][]byte
 }
 
 // write returns the list of checksums, which it stores last of all: a folder without one is not a whole release.
 func (r release) write() (list string, err error) {
-	if !validVersion.MatchString(r.version) || len(r.architectures) == 0 || len(r.formats) == 0 {
-		return "", errors.New("it takes a version such as v1.2.3, an architecture and a format")
+	if !validVersion.MatchString(r.version) || len(r.architectures) == 0 || len(r.agents) == 0 || len(r.formats) == 0 {
+		return "", errors.New("it takes a version such as v1.2.3, an architecture, an agent and a format")
 	}
 
 	if r.scratch, err = os.MkdirTemp("", "hostler-release-"); err != nil {
@@ -44,9 +39,7 @@ func (r release) write() (list string, err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(r.scratch)) }()
 
-	r.sums = map[string][]byte{}
-
-	if err := errors.Join(r.checkPrograms(), r.stage()); err != nil {
+	if err := errors.Join(os.RemoveAll(filepath.Join(r.output, sumsName)), r.checkPrograms(), r.stage()); err != nil {
 		return "", err
 	}
 
@@ -56,11 +49,7 @@ func (r release) write() (list string, err error) {
 		}
 	}
 
-	for _, name := range slices.Sorted(maps.Keys(r.sums)) {
-		list += fmt.Sprintf("%x  %s\n", r.sums[name], name)
-	}
-
-	return list, os.WriteFile(filepath.Join(r.output, "SHA256SUMS"), []byte(list), 0o644)
+	return writeSums(r.output)
 }
 
 func (r release) writeFormat(format string) error {
@@ -88,12 +77,7 @@ func (r release) writeFormat(format string) error {
 
 // create writes one file of the release.
 func (r release) create(name string, write func(io.Writer) error) error {
-	hash := sha256.New()
-
-	err := writeFile(filepath.Join(r.output, name), func(file io.Writer) error { return write(io.MultiWriter(file, hash)) })
-	r.sums[name] = hash.Sum(nil)
-
-	return err
+	return writeFile(filepath.Join(r.output, name), write)
 }
 
 func writeFile(path string, write func(io.Writer) error) error {

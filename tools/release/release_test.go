@@ -26,6 +26,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+var both = []string{"amd64", "arm64"}
+
 // standIn is the header of a program, and then its name.
 func standIn(name, architecture string) string {
 	header := elf.Header64{Machine: uint16(machines[architecture]), Version: uint32(elf.EV_CURRENT)}
@@ -47,10 +49,10 @@ func newRelease(t *testing.T) release {
 
 	made := release{
 		version: "v1.2.3", image: "localhost/hostler", programs: t.TempDir(), licence: "../../LICENSE", output: t.TempDir(),
-		architectures: agentArchitectures, formats: []string{"tarball", "deb", "rpm", "image"}, time: time.Unix(1_800_000_000, 0).UTC(),
+		architectures: both, agents: both, formats: []string{"tarball", "deb", "rpm", "image"}, time: time.Unix(1_800_000_000, 0).UTC(),
 	}
 
-	for _, architecture := range agentArchitectures {
+	for _, architecture := range both {
 		for _, name := range []string{"hostler", "hostler-agent"} {
 			require.NoError(t, os.WriteFile(made.program(name, architecture), []byte(standIn(name, architecture)), 0o600))
 		}
@@ -97,7 +99,7 @@ func assertPrograms(t *testing.T, found map[string]unpacked, folder, architectur
 
 	assert.Equal(t, unpacked{content: standIn("hostler", architecture), mode: 0o755}, found[folder+"/hostler"])
 
-	for _, agent := range agentArchitectures {
+	for _, agent := range both {
 		assert.Equal(t, unpacked{content: standIn("hostler-agent", agent), mode: 0o755}, found[folder+"/hostler-agent-linux-"+agent])
 	}
 }
@@ -110,7 +112,7 @@ func assertInstalls(t *testing.T, found map[string]unpacked, architecture string
 }
 
 func TestATarballHasTheServerWithBothAgentsBesideIt(t *testing.T) {
-	for _, architecture := range agentArchitectures {
+	for _, architecture := range both {
 		folder := "hostler-v1.2.3-linux-" + architecture
 		found := untar(t, must(gzip.NewReader(written(t, "tarball", folder+".tar.gz"))))
 
@@ -176,7 +178,7 @@ func TestTheImageRunsWithoutRootOnEachArchitecture(t *testing.T) {
 
 	images := must(index.ImageIndex(named.Digest))
 
-	for i, architecture := range agentArchitectures {
+	for i, architecture := range both {
 		manifest := must(images.IndexManifest()).Manifests[i]
 		image := must(images.Image(manifest.Digest))
 		config, found := must(image.ConfigFile()).Config, untar(t, mutate.Extract(image))
@@ -210,6 +212,23 @@ func TestTheSameProgramsGiveTheSameFilesWhoseChecksumsAreListed(t *testing.T) {
 
 	assert.Equal(t, actual, list)
 	assert.Equal(t, 7, strings.Count(list, "\n"))
+}
+
+func TestOneArchitectureNeedsNoProgramOfTheOther(t *testing.T) {
+	made := newRelease(t)
+	made.architectures, made.agents, made.formats = both[1:], both[1:], []string{"image"}
+
+	require.NoError(t, errors.Join(os.Remove(made.program("hostler", "amd64")), os.Remove(made.program("hostler-agent", "amd64"))))
+	assert.Regexp(t, `^\w{64}  hostler-v1.2.3.oci.tar\n$`, must(made.write()))
+}
+
+func TestTheChecksumsCoverWhatWasInTheFolderButNotThemselves(t *testing.T) {
+	made := newRelease(t)
+	made.formats = []string{"image"}
+
+	require.NoError(t, os.WriteFile(filepath.Join(made.output, "notes.txt"), nil, 0o644))
+	must(made.write())
+	assert.Regexp(t, fmt.Sprintf(`^\w{64}  hostler-v1.2.3.oci.tar\n%x  notes.txt\n$`, sha256.Sum256(nil)), must(made.write()))
 }
 
 func TestAMistakeLeavesNoListOfChecksums(t *testing.T) {
