@@ -26,9 +26,10 @@ const (
 // writeImage writes one archive, whose one name leads to an image for each architecture.
 func (r release) writeImage() error {
 	version := strings.ReplaceAll(r.version, "+", "_")
+	tag := r.image + ":" + version
 
-	tag, err := name.NewTag(r.image+":"+version, name.WithDefaultRegistry("localhost"))
-	if err != nil {
+	// This only checks it: the parser would take "localhost" for an account on Docker Hub.
+	if _, err := name.NewTag(tag); err != nil {
 		return err
 	}
 
@@ -45,7 +46,7 @@ func (r release) writeImage() error {
 	}
 
 	// containerd goes by the first of these, and other tools by the second.
-	names := map[string]string{"io.containerd.image.name": tag.Name(), "org.opencontainers.image.ref.name": version}
+	names := map[string]string{"io.containerd.image.name": tag, "org.opencontainers.image.ref.name": version}
 	index := mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: images, Descriptor: v1.Descriptor{Annotations: names}})
 
 	folder := filepath.Join(r.scratch, "layout")

@@ -237,9 +237,10 @@ func TestAMistakeLeavesNoListOfChecksums(t *testing.T) {
 		"is for EM_X86_64, and not for arm64": func(r *release) {
 			require.NoError(t, os.WriteFile(r.program("hostler", "arm64"), []byte(standIn("hostler", "amd64")), 0o600))
 		},
-		"no release for riscv64": func(r *release) { r.architectures = []string{"riscv64"} },
-		"no such format":         func(r *release) { r.formats = []string{"tarball", "zip"} },
-		"takes a version":        func(r *release) { r.version = "../v1" },
+		"no release for riscv64":      func(r *release) { r.architectures = []string{"riscv64"} },
+		"no such format":              func(r *release) { r.formats = []string{"tarball", "zip"} },
+		"repository can only contain": func(r *release) { r.image = "My Image" },
+		"takes a version":             func(r *release) { r.version = "../v1" },
 	} {
 		made := newRelease(t)
 		spoil(&made)
