@@ -28,7 +28,7 @@ func TestNoCommandLetsAHostsTextSteerTheTerminal(t *testing.T) {
 	worker.configure(marked)
 
 	facts := worker.report.GetFacts()
-	facts.Hostname, facts.Os, facts.Kernel, facts.AgentVersion = marked, marked, marked, marked
+	facts.Hostname, facts.Os, facts.Kernel, worker.report.AgentVersion = marked, marked, marked, marked
 	worker.report.Problems = []*wire.Problem{{Reason: "SwapOn", Message: marked}}
 	worker.report.Work.Step, worker.report.Work.Failure = marked, marked
 	worker.report.AgentFailure = &wire.AgentFailure{Digest: "sha256:0", Message: marked}
