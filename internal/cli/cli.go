@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	kubernetesversion "k8s.io/component-base/version"
 
 	"hostler.dev/hostler/internal/cli/bundlecmd"
@@ -41,6 +42,9 @@ func Main(server *cobra.Command) int {
 
 	// A plain `go build` leaves Kubernetes a version that kubectl cannot parse. With a stamped one, this is refused.
 	_ = kubernetesversion.SetDynamicVersion("v0.0.0-unstamped")
+
+	// Kubernetes' packages put a --version of their own here, which cobra would add to every command.
+	pflag.CommandLine = pflag.NewFlagSet("hostler", pflag.ContinueOnError)
 
 	root := New()
 	root.AddCommand(server)

@@ -144,6 +144,15 @@ func TestABadManifestIsRefusedAndNothingIsCreated(t *testing.T) {
 	assert.Empty(t, tenant.objects(t))
 }
 
+func TestTheProgramSaysItsVersionAndNoOtherCommandTakesThatFlag(t *testing.T) {
+	t.Parallel()
+
+	tenant := newTenant(t)
+
+	assert.Equal(t, "hostler version "+tenant.must("version"), tenant.run(t, "", "--version").stdout)
+	tenant.refuses("unknown flag: --version", "host", "list", "--version=v1.36.3")
+}
+
 func TestAVersionNeedsNoLeadingV(t *testing.T) {
 	t.Parallel()
 
