@@ -46,7 +46,7 @@ func readCommand(program string, path []string, short string) (*command, error) 
 	}
 
 	for _, flag := range flagLine.FindAllStringSubmatch(sections["Flags"], -1) {
-		if flag[1] != "-h, --help" {
+		if flag[1] != "-h, --help" && flag[1] != "-v, --version" {
 			read.flags = append(read.flags, []string{code(flag[1]), prose(flag[2])})
 		}
 	}
@@ -61,8 +61,8 @@ func readCommand(program string, path []string, short string) (*command, error) 
 			return nil, err
 		}
 
-		// Under these, cobra has a page of instructions for each shell.
-		if slices.Equal(path, []string{"completion"}) {
+		// cobra's own text repeats the summary, with a page of instructions for each shell.
+		if child.path[0] == "completion" {
 			child.long = ""
 		}
 

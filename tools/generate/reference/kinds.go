@@ -15,6 +15,12 @@ import (
 
 type schema = apiextensionsv1.JSONSchemaProps
 
+// commonFields are the same in every kind, and their own descriptions run to a page.
+var commonFields = map[string][]string{
+	"conditions": {"list of Condition", "[Kinds](../kinds.md) names them."},
+	"metadata":   {"object", "The `labels` and `annotations` of what is made."},
+}
+
 type kind struct {
 	name, apiVersion string
 	schema           schema
@@ -67,11 +73,14 @@ func fieldRows(prefix string, object schema) (rows [][]string) {
 	for _, name := range slices.Sorted(maps.Keys(object.Properties)) {
 		field := object.Properties[name]
 
-		// These are Kubernetes' own, and the same in every kind.
-		if name == "conditions" {
-			rows = append(rows, []string{code(prefix + name), "list of Condition", "[Kinds](../kinds.md) names them."})
+		if row, common := commonFields[name]; common {
+			rows = append(rows, append([]string{code(prefix + name)}, row...))
 
 			continue
+		}
+
+		if field.Items != nil {
+			field.Description = cmp.Or(field.Description, field.Items.Schema.Description)
 		}
 
 		rows = append(rows, []string{code(prefix + name), typeOf(field), describe(field, slices.Contains(object.Required, name))})
