@@ -77,7 +77,7 @@ func describe(cluster overview.Cluster) string {
 		}
 	}
 
-	for _, remark := range remarks(cluster) {
+	for _, remark := range cluster.Remarks() {
 		sections = append(sections, remark+"\n")
 	}
 
@@ -120,26 +120,4 @@ func facts(cluster overview.Cluster) string {
 	}
 
 	return console.Columns(rows)
-}
-
-func remarks(cluster overview.Cluster) []string {
-	remarks := slices.Clone(cluster.Waits)
-
-	if cluster.Etcd != nil && !slices.Contains(remarks, cluster.Etcd.Problem) {
-		remarks = append(remarks, cluster.Etcd.Problem)
-	}
-
-	if cluster.Certificates != nil {
-		remarks = append(remarks, cluster.Certificates.Failures...)
-	}
-
-	if cluster.Snapshots != nil {
-		remarks = append(remarks, cluster.Snapshots.Failure)
-	}
-
-	for _, pool := range cluster.Pools {
-		remarks = append(remarks, pool.Repair.Stopped)
-	}
-
-	return slices.DeleteFunc(append(remarks, cluster.Note), func(remark string) bool { return remark == "" })
 }

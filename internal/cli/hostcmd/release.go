@@ -92,7 +92,7 @@ func retire(ctx context.Context, api *session.Session, host *v1alpha1.Host, mach
 	switch {
 	case err != nil:
 		return err
-	case replaced(host):
+	case overview.Replaced(host):
 		return fmt.Errorf("%s is going into quarantine, and its Machine %s is not gone yet; follow that with `hostler cluster show %s`, "+
 			"then release the host", host.Name, machine.Name, cluster)
 	case standing == onlyVoter:

@@ -27,7 +27,7 @@ func newRemove() *cobra.Command {
 	command := &cobra.Command{
 		Use: "remove NAME", Aliases: []string{"delete"}, Short: "Forget a host and revoke its agent", Args: console.Exactly(1),
 		RunE: withHost(func(ctx context.Context, api *session.Session, host *v1alpha1.Host, _ []string) error {
-			if replaced(host) && !force {
+			if overview.Replaced(host) && !force {
 				return fmt.Errorf("%[1]s is quarantined, and still has a cluster's data; run `hostler host release %[1]s` first, "+
 					"or pass --force if the host is gone for good", host.Name)
 			}

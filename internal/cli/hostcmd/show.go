@@ -16,8 +16,8 @@ import (
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/cli/configview"
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/overview"
 	"hostler.dev/hostler/internal/cli/session"
-	"hostler.dev/hostler/internal/reconcile"
 )
 
 // summary is a host as commands show it.
@@ -45,9 +45,9 @@ type summary struct {
 
 func summarise(host *v1alpha1.Host) summary {
 	summary := summary{
-		Name: host.Name, State: cmp.Or(host.Status.State, v1alpha1.HostLost), Connected: host.Status.Connection != nil, Address: host.Address(),
+		Name: host.Name, State: overview.HostState(host), Connected: host.Status.Connection != nil, Address: host.Address(),
 		Labels: host.Labels, Enrolled: host.CreationTimestamp.Time, Facts: host.Status.Facts, Problems: host.Status.Problems, Work: host.Status.Work,
-		AgentFailure: host.Status.AgentFailure,
+		AgentFailure: host.Status.AgentFailure, Notes: overview.HostNotes(host),
 	}
 
 	if claim := host.Spec.Claim; claim != nil {
@@ -58,20 +58,7 @@ func summarise(host *v1alpha1.Host) summary {
 		summary.Config = &node
 	}
 
-	summary.Quarantined = replaced(host) || summary.State == v1alpha1.HostQuarantined
-
-	conditions := []string{v1alpha1.ConnectedCondition, v1alpha1.UniqueCondition, v1alpha1.MaintenanceCondition}
-	if replaced(host) {
-		summary.Notes = append(summary.Notes, quarantineNote(host))
-	} else if slices.Contains([]v1alpha1.HostState{v1alpha1.HostQuarantined, v1alpha1.HostReleasing, v1alpha1.HostMaintenance}, summary.State) {
-		conditions = append(conditions, v1alpha1.FreeCondition)
-	}
-
-	for _, condition := range conditions {
-		if wait := reconcile.WaitOf(host.Status.Conditions, condition); !wait.Done() {
-			summary.Notes = append(summary.Notes, wait.Message)
-		}
-	}
+	summary.Quarantined = overview.Replaced(host) || summary.State == v1alpha1.HostQuarantined
 
 	return summary
 }

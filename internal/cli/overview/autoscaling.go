@@ -87,7 +87,7 @@ func (o *Objects) autoscaling(deployment *clusterv1.MachineDeployment, machines 
 	}
 
 	record, _ := scaling.RecordOf(deployment) // The condition tells of a damaged one.
-	objects := byName(o.Machines.Items)
+	objects := ByName(o.Machines.Items)
 
 	for _, machine := range machines {
 		if object := objects[machine.Name]; object.Labels[clusterv1.MachineDeploymentNameLabel] == deployment.Name {
@@ -169,8 +169,8 @@ func (p Pool) sound() bool {
 	return p.Settled || p.HasMinimum() && !p.Autoscaling.ailing && p.Wait == ""
 }
 
-// ails reports whether a machine is neither in order nor on its way in or out.
-func (m Machine) ails() bool {
+// Ails reports whether a machine is neither in order nor on its way in or out.
+func (m Machine) Ails() bool {
 	return m.State == NotReady && m.Detail != awaitsNetwork ||
 		slices.Contains([]string{"Incomplete", ConfigFailing, "HostLost", "HostGone", "Failing", "Retrying"}, m.State)
 }

@@ -18,7 +18,7 @@ var configTroubles = []string{
 
 // configTrouble says, without the log, what keeps a NodeConfigPool from its target until somebody acts.
 func (o *Objects) configTrouble(name string) string {
-	settings := byName(o.ConfigPools.Items)[name]
+	settings := ByName(o.ConfigPools.Items)[name]
 	if settings == nil {
 		return ""
 	}

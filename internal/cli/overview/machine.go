@@ -49,8 +49,8 @@ type parts struct {
 }
 
 func (o *Objects) machines() []Machine {
-	hostMachines, bootstraps, hosts := byName(o.HostMachines.Items), byName(o.Bootstraps.Items), byName(o.Hosts.Items)
-	ec2Machines, instances, machines := byName(o.EC2Machines.Items), map[string]*v1alpha1.Host{}, []Machine{}
+	hostMachines, bootstraps, hosts := ByName(o.HostMachines.Items), ByName(o.Bootstraps.Items), ByName(o.Hosts.Items)
+	ec2Machines, instances, machines := ByName(o.EC2Machines.Items), map[string]*v1alpha1.Host{}, []Machine{}
 
 	for _, host := range hosts {
 		if host.IsInstance() && host.Spec.Claim.ProviderID != "" {
@@ -105,7 +105,8 @@ func (o *Objects) machines() []Machine {
 	return machines
 }
 
-func byName[T any, P reconcile.Object[T]](items []T) map[string]P {
+// ByName indexes objects.
+func ByName[T any, P reconcile.Object[T]](items []T) map[string]P {
 	named := make(map[string]P, len(items))
 	for i := range items {
 		named[P(&items[i]).GetName()] = &items[i]

@@ -100,7 +100,7 @@ func (p *Pool) count(machines []Machine) {
 		}
 
 		p.Current++
-		ailing = ailing || machine.ails()
+		ailing = ailing || machine.Ails()
 
 		switch {
 		case machine.Lingers:
