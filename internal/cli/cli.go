@@ -20,6 +20,7 @@ import (
 	"hostler.dev/hostler/internal/cli/clustercmd"
 	"hostler.dev/hostler/internal/cli/configcmd"
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/dashboardcmd"
 	"hostler.dev/hostler/internal/cli/doctorcmd"
 	"hostler.dev/hostler/internal/cli/etcdcmd"
 	"hostler.dev/hostler/internal/cli/hostcmd"
@@ -68,7 +69,7 @@ func New() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	root.AddCommand(tokencmd.New(), hostcmd.New(), bundlecmd.New(), clustercmd.New(), poolcmd.New(), configcmd.New(), etcdcmd.New())
-	root.AddCommand(doctorcmd.New(), kubectlcmd.New(), labcmd.New(), &cobra.Command{
+	root.AddCommand(dashboardcmd.New(), doctorcmd.New(), kubectlcmd.New(), labcmd.New(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,

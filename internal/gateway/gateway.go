@@ -64,6 +64,8 @@ type Options struct {
 	AgentFolder string
 	// Stranger, if set, is told of each caller whose certificate is good, and whose Host is missing.
 	Stranger func(context.Context, client.ObjectKey)
+	// Routes are served beside the gateway's own, by pattern. Each checks its callers itself.
+	Routes map[string]http.Handler
 }
 
 // Gateway serves agents.
@@ -148,6 +150,10 @@ func (g *Gateway) routes(running context.Context) http.Handler {
 	mux.Handle("GET "+installation.JoinPath, http.HandlerFunc(g.serveJoinScript))
 	mux.Handle("GET "+agentPath+"{architecture}", g.limited(http.HandlerFunc(g.serveAgent)))
 	mux.HandleFunc("GET /readyz", func(response http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(response, "ok\n") })
+
+	for pattern, handler := range g.Routes {
+		mux.Handle(pattern, handler)
+	}
 
 	return mux
 }

@@ -139,9 +139,16 @@ type Address struct {
 
 // AddressAt returns the address of this installation's gateway at a URL.
 func (i *Installation) AddressAt(url string) (Address, error) {
-	fingerprint, err := pki.Fingerprint(i.GatewayKey.Public())
+	pin, err := PinOf(i.GatewayKey.Public())
 
-	return Address{URL: url, Pin: "sha256//" + base64.StdEncoding.EncodeToString(fingerprint)}, err
+	return Address{URL: url, Pin: pin}, err
+}
+
+// PinOf returns a key as an Address holds it.
+func PinOf(key crypto.PublicKey) (string, error) {
+	fingerprint, err := pki.Fingerprint(key)
+
+	return "sha256//" + base64.StdEncoding.EncodeToString(fingerprint), err
 }
 
 // Publish stores the address for ReadAddress, with the version of this build.

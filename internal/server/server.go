@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 
 	"hostler.dev/hostler/internal/agentbuild"
 	"hostler.dev/hostler/internal/bundle"
+	"hostler.dev/hostler/internal/dashboard"
 	"hostler.dev/hostler/internal/ec2/cloud"
 	"hostler.dev/hostler/internal/gateway"
 	"hostler.dev/hostler/internal/home"
@@ -224,6 +226,9 @@ func (s *server) startHostler(ctx context.Context, installed *installation.Insta
 		Client: manager.GetClient(), Live: s.live, Informers: manager.GetCache(), Clock: clock.RealClock{},
 		Installation: installed, Address: address, Listener: s.listener, Stranger: s.noteStranger,
 		Replica: s.replica, CertificateLifetime: s.CertificateLifetime, OpenBlob: openBlob, AgentFolder: s.AgentFolder, Vault: snapshots,
+		Routes: map[string]http.Handler{
+			dashboard.Path: dashboard.New(dashboard.Options{Cache: manager.GetCache(), Live: s.live, Clock: clock.RealClock{}}),
+		},
 	})
 
 	if err := errors.Join(manager.Add(agents), herald.AddTo(s.gate.Before(manager)), address.Publish(ctx, s.live)); err != nil {

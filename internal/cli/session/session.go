@@ -169,6 +169,9 @@ func (s *Session) Certificate() *x509.Certificate {
 	return certificates[0]
 }
 
+// Config returns a copy of the settings by which the API is reached.
+func (s *Session) Config() *rest.Config { return rest.CopyConfig(s.config) }
+
 // InLab reports whether the server is that of a lab on this machine.
 func (s *Session) InLab() bool { return !s.Remote && s.Home.HasLab() }
 
