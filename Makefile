@@ -28,7 +28,7 @@ LONG_TESTS := LiveHostsAreConfigured|OnEmulatedEC2|ControlPlaneGrowsShrinks|Cont
 
 tool = $(shell go -C tools/$(1) tool -n $(2))
 
-.PHONY: help build native install release image demo moto test soak mutants e2e e2e-full bench lint generate check-generated lab-packages clean
+.PHONY: help build native install release image demo moto chromium test soak mutants e2e e2e-full bench lint generate check-generated lab-packages clean
 
 help: ## List the targets
 	@awk -F ':.*## ' 'NF == 2 { printf "make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -69,7 +69,13 @@ demo: lab-packages native ## Start the lab and a cluster in it (as root)
 moto: ## Install moto, the AWS emulator that the tests use, into the user's cache
 	go run -ldflags '-s -w' ./test/emulator/install
 
-test: native moto ## Run the unit and integration tests
+chromium: ## Install Chromium, in which the dashboard is tested, unless it is on the PATH or in CHROMIUM
+	@command -v "$${CHROMIUM:-chromium}" >/dev/null || { \
+		test -z "$$CHROMIUM" && test "$$(id -u)" = 0 && command -v apt-get >/dev/null || \
+		{ echo 'The tests need Chromium. Install it (sudo apt-get install chromium), or set CHROMIUM to its path, or to that of Chrome.'; exit 1; }; \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium; }
+
+test: chromium native moto ## Run the unit and integration tests
 	$(TEST) -timeout 20m ./...
 	cd tools/release && $(TEST) .
 

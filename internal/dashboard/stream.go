@@ -40,7 +40,12 @@ func (d *dashboard) stream(response http.ResponseWriter, request *http.Request) 
 		return
 	}
 
-	ticker := d.Clock.NewTicker(map[bool]time.Duration{true: logRefresh, false: recheck}[request.URL.Query().Has("host")])
+	longest := recheck
+	if request.URL.Query().Has("host") {
+		longest = logRefresh
+	}
+
+	ticker := d.Clock.NewTicker(longest)
 	defer ticker.Stop()
 
 	line, err := d.line(request)

@@ -1,7 +1,6 @@
 package dashboard_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -188,43 +187,4 @@ func TestAHostWhoseClusterIsGoneStaysInTheFleet(t *testing.T) {
 	host, err := view.ReadHost(t.Context(), api, key("a-host"))
 	require.NoError(t, err)
 	assert.Nil(t, host.Machine)
-}
-
-// Each is what one change costs the server for one open page, but for compression.
-func BenchmarkAViewOfAThousandHosts(b *testing.B) {
-	ctx, cache := b.Context(), newRig(b, thousandHosts()...).cache
-
-	for name, read := range map[string]func(*view.View) error{
-		"fleet": func(seen *view.View) (err error) {
-			seen.Fleet, err = view.ReadFleet(ctx, cache, seen.Namespaces)
-			return err
-		},
-		"cluster": func(seen *view.View) (err error) {
-			seen.Cluster, err = view.ReadCluster(ctx, cache, key("prod"))
-			return err
-		},
-		"host": func(seen *view.View) (err error) {
-			seen.Host, err = view.ReadHost(ctx, cache, key("r18-n01"))
-			return err
-		},
-	} {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-
-			var line []byte
-
-			for b.Loop() {
-				namespaces, err := view.Namespaces(ctx, cache)
-				require.NoError(b, err)
-
-				seen := &view.View{Namespaces: namespaces.UnsortedList()}
-				require.NoError(b, read(seen))
-
-				line, err = json.Marshal(seen)
-				require.NoError(b, err)
-			}
-
-			b.ReportMetric(float64(len(line)), "B/view")
-		})
-	}
 }

@@ -12,7 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/performance"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -27,7 +29,7 @@ const (
 
 // Page is the one tab of a browser.
 type Page struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 
 	lock       sync.Mutex
@@ -35,7 +37,7 @@ type Page struct {
 }
 
 // Open starts a browser with a new profile, which ends with the test. It needs chromium on the PATH, or $CHROMIUM.
-func Open(t *testing.T, url string) *Page {
+func Open(t testing.TB, url string) *Page {
 	t.Helper()
 
 	program, err := exec.LookPath(cmp.Or(os.Getenv("CHROMIUM"), "chromium"))
@@ -46,7 +48,7 @@ func Open(t *testing.T, url string) *Page {
 		[]chromedp.ExecAllocatorOption{
 			chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 			chromedp.Flag("disable-domain-reliability", true), chromedp.Flag("no-proxy-server", true),
-			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(patience),
 		})...)
 	t.Cleanup(release)
 
@@ -155,6 +157,26 @@ func (p *Page) Screenshot() []byte {
 	require.NoError(p.t, err)
 
 	return picture
+}
+
+// Effort returns the processor time that the page's main thread spends, on script, style, layout and paint, while work runs.
+func (p *Page) Effort(work func()) time.Duration {
+	_, err := chromedp.Call(p.ctx, performance.Enable, performance.EnableParams{TimeDomain: performance.EnableTimeDomainThreadTicks})
+	require.NoError(p.t, err)
+
+	work()
+	Evaluate[bool](p, "new Promise((painted) => requestAnimationFrame(() => setTimeout(painted, 0, true)))")
+
+	result, err := chromedp.Call(p.ctx, performance.GetMetrics, cdp.Empty{})
+	require.NoError(p.t, err)
+
+	_, err = chromedp.Call(p.ctx, performance.Disable, cdp.Empty{})
+	require.NoError(p.t, err)
+
+	index := slices.IndexFunc(result.Metrics, func(metric *performance.Metric) bool { return metric.Name == "TaskDuration" })
+	require.NotEqual(p.t, -1, index)
+
+	return time.Duration(result.Metrics[index].Value * float64(time.Second))
 }
 
 // Complaints are the console's lines so far: exceptions, failed requests, and what the content security policy refused.

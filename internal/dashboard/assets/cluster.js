@@ -69,7 +69,7 @@ function machinesCard({ machines, namespace }, { search, opened, all }) {
     opened.has(machine.name) && h('tr', { class: 'opened' }, h('td', { colspan: 5 }, timeline(machine.steps))),
   ]);
 
-  return card('Machines', searchBox('Name, host or state'),
+  return card('Machines', searchBox('Name, host or state', search),
     table(['Machine', 'Host', 'Version', 'Steps', 'State'], rows),
     rows.length < found.length && h('footer', {}, h('button', { name: 'all' }, `Show all ${number(found.length)}`)));
 }

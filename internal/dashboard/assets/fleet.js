@@ -34,7 +34,7 @@ export function fleetPage({ fleet, namespaces }, choices) {
   return [
     h('div', { class: 'top' },
       heading('Fleet', null, count(hosts.length, 'host'), count(fleet.clusters.length, 'cluster')),
-      searchBox('Name, address or label')),
+      searchBox('Name, address or label', choices.search)),
     legend(hosts, choices.state),
     h('div', { class: 'columns' },
       h('div', { class: 'stack' },

@@ -51,4 +51,5 @@ export function searchFor(search) {
   };
 }
 
-export const searchBox = (hint) => h('input', { type: 'search', name: 'search', placeholder: hint, 'aria-label': hint, autocomplete: 'off' });
+export const searchBox = (hint, value) =>
+  h('input', { type: 'search', name: 'search', value, placeholder: hint, 'aria-label': hint, autocomplete: 'off' });

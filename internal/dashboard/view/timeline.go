@@ -144,7 +144,11 @@ func (h history) leaving() []Step {
 }
 
 func step(name string, done bool, at time.Time) Step {
-	return Step{Name: name, Tone: map[bool]Tone{true: Good}[done], At: at}
+	if !done {
+		return Step{Name: name}
+	}
+
+	return Step{Name: name, Tone: Good, At: at}
 }
 
 // inOrder takes a step as done if a later one is. It drops the time of one that is not, and a time from before the first step.
