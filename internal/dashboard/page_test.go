@@ -60,7 +60,7 @@ func TestAThousandHostsCanBeSearchedAndFollowedInABrowser(t *testing.T) {
 	page.Shows("main", "301 / 470", "b83e05d1", "leader", "96 MiB", "held by r09-n17")
 	page.Has(50, "button[name=open]")
 	page.Click("button[name=open]")
-	page.Shows(".timeline", "Node ready", "Configured as b83e05d1", "restarting chrony.service")
+	page.Shows(".timeline", "Become ready", "Configure as b83e05d1", "restarting chrony.service")
 	look(t, page, "cluster")
 
 	page.Click("button[name=all]")
@@ -68,7 +68,7 @@ func TestAThousandHostsCanBeSearchedAndFollowedInABrowser(t *testing.T) {
 
 	page.Go("#/")
 	page.Click(".grid a[data-state=Ailing]")
-	page.Shows(".timeline .bad", "Joined", "Port 10250 is in use")
+	page.Shows(".timeline .bad", "Join", "Port 10250 is in use")
 	page.Shows(".log", "Running pre-flight checks")
 	look(t, page, "host")
 
@@ -127,9 +127,11 @@ func TestAPageLetsGoWhenItIsHiddenAndEmptiesWhenItIsRefused(t *testing.T) {
 	page.Has(2, ".grid a")
 
 	page.Click(".chooser")
+	look(t, page, "namespaces")
 	page.Click("#namespaces a[href='#/other']")
 	page.Has(1, ".grid a")
 	page.Shows(".grid a", "r01-n02")
+	page.Has(0, ":popover-open")
 
 	// A browser with no window hides no tab.
 	hide := func(hidden string) {
@@ -148,7 +150,29 @@ func TestAPageLetsGoWhenItIsHiddenAndEmptiesWhenItIsRefused(t *testing.T) {
 		assert.Contains(c, texts[0], "alex may not list the hosts and clusters of the namespace other")
 	})
 	page.Has(0, ".grid a")
+	look(t, page, "refused")
 
 	page.Go("#/default/hosts/absent")
 	page.Shows("main", "The namespace default has no host absent.")
+}
+
+func TestAPageSaysThatItIsOutOfDateWhileTheServerIsAwayAndThenCatchesUp(t *testing.T) {
+	r := twoTeams(t)
+	page := browser.Open(t, r.url)
+	page.Has(2, ".grid a[data-state=Free]")
+
+	r.down.Store(true)
+	r.server.CloseClientConnections()
+	page.Shows(".banner", "The server does not answer.", "out of date")
+	page.Shows("#status", "Reconnecting")
+	page.Has(2, ".grid a[data-state=Free]")
+
+	browser.Evaluate[bool](page, "document.querySelector('.grid a').focus() ?? true")
+	page.Shows("#tip", "r01-n01 · Free · 10.20.1.11")
+	look(t, page, "away")
+
+	change(r, "r01-n01", func(host *v1alpha1.Host) { host.Status.State = v1alpha1.HostUnfit })
+	r.down.Store(false)
+	page.Has(1, ".grid a[data-state=Unfit]")
+	page.Has(0, ".banner")
 }

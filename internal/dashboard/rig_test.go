@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -26,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"hostler.dev/hostler/internal/cli/overview"
 	"hostler.dev/hostler/internal/dashboard"
@@ -41,6 +43,11 @@ const (
 	viewerToken = "alex's token"
 )
 
+func TestMain(m *testing.M) {
+	log.SetLogger(logr.Discard())
+	m.Run()
+}
+
 // rig is the handler on a real cache, over an API in memory.
 type rig struct {
 	t       testing.TB
@@ -49,7 +56,10 @@ type rig struct {
 	clock   *clocktesting.FakeClock
 	handler http.Handler
 	// url leads to the handler, with the viewer's token added as `hostler dashboard` would.
-	url string
+	url    string
+	server *httptest.Server
+	// down has that answer as it does when it cannot reach the server.
+	down atomic.Bool
 
 	// requests counts those that the handler makes of the API, and handlers those that it has on informers.
 	requests, handlers atomic.Int32
@@ -93,13 +103,19 @@ func newRig(t testing.TB, objects ...client.Object) *rig {
 	})
 	r.handler = dashboard.New(dashboard.Options{Cache: r.cache, Live: live, Clock: r.clock})
 
-	server := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+	r.server = httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+		if r.down.Load() {
+			http.Error(response, "The server does not answer.", http.StatusBadGateway)
+
+			return
+		}
+
 		request.Header.Set("Authorization", "Bearer "+viewerToken)
 		r.handler.ServeHTTP(response, request)
 	}))
-	t.Cleanup(server.Close)
+	t.Cleanup(r.server.Close)
 
-	r.url = server.URL + dashboard.Path
+	r.url = r.server.URL + dashboard.Path
 
 	return r
 }

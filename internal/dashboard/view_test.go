@@ -45,43 +45,43 @@ func TestReadingANamespaceAtOnceSumsEachClusterUpAsTheCommandsDo(t *testing.T) {
 }
 
 func TestATimelineShowsHowFarAMachineHasComeAndWhen(t *testing.T) {
-	const joined = "Created 0s, Host claimed 1s, Installed, Cleared to join 19s, Joined 26s"
+	const joined = "Create 0s, Claim a host 1s, Install, Wait to join 19s, Join 26s"
 
 	for name, test := range map[string]struct {
 		change     func(*scene, fixture.Node)
 		tile, want string
 	}{
-		"running": {func(*scene, fixture.Node) {}, view.Running, joined + ", Node ready 34s"},
+		"running": {func(*scene, fixture.Node) {}, view.Running, joined + ", Become ready 34s"},
 		"installing": {
 			func(s *scene, node fixture.Node) { s.rewind(node, v1alpha1.WorkInstalling, "importing images", "") }, view.Changing,
-			"Created 0s, Host claimed 1s, Installed [busy: importing images], Cleared to join [: ], Joined [: ], Node ready [: ]",
+			"Create 0s, Claim a host 1s, Install [busy: importing images], Wait to join [: ], Join [: ], Become ready [: ]",
 		},
 		"failing to join": {
 			func(s *scene, node fixture.Node) { s.rewind(node, v1alpha1.WorkBootstrapping, "", "no route") }, view.Ailing,
-			"Created 0s, Host claimed 1s, Installed, Cleared to join 19s, Joined [bad: no route], Node ready [: ]",
+			"Create 0s, Claim a host 1s, Install, Wait to join 19s, Join [bad: no route], Become ready [: ]",
 		},
 		"not ready": {
 			func(s *scene, node fixture.Node) {
 				s.set(&node.Machine.Status.Conditions, clusterv1.MachineNodeReadyCondition, 99, "NotReady", "no kubelet")
-			}, view.Ailing, joined + ", Node ready [bad: no kubelet]",
+			}, view.Ailing, joined + ", Become ready [bad: no kubelet]",
 		},
 		"on a host that was never free between two claims": {
 			func(s *scene, node fixture.Node) {
 				s.set(&node.Host.Status.Conditions, v1alpha1.FreeCondition, -60, "Claimed", "")
 			}, view.Running,
-			"Created 0s, Host claimed, Installed, Cleared to join 19s, Joined 26s, Node ready 34s",
+			"Create 0s, Claim a host, Install, Wait to join 19s, Join 26s, Become ready 34s",
 		},
 		"upgrading": {
 			func(_ *scene, node fixture.Node) {
 				node.Host.Spec.Claim.Upgrade, node.Host.Status.Work.Step = &v1alpha1.HostUpgrade{Version: "v1.37.0", Order: "1"}, "kubeadm upgrade"
-			}, view.Changing, joined + ", Node ready 34s, Upgraded to v1.37.0 [busy: kubeadm upgrade]",
+			}, view.Changing, joined + ", Become ready 34s, Upgrade to v1.37.0 [busy: kubeadm upgrade]",
 		},
 		"waiting for its turn to go": {
 			func(s *scene, node fixture.Node) {
 				node.Machine.Finalizers, node.Machine.DeletionTimestamp = []string{clusterv1.MachineFinalizer}, new(s.at(100))
 				s.set(&node.Machine.Status.Conditions, v1alpha1.TurnGrantedCondition, 100, "Budget", "another is down")
 			}, view.Changing,
-			joined + ", Node ready 34s, Deletion asked for 1m40s, Given its turn [busy: another is down], Drained [: ], Host cleaned up [: ]",
+			joined + ", Become ready 34s, Start deleting 1m40s, Wait for a turn [busy: another is down], Drain [: ], Clean the host [: ]",
 		},
 		"an instance": {
 			func(s *scene, node fixture.Node) {
@@ -91,7 +91,7 @@ func TestATimelineShowsHowFarAMachineHasComeAndWhen(t *testing.T) {
 
 				s.objects, node.Host.CreationTimestamp = append(s.objects, instance), s.at(12)
 				node.Machine.Spec.InfrastructureRef.Kind, node.Host.Spec.Claim.Holder.Kind = v1alpha1.EC2MachineKind, v1alpha1.EC2MachineKind
-			}, view.Running, "Created 0s, Instance launched 2s, Agent enrolled 12s, Installed, Cleared to join 19s, Joined 30s, Node ready 34s",
+			}, view.Running, "Create 0s, Launch an instance 2s, Enrol the agent 12s, Install, Wait to join 19s, Join 30s, Become ready 34s",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -70,6 +70,10 @@ func Open(t testing.TB, url string) *Page {
 		}
 	}()
 
+	// With no window, the page would never have the focus.
+	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	require.NoError(t, err)
+
 	page.Resize(width, height)
 	page.do(chromedp.Navigate(url))
 

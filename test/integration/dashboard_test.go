@@ -66,7 +66,7 @@ func TestTheDashboardFollowsAViewersOwnNamespaceInABrowser(t *testing.T) {
 	page.Has(1, ".grid a")
 	page.Has(2, "#namespaces a")
 	page.Click(".grid a[data-state=Changing]")
-	page.Shows(".timeline .busy", "Cleared to join", "The node joins once the control plane is up.")
+	page.Shows(".timeline .busy", "Wait to join", "The node joins once the control plane is up.")
 	page.Has(2, ".timeline .good time")
 
 	worker.report.Facts.Hostname = text

@@ -52,7 +52,6 @@ function connect() {
 }
 
 function navigate() {
-  document.getElementById('namespaces')?.hidePopover();
   update({ route: current(), view: null, problem: null, choices: { search: '', state: '', opened: new Set(), all: false } });
   connect();
 }
@@ -65,6 +64,8 @@ const actions = {
 
 document.addEventListener('click', ({ target }) => {
   const button = target.closest('button[name]');
+
+  target.closest('[popover]')?.hidePopover();
 
   if (button) {
     actions[button.name](button.value, state.choices);

@@ -16,7 +16,7 @@ import (
 	"hostler.dev/hostler/internal/reconcile"
 )
 
-// Step is one of a machine's. Its tone is Good once it is done, and empty while it lies ahead.
+// Step is one of a machine's. Its tone is Good once it is done, and empty while it lies ahead. Its name has to suit all of these.
 type Step struct {
 	Name string `json:"name"`
 	Tone Tone   `json:"tone,omitempty"`
@@ -38,14 +38,14 @@ type history struct {
 }
 
 func (h history) steps() []Step {
-	steps := inOrder(slices.Concat([]Step{step("Created", true, h.machine.CreationTimestamp.Time)}, h.placement(), h.joining()))
+	steps := inOrder(slices.Concat([]Step{step("Create", true, h.machine.CreationTimestamp.Time)}, h.placement(), h.joining()))
 
 	if reconcile.Deleting(h.machine) {
 		steps = append(slices.DeleteFunc(steps, func(step Step) bool { return step.Tone != Good }), inOrder(h.leaving())...)
 	} else if h.member != nil && h.member.Stage == v1alpha1.MemberLeaving {
-		steps = append(steps, Step{Name: "Left etcd", At: h.member.Since.Time})
+		steps = append(steps, Step{Name: "Leave etcd", At: h.member.Since.Time})
 	} else if h.summary.State == overview.Upgrading && h.host != nil && h.host.Spec.Claim.Upgrade != nil {
-		steps = append(steps, Step{Name: "Upgraded to " + h.host.Spec.Claim.Upgrade.Version})
+		steps = append(steps, Step{Name: "Upgrade to " + h.host.Spec.Claim.Upgrade.Version})
 	}
 
 	// The first step that is not done is the one that the machine's state is about.
@@ -59,7 +59,7 @@ func (h history) steps() []Step {
 
 	if update := h.update; update != nil && h.host != nil {
 		steps = append(steps, Step{
-			Name: "Configured as " + configview.Short(update.Order.Revision), Tone: Busy, At: update.Since.Time,
+			Name: "Configure as " + configview.Short(update.Order.Revision), Tone: Busy, At: update.Since.Time,
 			Detail: cmp.Or(configview.NodeOf(h.host).Detail(), strings.ToLower(string(update.Stage))),
 		})
 	}
@@ -75,14 +75,14 @@ func (h history) placement() []Step {
 	}
 
 	if h.machine.Spec.InfrastructureRef.Kind != v1alpha1.EC2MachineKind {
-		return []Step{step("Host claimed", h.summary.Host != "", claimed)}
+		return []Step{step("Claim a host", h.summary.Host != "", claimed)}
 	}
 
 	if h.ec2Machine != nil && h.ec2Machine.Spec.Launch != nil {
 		launched = h.ec2Machine.Spec.Launch.At.Time
 	}
 
-	return []Step{step("Instance launched", h.summary.Instance != nil, launched), step("Agent enrolled", h.host != nil, enrolled)}
+	return []Step{step("Launch an instance", h.summary.Instance != nil, launched), step("Enrol the agent", h.host != nil, enrolled)}
 }
 
 func (h history) joining() []Step {
@@ -106,13 +106,13 @@ func (h history) joining() []Step {
 	}
 
 	steps := []Step{
-		step("Installed", phase == v1alpha1.WorkInstalled, time.Time{}),
-		step("Cleared to join", phase == v1alpha1.WorkBootstrapping, cleared),
-		step("Joined", phase == v1alpha1.WorkBootstrapped || h.machine.Status.NodeRef.IsDefined() && phase != v1alpha1.WorkBootstrapping, joined),
+		step("Install", phase == v1alpha1.WorkInstalled, time.Time{}),
+		step("Wait to join", phase == v1alpha1.WorkBootstrapping, cleared),
+		step("Join", phase == v1alpha1.WorkBootstrapped || h.machine.Status.NodeRef.IsDefined() && phase != v1alpha1.WorkBootstrapping, joined),
 	}
 
 	if member := h.member; member != nil && member.Stage != v1alpha1.MemberLeaving && member.Stage != v1alpha1.MemberRemoved {
-		steps = append(steps, step("Voting in etcd", member.Stage == v1alpha1.MemberVoting, member.Since.Time))
+		steps = append(steps, step("Vote in etcd", member.Stage == v1alpha1.MemberVoting, member.Since.Time))
 	}
 
 	conditions := h.machine.Status.Conditions
@@ -121,7 +121,7 @@ func (h history) joining() []Step {
 	// A Node can be ready while kubeadm still runs, or before its member votes.
 	ready = ready && steps[len(steps)-1].Tone == Good
 
-	return append(steps, step("Node ready", ready, since(conditions, clusterv1.MachineNodeReadyCondition, metav1.ConditionTrue)))
+	return append(steps, step("Become ready", ready, since(conditions, clusterv1.MachineNodeReadyCondition, metav1.ConditionTrue)))
 }
 
 func (h history) leaving() []Step {
@@ -130,14 +130,14 @@ func (h history) leaving() []Step {
 		draining = deletion.NodeDrainStartTime.Time
 	}
 
-	last, released := "Host cleaned up", h.host != nil && h.host.Spec.Claim.Release
+	last, released := "Clean the host", h.host != nil && h.host.Spec.Claim.Release
 	if h.ec2Machine != nil {
-		last, released = "Instance terminated", reconcile.Deleting(h.ec2Machine)
+		last, released = "Terminate the instance", reconcile.Deleting(h.ec2Machine)
 	}
 
-	steps := []Step{step("Deletion asked for", true, h.machine.DeletionTimestamp.Time)}
+	steps := []Step{step("Start deleting", true, h.machine.DeletionTimestamp.Time)}
 	if h.machine.Status.NodeRef.IsDefined() {
-		steps = append(steps, step("Given its turn", !draining.IsZero(), draining), step("Drained", released, time.Time{}))
+		steps = append(steps, step("Wait for a turn", !draining.IsZero(), draining), step("Drain", released, time.Time{}))
 	}
 
 	return append(steps, Step{Name: last})
@@ -145,7 +145,7 @@ func (h history) leaving() []Step {
 
 func step(name string, done bool, at time.Time) Step {
 	if !done {
-		return Step{Name: name}
+		return Step{Name: name, At: at}
 	}
 
 	return Step{Name: name, Tone: Good, At: at}
