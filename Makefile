@@ -24,11 +24,11 @@ LAB_PACKAGES := mmdebstrap debian-archive-keyring util-linux gcc libc6-dev libse
 # make lint runs all of go vet, so the tests leave out their part of it.
 TEST       := go test -vet=off -ldflags '-s -w'
 E2E        := $(TEST) ./test/lab ./test/e2e -tags e2e -p 1 -count 1 -v
-LONG_TESTS := LiveHostsAreConfigured|OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp|AgentsUpdateThemselves|UpgradedInPlace|EtcdIsRebuilt|RestoredFromABackup
+LONG_TESTS := LiveHostsAreConfigured|OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp|AgentsUpdateThemselves|UpgradedInPlace|EtcdIsRebuilt|RestoredFromABackup|MovesOntoACluster|ProviderOfStock
 
 tool = $(shell go -C tools/$(1) tool -n $(2))
 
-.PHONY: help build native install release image demo moto chromium test soak mutants e2e e2e-full bench lint generate check-generated lab-packages clean
+.PHONY: help build native install release provider image demo moto chromium test soak mutants e2e e2e-full bench lint generate check-generated lab-packages clean
 
 help: ## List the targets
 	@awk -F ':.*## ' 'NF == 2 { printf "make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -45,10 +45,16 @@ install: build ## Install into PREFIX, with the agents beside the server
 	install bin/hostler-agent $(DESTDIR)$(PREFIX)/lib/hostler/hostler-agent-linux-$(NATIVE)
 	ln -sf ../lib/hostler/hostler $(DESTDIR)$(PREFIX)/bin/hostler
 
-release: build ## Write tarballs, deb and rpm packages, an OCI image and their checksums into dist/
+release: build ## Write tarballs, deb and rpm packages, an OCI image, clusterctl's files and their checksums into dist/
 	$(if $(filter $(FOREIGN),$(ARCHES)),GOARCH=$(FOREIGN) go build -ldflags '$(STAMP) $(STAMP_K8S)' -o bin/hostler-linux-$(FOREIGN) ./cmd/hostler)
 	rm -rf dist
+	$(MAKE) provider
 	$(PACK) -arches '$(ARCHES)' -formats '$(FORMATS)'
+
+provider: native ## Write what clusterctl needs into dist/: the components, metadata.yaml, templates and a ClusterClass
+	mkdir -p dist
+	cp config/clusterctl/*.yaml dist
+	bin/hostler server components --clusterctl > dist/infrastructure-components.yaml
 
 image: ## Pack what bin/ holds as an OCI image for this machine's architecture, into dist/
 	$(PACK) -arches $(NATIVE) -agents '$(NATIVE) $(if $(wildcard bin/hostler-agent-linux-$(FOREIGN)),$(FOREIGN))' -formats image
@@ -91,7 +97,9 @@ e2e e2e-full: LAB_PACKAGES += tinyproxy-bin
 e2e: lab-packages native moto ## Run the tests on real hosts in the lab (as root), but for the long ones
 	$(E2E) -timeout 30m -skip '$(LONG_TESTS)'
 
-e2e-full: lab-packages native moto ## Run all of them (as root)
+e2e-full: lab-packages provider moto ## Run all of them (as root)
+	rm -f dist/*.oci.tar
+	$(MAKE) image
 	$(E2E) -timeout 2h
 
 bench: lab-packages native moto ## Measure against the targets in docs/performance.md (as root)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"hostler.dev/hostler/internal/agent/identity"
 	"hostler.dev/hostler/internal/agent/state"
 	"hostler.dev/hostler/internal/configplan"
 	"hostler.dev/hostler/internal/wire"

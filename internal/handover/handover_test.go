@@ -68,7 +68,7 @@ func TestTheSuccessorGetsTheKeysInAnEpochOfItsOwnAndOnlyOnce(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "https://new", successor.URL)
 
-	require.NoError(t, to.Create(t.Context(), fixture.Host("moved")))
+	require.NoError(t, to.Create(t.Context(), &v1alpha1.Host{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "moved"}}))
 
 	again, err := Plan(t.Context(), from, to)
 	require.NoError(t, err)

@@ -18,6 +18,8 @@ const (
 	addOnExample = "../../examples/add-on.yaml"
 	// This one is for IAM, and test/aws holds it against the calls that Hostler makes.
 	policyExample = "../../examples/aws-policy.json"
+	// This one is for Prometheus, and the tests of the metrics hold it against them.
+	alertsExample = "../../examples/alerts.yaml"
 )
 
 // No host is enrolled, so no cluster starts and nothing dials its address. A new file fails this test until one applies it.
@@ -36,7 +38,7 @@ func TestEachExampleAppliesAndWaitsOnlyForHosts(t *testing.T) {
 	require.NoError(t, err)
 
 	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return slices.Contains([]string{configExample, addOnExample, poolExample, awsExample, policyExample}, path)
+		return slices.Contains([]string{configExample, addOnExample, poolExample, awsExample, policyExample, alertsExample}, path)
 	})
 	require.Len(t, paths, len(wanted))
 

@@ -37,6 +37,8 @@ func ClusterRights(withCore bool) []rbacv1.PolicyRule {
 		rule([]string{"create", "patch"}, "events.k8s.io", "events"),
 		rule([]string{"get"}, "", "namespaces"),
 		rule([]string{"get"}, "apiextensions.k8s.io", "customresourcedefinitions"),
+		// The dashboard asks who its callers are, and what they may read.
+		rule([]string{"create"}, "authentication.k8s.io", "tokenreviews"), rule([]string{"create"}, "authorization.k8s.io", "subjectaccessreviews"),
 		named(Name, rule([]string{"get", "update"}, "admissionregistration.k8s.io", "mutatingwebhookconfigurations", "validatingwebhookconfigurations")),
 	}
 
