@@ -73,6 +73,7 @@ func TestARefusedScriptRunsNothingAndSaysWhy(t *testing.T) {
 
 func TestHostReleasedAfterDeathAtAnyStepOfAScriptIsAsBefore(t *testing.T) {
 	atEveryEffect(t, nothing, giving(scriptOrder(siteScript())), func(r *rig) {
+		r.restart()
 		r.give(releaseOrder(2, "a"))
 		r.requireReleased("a")
 	})
