@@ -145,7 +145,8 @@ func Run(ctx context.Context, options Options) error {
 
 // prepare has the liveness probe answered from the beginning.
 func (s *server) prepare(ctx context.Context) (err error) {
-	s.config.UserAgent, s.monitor = "hostler", new(metrics.Monitor)
+	// The API server warns of the name of Cluster API's finalizer each time that a Machine is made.
+	s.config.UserAgent, s.config.WarningHandler, s.monitor = "hostler", rest.NoWarnings{}, new(metrics.Monitor)
 
 	if s.live, err = client.New(s.config, client.Options{Scheme: reconcile.NewScheme()}); err != nil || s.MetricsListen == "" {
 		return err

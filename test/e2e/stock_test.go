@@ -16,7 +16,7 @@ import (
 const ownDirectives = `{"spec": {"template": {"spec": {
 	"files": [
 		{"path": "/etc/site/motd", "content": "aGVsbG8K", "encoding": "base64", "owner": "daemon:daemon", "permissions": "0640"},
-		{"path": "/etc/site/motd", "content": "again\n", "append": true, "owner": "daemon:daemon", "permissions": "0640"}
+		{"path": "/etc/issue", "content": "of the site\n", "append": true}
 	],
 	"preKubeadmCommands": ["echo before {{ ds.meta_data.hostname }} > /srv/order"],
 	"postKubeadmCommands": ["echo after >> /srv/order"]
@@ -98,7 +98,8 @@ func (s *guestOfStock) kubeadmCluster(t *testing.T, there lab) {
 	there.until("True", "kubectl", "get", "kubeadmcontrolplane", "stock-control-plane", "-o",
 		`jsonpath={.status.conditions[?(@.type=="EtcdClusterHealthy")].status}`)
 	there.until("before host-4\nafter", "lab", "exec", "host-4", "--", "cat", "/srv/order")
-	assert.Equal(t, "daemon 640\nhello\nagain", there.on("host-4", "stat -c '%U %a' /etc/site/motd; cat /etc/site/motd"))
+	assert.Equal(t, "daemon 640\nhello", there.on("host-4", "stat -c '%U %a' /etc/site/motd; cat /etc/site/motd"))
+	assert.Regexp(t, `(?s)^Debian.*\nof the site$`, there.on("host-4", "cat /etc/issue"))
 
 	described, err := s.repository.Clusterctl(t.Context(), nil, "describe", "cluster", "stock", "--kubeconfig", s.inside, "--echo")
 	require.NoError(t, err)
