@@ -172,7 +172,8 @@ func TestWhatIsFoundOfAControlPlane(t *testing.T) {
 		"unseen":   {func(s scene) { s.prod.Etcd.Seen = false }, "Warning EtcdUnseen", "not known"},
 		"an alarm": {func(s scene) { s.prod.Etcd.Alarms, s.prod.Etcd.Problem = []string{"NOSPACE"}, "NOSPACE!" }, "Problem EtcdUnhealthy", "NOSPACE!"},
 		"an alarm behind a dead member": {
-			func(s scene) { s.prod.Etcd.Alarms, s.prod.Etcd.Problem = []string{"CORRUPT"}, "One is dead." }, "Problem EtcdUnhealthy, Problem EtcdAlarm", "CORRUPT",
+			func(s scene) { s.prod.Etcd.Alarms, s.prod.Etcd.Problem = []string{"CORRUPT"}, "One is dead." },
+			"Problem EtcdUnhealthy, Problem EtcdAlarm", "CORRUPT",
 		},
 		"nearly full": {func(s scene) { s.prod.Etcd.DatabaseBytes = 1800 << 20 }, "Warning EtcdNearlyFull", "1.8 GiB, and takes no writes from 2.0 GiB"},
 		"within its own quota": {func(s scene) {
@@ -184,7 +185,8 @@ func TestWhatIsFoundOfAControlPlane(t *testing.T) {
 func TestWhatIsFoundOfPools(t *testing.T) {
 	diagnose(t, map[string]diagnosis{
 		"a dead node": {
-			func(s scene) { s.stop(overview.NotReady, "silent\nand more") }, "Problem PoolNotReady", "0 of 1 machines are ready.\n  * prod-a on node is NotReady: silent\n  See",
+			func(s scene) { s.stop(overview.NotReady, "silent\nand more") },
+			"Problem PoolNotReady", "0 of 1 machines are ready.\n  * prod-a on node is NotReady: silent\n  See",
 		},
 		"no host":       {func(s scene) { s.stop(v1alpha1.WaitingForHostReason, "") }, "Problem PoolNotReady", "WaitingForHost"},
 		"a joining one": {func(s scene) { s.stop("Bootstrapping", "") }, "Warning PoolNotReady", "Bootstrapping"},

@@ -31,7 +31,7 @@ func (c *clusterChart) checkCertificates() {
 
 	c.note(Problem, "RenewalFailing", strings.Join(c.Certificates.Failures, "\n"), "Mend that on the host. Its agent tries again every ten minutes.")
 
-	advice := fmt.Sprintf("Its agent renews all but the authorities. Check that it runs and that the clock is right, and see `hostler host logs %s`.", host)
+	advice := "Its agent renews all but the authorities. Check that it runs and that the clock is right, and see `hostler host logs " + host + "`."
 
 	switch expiry, left := c.Certificates.Expiry, c.Certificates.Expiry.Sub(c.now); {
 	case left <= 0:
