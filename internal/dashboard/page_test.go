@@ -176,3 +176,18 @@ func TestAPageSaysThatItIsOutOfDateWhileTheServerIsAwayAndThenCatchesUp(t *testi
 	page.Has(1, ".grid a[data-state=Unfit]")
 	page.Has(0, ".banner")
 }
+
+func TestAClusterWithAnotherProvidersControlPlaneIsShownToo(t *testing.T) {
+	s := newScene()
+	cluster, _ := s.cluster("stock")
+	cluster.cluster.Spec.ControlPlaneRef.APIGroup, cluster.cluster.Spec.ControlPlaneRef.Kind = "controlplane.cluster.x-k8s.io", "KubeadmControlPlane"
+	cluster.pool("workers", 1)
+
+	page := browser.Open(t, newRig(t, s.objects...).url)
+	page.Has(4, ".grid a[data-state=Running]")
+	page.Shows(".pools", "control-plane", "workers")
+
+	page.Click("h2 a")
+	page.Shows("main", "stock-control-plane-001", "Its control plane reports no members.")
+	assert.Empty(t, page.Complaints())
+}

@@ -44,6 +44,25 @@ func TestReadingANamespaceAtOnceSumsEachClusterUpAsTheCommandsDo(t *testing.T) {
 	}
 }
 
+// tell gives each step's time in the scene, and the tone and the last line of one that is not done.
+func (s *scene) tell(steps []view.Step) string {
+	var told []string
+
+	for _, step := range steps {
+		if !step.At.IsZero() {
+			step.Name += " " + step.At.Sub(s.began).String()
+		}
+
+		if step.Tone != view.Good {
+			step.Name += fmt.Sprintf(" [%s: %s]", step.Tone, step.Detail[strings.LastIndex(step.Detail, "\n")+1:])
+		}
+
+		told = append(told, step.Name)
+	}
+
+	return strings.Join(told, ", ")
+}
+
 func TestATimelineShowsHowFarAMachineHasComeAndWhen(t *testing.T) {
 	const joined = "Create 0s, Claim a host 1s, Install, Wait to join 19s, Join 26s"
 
@@ -102,25 +121,22 @@ func TestATimelineShowsHowFarAMachineHasComeAndWhen(t *testing.T) {
 
 			host, err := view.ReadHost(t.Context(), fixture.API(s.objects...), key(node.Host.Name))
 			require.NoError(t, err)
-
-			var steps []string
-
-			for _, step := range host.Machine.Steps {
-				if !step.At.IsZero() {
-					step.Name += " " + step.At.Sub(s.began).String()
-				}
-
-				if step.Tone != view.Good {
-					step.Name += fmt.Sprintf(" [%s: %s]", step.Tone, step.Detail[strings.LastIndex(step.Detail, "\n")+1:])
-				}
-
-				steps = append(steps, step.Name)
-			}
-
-			assert.Equal(t, test.want, strings.Join(steps, ", "))
+			assert.Equal(t, test.want, s.tell(host.Machine.Steps))
 			assert.Equal(t, test.tile, host.State)
 		})
 	}
+}
+
+func TestAnotherProvidersMachineHasNoneOfHostlersSteps(t *testing.T) {
+	s := newScene()
+	cluster, _ := s.cluster("demo")
+	machine := cluster.pool("workers", 1).nodes[0].Machine
+	machine.Spec.InfrastructureRef.APIGroup, machine.Spec.InfrastructureRef.Kind = "infrastructure.cluster.x-k8s.io", "OtherMachine"
+	s.set(&machine.Status.Conditions, clusterv1.MachineInfrastructureReadyCondition, 20, "", "")
+
+	page, err := view.ReadCluster(t.Context(), fixture.API(s.objects...), key("demo"))
+	require.NoError(t, err)
+	assert.Equal(t, "Create 0s, Provision 20s, Become ready 34s", s.tell(page.Machines[3].Steps))
 }
 
 func TestWaitsThatAreAlikeAreJoinedAndTheGravestComeFirst(t *testing.T) {

@@ -31,8 +31,10 @@ function poolsCard({ pools, upgrade }) {
     table(['Pool', 'Ready', 'Configured', 'Rollout', 'Repair'], rows));
 }
 
-function etcdCard({ etcd, namespace }) {
-  if (!etcd) return card('etcd', null, h('p', { class: 'calm muted' }, 'The cluster has not started.'));
+function etcdCard({ etcd, namespace, state: clusterState }) {
+  const lack = clusterState === 'Starting' ? 'The cluster has not started.' : 'Its control plane reports no members.';
+
+  if (!etcd) return card('etcd', null, h('p', { class: 'calm muted' }, lack));
 
   const trouble = etcd.quorumLost ? 'Quorum lost' : etcd.alarms?.join(', ');
 

@@ -55,7 +55,10 @@ function legend(hosts, chosen) {
 const square = (state) => h('i', { class: `square ${state}` });
 
 function clusterCard(cluster, look) {
-  const byPool = Map.groupBy(cluster.hosts, (host) => cluster.pools.find((pool) => pool.name === host.pool));
+  const byPool = Map.groupBy(cluster.hosts, (host) => host.pool ?? 'no pool');
+
+  // Another provider's control plane is not among the pools, and a host that is leaving may have none.
+  const others = [...byPool].filter(([name]) => !cluster.pools.some((pool) => pool.name === name));
 
   return card(
     [h('a', { href: clusterLink(cluster.namespace, cluster.name) }, cluster.name), pill(cluster.tone, cluster.state)],
@@ -63,9 +66,9 @@ function clusterCard(cluster, look) {
     h('div', { class: 'pools' },
       cluster.pools.map((pool) => [
         h('div', { class: 'pool' }, h('span', {}, pool.name), muted(`${number(pool.ready)} / ${number(pool.desired)}`), rollout(pool.rollout)),
-        grid(cluster.namespace, byPool.get(pool) ?? [], look),
+        grid(cluster.namespace, byPool.get(pool.name) ?? [], look),
       ]),
-      byPool.has(undefined) && [h('div', { class: 'pool' }, muted('no pool')), grid(cluster.namespace, byPool.get(undefined), look)]));
+      others.map(([name, hosts]) => [h('div', { class: 'pool' }, h('span', {}, name)), grid(cluster.namespace, hosts, look)])));
 }
 
 function sparesCard({ namespace, hosts }, look) {

@@ -38,7 +38,7 @@ type history struct {
 }
 
 func (h history) steps() []Step {
-	steps := inOrder(slices.Concat([]Step{step("Create", true, h.machine.CreationTimestamp.Time)}, h.placement(), h.joining()))
+	steps := inOrder(slices.Concat([]Step{step("Create", true, h.machine.CreationTimestamp.Time)}, h.arriving()))
 
 	if reconcile.Deleting(h.machine) {
 		steps = append(slices.DeleteFunc(steps, func(step Step) bool { return step.Tone != Good }), inOrder(h.leaving())...)
@@ -65,6 +65,22 @@ func (h history) steps() []Step {
 	}
 
 	return steps
+}
+
+// foreign reports whether the machine's infrastructure is another provider's, of which only Cluster API's conditions tell.
+func (h history) foreign() bool {
+	return h.machine.Spec.InfrastructureRef.APIGroup != v1alpha1.GroupVersion.Group
+}
+
+func (h history) arriving() []Step {
+	if !h.foreign() {
+		return append(h.placement(), h.joining()...)
+	}
+
+	provided := since(h.machine.Status.Conditions, clusterv1.MachineInfrastructureReadyCondition, metav1.ConditionTrue)
+	ready := since(h.machine.Status.Conditions, clusterv1.MachineNodeReadyCondition, metav1.ConditionTrue)
+
+	return []Step{step("Provision", h.machine.Status.NodeRef.IsDefined() || !provided.IsZero(), provided), step("Become ready", !ready.IsZero(), ready)}
 }
 
 func (h history) placement() []Step {
@@ -133,6 +149,8 @@ func (h history) leaving() []Step {
 	last, released := "Clean the host", h.host != nil && h.host.Spec.Claim.Release
 	if h.ec2Machine != nil {
 		last, released = "Terminate the instance", reconcile.Deleting(h.ec2Machine)
+	} else if h.foreign() {
+		last = "Remove"
 	}
 
 	steps := []Step{step("Start deleting", true, h.machine.DeletionTimestamp.Time)}
