@@ -2,6 +2,7 @@ package dashboard_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"syscall"
 	"testing"
 	"time"
@@ -71,6 +72,17 @@ func BenchmarkAViewOfAThousandHosts(b *testing.B) {
 	})
 }
 
+// await does not poll, since that would count as the page's work.
+func await(page *browser.Page, selector string) {
+	browser.Evaluate[bool](page, fmt.Sprintf(`new Promise((found) => {
+		const check = () => document.querySelector(%q) && (observer.disconnect(), found(true));
+		const observer = new MutationObserver(check);
+
+		observer.observe(document, { subtree: true, childList: true, attributes: true });
+		check();
+	})`, selector))
+}
+
 // Each is what the browser spends. The time by the clock is mostly that between two views, and is left out.
 func BenchmarkThePageOfAThousandHosts(b *testing.B) {
 	r := newRig(b, thousandHosts()...)
@@ -78,6 +90,7 @@ func BenchmarkThePageOfAThousandHosts(b *testing.B) {
 	measure := func(name string, prepare, work func(*browser.Page)) {
 		b.Run(name, func(b *testing.B) {
 			page, spent := browser.Open(b, r.url), time.Duration(0)
+			page.Has(1, ".legend")
 
 			for b.Loop() {
 				prepare(page)
@@ -96,17 +109,17 @@ func BenchmarkThePageOfAThousandHosts(b *testing.B) {
 	put := func(state v1alpha1.HostState) func(*browser.Page) {
 		return func(page *browser.Page) {
 			change(r, "r25-n40", func(host *v1alpha1.Host) { host.Status.State = state })
-			page.Has(1, ".grid a[href$=r25-n40][data-state="+string(state)+"]")
+			await(page, ".grid a[href$=r25-n40][data-state="+string(state)+"]")
 		}
 	}
 
 	measure("open the fleet", leave, func(page *browser.Page) {
 		page.Go("#/")
-		page.Has(1, ".legend")
+		await(page, ".legend")
 	})
 	measure("open a cluster", leave, func(page *browser.Page) {
 		page.Go("#/default/clusters/prod")
-		page.Has(1, "button[name=all]")
+		await(page, "button[name=all]")
 	})
 	measure("change a host", put(v1alpha1.HostFree), put(v1alpha1.HostMaintenance))
 }
