@@ -102,9 +102,10 @@ e2e-full: lab-packages provider moto ## Run all of them (as root)
 	$(MAKE) image
 	$(E2E) -timeout 2h
 
-bench: lab-packages native moto ## Measure against the targets in docs/performance.md (as root)
+bench: lab-packages chromium native moto ## Measure against the targets in docs/performance.md (as root)
 	go run ./test/bench
 	$(TEST) -run '^$$' -bench . -benchtime 1x ./test/aws
+	$(TEST) -run '^$$' -bench . -benchtime 10x ./internal/dashboard
 
 lint: ## Run go vet and golangci-lint
 	go vet -tags e2e ./...
