@@ -74,3 +74,35 @@ spec:
       bootstrap:
         configRef: {apiGroup: hostler.dev, kind: NodeBootstrapTemplate, name: "${CLUSTER_NAME}-workers"}
       infrastructureRef: {apiGroup: hostler.dev, kind: EC2MachineTemplate, name: "${CLUSTER_NAME}-workers"}
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachineHealthCheck
+metadata:
+  name: ${CLUSTER_NAME}-control-plane
+spec:
+  clusterName: ${CLUSTER_NAME}
+  selector:
+    matchLabels: {hostler.dev/pool: control-plane, hostler.dev/joined: "true"}
+  checks:
+    nodeStartupTimeoutSeconds: 0
+    unhealthyNodeConditions:
+      - {type: Ready, status: Unknown, timeoutSeconds: 120}
+      - {type: Ready, status: "False", timeoutSeconds: 300}
+    unhealthyMachineConditions:
+      - {type: EtcdMemberHealthy, status: "False", timeoutSeconds: 120}
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachineHealthCheck
+metadata:
+  name: ${CLUSTER_NAME}-workers
+spec:
+  clusterName: ${CLUSTER_NAME}
+  selector:
+    matchLabels: {cluster.x-k8s.io/deployment-name: "${CLUSTER_NAME}-workers", hostler.dev/joined: "true"}
+  checks:
+    nodeStartupTimeoutSeconds: 0
+    unhealthyNodeConditions:
+      - {type: Ready, status: Unknown, timeoutSeconds: 120}
+      - {type: Ready, status: "False", timeoutSeconds: 300}
+  remediation:
+    triggerIf: {unhealthyLessThanOrEqualTo: 1}

@@ -6,6 +6,8 @@ metadata:
   name: ${CLUSTER_NAME}
 spec:
   controlPlaneEndpoint: {host: "${CONTROL_PLANE_ENDPOINT_HOST}", port: 6443}
+  # Upstream spreads members over every value, so give this label only to hosts that may be members.
+  failureDomainLabel: hostler.dev/control-plane-zone
 ---
 apiVersion: hostler.dev/v1alpha1
 kind: HostMachineTemplate

@@ -24,3 +24,19 @@ spec:
         value: { ${HOSTLER_CONTROL_PLANE_HOSTS:=} }
       - name: workerHosts
         value: { ${HOSTLER_WORKER_HOSTS:=} }
+---
+apiVersion: cluster.x-k8s.io/v1beta2
+kind: MachineHealthCheck
+metadata:
+  name: ${CLUSTER_NAME}-control-plane
+spec:
+  clusterName: ${CLUSTER_NAME}
+  selector:
+    matchLabels: {hostler.dev/pool: control-plane, hostler.dev/joined: "true"}
+  checks:
+    nodeStartupTimeoutSeconds: 0
+    unhealthyNodeConditions:
+      - {type: Ready, status: Unknown, timeoutSeconds: 120}
+      - {type: Ready, status: "False", timeoutSeconds: 300}
+    unhealthyMachineConditions:
+      - {type: EtcdMemberHealthy, status: "False", timeoutSeconds: 120}

@@ -44,15 +44,9 @@ func checkDeletion(ctx context.Context, live client.Reader, object client.Object
 		return err
 	}
 
-	controlPlane, err := reconcile.ControlPlaneOf(ctx, live, cluster)
-	if controlPlane == nil || !controlPlane.Initialised() {
+	voters, err := votersLostWith(ctx, live, cluster, object)
+	if len(voters) == 0 {
 		return err
-	}
-
-	voters := controlPlane.Voters()
-
-	if isControlPlane && object.GetName() != controlPlane.Name || !isControlPlane && (len(voters) != 1 || !partOf(object, voters[0])) {
-		return nil
 	}
 
 	var hosts v1alpha1.HostList
@@ -63,6 +57,30 @@ func checkDeletion(ctx context.Context, live client.Reader, object client.Object
 	}
 
 	return fmt.Errorf("%s is the only control plane of %[2]s, and goes only with it; delete the Cluster %[2]s", object.GetName(), cluster.Name)
+}
+
+// votersLostWith returns the cluster's voters if none of them would outlast the object.
+func votersLostWith(ctx context.Context, live client.Reader, cluster *clusterv1.Cluster, object client.Object) ([]v1alpha1.Member, error) {
+	_, isControlPlane := object.(*v1alpha1.ControlPlane)
+
+	name := reconcile.MachineName(object)
+	if only, err := reconcile.OnlyStockMember(ctx, live, cluster, name); err != nil {
+		return nil, err
+	} else if only {
+		return []v1alpha1.Member{{MachineName: name}}, nil
+	}
+
+	controlPlane, err := reconcile.ControlPlaneOf(ctx, live, cluster)
+	if controlPlane == nil || !controlPlane.Initialised() {
+		return nil, err
+	}
+
+	voters := controlPlane.Voters()
+	if isControlPlane && object.GetName() != controlPlane.Name || !isControlPlane && (len(voters) != 1 || !partOf(object, voters[0])) {
+		return nil, nil
+	}
+
+	return voters, nil
 }
 
 // partOf reports whether an object is the member's Machine, or its infrastructure.

@@ -63,3 +63,19 @@ func TestAMachineMayBeDeletedUnlessItIsTheOnlyVoter(t *testing.T) {
 		})
 	}
 }
+
+func TestTheOnlyMemberOfAnotherProvidersControlPlaneIsKeptToo(t *testing.T) {
+	first, second := fixture.Member("first").At(v1alpha1.WorkBootstrapped), fixture.Member("second").At(v1alpha1.WorkBootstrapped)
+	first.Machine.Status.NodeRef.Name = "first"
+
+	cluster := fixture.Cluster()
+	cluster.Spec.ControlPlaneRef.APIGroup = "example.com"
+
+	for node, refused := range map[string]bool{"": true, "second": false} {
+		second.Machine.Status.NodeRef.Name = node
+		api := fixture.API(cluster.DeepCopy(), first.Machine.DeepCopy(), second.Machine.DeepCopy(), first.Host.DeepCopy())
+
+		assert.Equal(t, refused, checkDeletion(t.Context(), api, first.Machine) != nil, "the second has the Node %q", node)
+		assert.NoError(t, checkDeletion(t.Context(), api, second.Machine))
+	}
+}

@@ -21,15 +21,15 @@ type Surroundings struct {
 	Guest bool
 	// ForeignCore is true beside Cluster API's own controllers, and so beside other providers.
 	ForeignCore bool
-	// InPlace, if set, says why core would not upgrade a pool in place.
-	InPlace func(context.Context) error
+	// InPlace, if set, says why core would not upgrade a pool of a namespace in place.
+	InPlace func(ctx context.Context, namespace string) error
 }
 
 // concernsHostler has, for each of core's kinds, the references by which an object is Hostler's business.
 var concernsHostler = map[string][]string{
 	"clusters":           {"controlPlaneRef", "infrastructureRef"},
 	"machinedeployments": {"template.?spec.?bootstrap.?configRef", "template.?spec.?infrastructureRef"},
-	"machines":           {"bootstrap.?configRef"},
+	"machines":           {"bootstrap.?configRef", "infrastructureRef"},
 }
 
 // fit keeps the hooks out of others' way.
@@ -71,7 +71,7 @@ func refersToHostler(purpose Purpose, references []string) admissionv1.MatchCond
 	return admissionv1.MatchCondition{Name: "refers-to-hostler", Expression: expression}
 }
 
-// arrivals stops a move that would strand the agents. clusterctl creates Hosts among the first, and deletes nothing until all is created.
+// arrivals stops a move that would strand the agents. clusterctl deletes nothing until it has created all.
 func arrivals(scheme *runtime.Scheme, installation string) Hook {
 	hook := validating(scheme, v1alpha1.GroupVersion.WithResource("hosts"), func(context.Context, *v1alpha1.Host, *v1alpha1.Host) field.ErrorList {
 		return field.ErrorList{field.Forbidden(field.NewPath("metadata", "annotations").Key(v1alpha1.InstallationAnnotation),

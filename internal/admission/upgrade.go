@@ -60,7 +60,7 @@ func (r rules) poolUpgrade(ctx context.Context, before, after *clusterv1.Machine
 	}
 
 	if r.InPlace != nil && versions.WorkersInPlace(after) {
-		if err := r.InPlace(ctx); err != nil {
+		if err := r.InPlace(ctx, after.Namespace); err != nil {
 			return refusal(path, fmt.Errorf("%w; %s", err, versions.Otherwise))
 		}
 	}

@@ -55,8 +55,12 @@ func (p *pass) observePools(ctx context.Context) (err error) {
 	return err
 }
 
+// ours leaves out the pools of other bootstrap providers too, since nothing says what their Nodes would be like.
 func ours(pool *clusterv1.MachineDeployment) bool {
-	return reconcile.RefersTo(pool.Spec.Template.Spec.InfrastructureRef, v1alpha1.HostMachineTemplateKind) || onEC2(pool)
+	machine := pool.Spec.Template.Spec
+	stock := machine.Bootstrap.ConfigRef.IsDefined() && machine.Bootstrap.ConfigRef.APIGroup != v1alpha1.GroupVersion.Group
+
+	return !stock && (reconcile.RefersTo(machine.InfrastructureRef, v1alpha1.HostMachineTemplateKind) || onEC2(pool))
 }
 
 func onEC2(pool *clusterv1.MachineDeployment) bool {

@@ -25,6 +25,7 @@ func TestOnlyASettledClusterOnOwnHostsIsDetached(t *testing.T) {
 		"has an EC2Cluster":         func(w *world) { w.cluster.Spec.InfrastructureRef.Kind = v1alpha1.EC2ClusterKind },
 		"has an EC2MachineTemplate": func(w *world) { w.pool.Spec.Template.Spec.InfrastructureRef.Kind = v1alpha1.EC2MachineTemplateKind },
 		"has an EC2Machine.":        func(w *world) { w.machine.Spec.InfrastructureRef.Kind = v1alpha1.EC2MachineKind },
+		"another provider has":      func(w *world) { w.machine.Spec.Bootstrap.ConfigRef.Kind = "KubeadmConfig" },
 		"w is being deleted":        func(w *world) { fixture.Delete(w.machine) },
 		"has not joined":            func(w *world) { w.machine.Labels = nil },
 		"(Maintenance) is under":    func(w *world) { w.budget.Spec.Turns = []v1alpha1.Turn{{MachineName: "w", Work: "Maintenance"}} },

@@ -67,6 +67,10 @@ func (s *service) Attach(ctx context.Context, stream *stream) error {
 		return cloneRefusal(host)
 	}
 
+	if err := s.checkElsewhere(ctx, host, first.GetFacts().GetBootId()); err != nil {
+		return err
+	}
+
 	seat := &seat{
 		id: reconcile.NewID(), bootID: first.GetFacts().GetBootId(), end: end,
 		changed: make(chan struct{}, 1), probe: make(chan struct{}, 1), left: make(chan struct{}),
@@ -113,8 +117,7 @@ func (g *Gateway) sit(ctx context.Context, host *v1alpha1.Host, wanted *seat) er
 				g.noteClone(ctx, host, "another boot ID")
 			}
 
-			return refuse(connect.CodeAlreadyExists, "host %s is connected from another boot. If this lasts, one of the two is a copy. %s",
-				host.Name, cloneRemedy)
+			return otherBoot(host)
 		}
 	}
 }

@@ -54,3 +54,24 @@ func (g *Gateway) noteClone(ctx context.Context, host *v1alpha1.Host, evidence s
 		reconcile.SetCondition(&host.Status.Conditions, v1alpha1.UniqueCondition, wait, 0)
 	})
 }
+
+func otherBoot(host *v1alpha1.Host) error {
+	return refuse(connect.CodeAlreadyExists, "host %s is connected from another boot. If this lasts, one of the two is a copy. %s", host.Name, cloneRemedy)
+}
+
+// checkElsewhere keeps another boot waiting while another replica has the host. If that session is dead, its pings soon end it.
+func (g *Gateway) checkElsewhere(ctx context.Context, host *v1alpha1.Host, bootID string) error {
+	connection := host.Status.Connection
+	if connection == nil || connection.Gateway == g.id || host.Status.Facts.BootID == bootID {
+		return nil
+	}
+
+	switch live, err := reconcile.LiveGateways(ctx, g.Live, g.Clock.Now()); {
+	case err != nil:
+		return unavailable(ctx, err)
+	case live.Has(connection.Gateway):
+		return otherBoot(host)
+	default:
+		return nil
+	}
+}

@@ -1,14 +1,18 @@
 package gateway
 
 import (
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/api/v1alpha1"
 )
 
 func (r rig) connectedAfterSweep() []string {
@@ -78,4 +82,26 @@ func TestAnExpiredTokenIsKeptForADay(t *testing.T) {
 
 	_, err := rig.Enrol(t.Context(), enrolment(t, recent, "late"))
 	assert.ErrorContains(t, err, "the token has expired")
+}
+
+func TestAnotherBootWaitsWhileAnotherLiveReplicaHasTheHost(t *testing.T) {
+	r := newRig(t)
+	other := New(Options{Client: r.api, Live: r.api, Clock: r.clock, Replica: "other"})
+	require.NoError(t, other.renewLease(t.Context()))
+
+	host := &v1alpha1.Host{Status: v1alpha1.HostStatus{Connection: &v1alpha1.Connection{Gateway: other.id}, Facts: v1alpha1.Facts{BootID: "first"}}}
+	require.NoError(t, r.checkElsewhere(t.Context(), host, "first"))
+	require.ErrorContains(t, r.checkElsewhere(t.Context(), host, "second"), "another boot")
+
+	r.clock.Step(leaseDuration + time.Second)
+	require.NoError(t, r.checkElsewhere(t.Context(), host, "second"))
+
+	r.clock.Step(expiredLeaseLife)
+	require.NoError(t, errors.Join(r.renewLease(t.Context()), r.sweepLeases(t.Context())))
+
+	var leases coordinationv1.LeaseList
+
+	require.NoError(t, r.api.List(t.Context(), &leases))
+	require.Len(t, leases.Items, 1)
+	assert.Equal(t, r.id, *leases.Items[0].Spec.HolderIdentity)
 }

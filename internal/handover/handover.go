@@ -8,12 +8,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -26,6 +28,8 @@ type Handover struct {
 	From, To client.Client
 	// URL is that of the successor's gateway.
 	URL string
+	// Borrowers are the namespaces that use the server's own AWS credentials, which are not handed over.
+	Borrowers []string
 
 	pin   string
 	given bool
@@ -61,7 +65,9 @@ func Plan(ctx context.Context, from, to client.Client) (*Handover, error) {
 			earlier.URL, v1alpha1.SystemNamespace, installation.SuccessorNote)
 	}
 
-	return handover, errors.Join(handover.checkUnused(ctx), handover.checkBundles(ctx))
+	handover.Borrowers, err = borrowers(ctx, from)
+
+	return handover, errors.Join(err, handover.checkUnused(ctx), handover.checkBundles(ctx))
 }
 
 func (h *Handover) checkUnused(ctx context.Context) error {
@@ -70,13 +76,25 @@ func (h *Handover) checkUnused(ctx context.Context) error {
 	}
 
 	var (
-		hosts v1alpha1.HostList
-		sites v1alpha1.EC2ClusterList
-		ec2   v1alpha1.EC2MachineList
+		hosts    v1alpha1.HostList
+		clusters clusterv1.ClusterList
+		machines v1alpha1.EC2MachineList
 	)
 
-	err := errors.Join(h.To.List(ctx, &hosts, client.Limit(1)), h.To.List(ctx, &sites, client.Limit(1)), h.To.List(ctx, &ec2, client.Limit(1)))
-	if len(hosts.Items)+len(sites.Items)+len(ec2.Items) > 0 {
+	err := errors.Join(h.To.List(ctx, &hosts, client.Limit(1)), h.To.List(ctx, &clusters), h.To.List(ctx, &machines))
+	used := len(hosts.Items) > 0
+
+	// What a refused move has left there is paused, and is this server's.
+	for i := range clusters.Items {
+		cluster := &clusters.Items[i]
+		onEC2 := reconcile.RefersTo(cluster.Spec.InfrastructureRef, v1alpha1.EC2ClusterKind) || slices.ContainsFunc(machines.Items,
+			func(machine v1alpha1.EC2Machine) bool {
+				return machine.Namespace == cluster.Namespace && reconcile.ClusterName(&machine) == cluster.Name
+			})
+		used = used || onEC2 && !reconcile.Paused(cluster, cluster)
+	}
+
+	if used {
 		return errors.New("the other server has hosts or AWS resources of its own, which it would lose with its keys; hand over to a new one")
 	}
 

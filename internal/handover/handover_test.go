@@ -107,12 +107,14 @@ func TestOnlyTheSecretsThatHostlersObjectsNameAreMarkedForTheMove(t *testing.T) 
 		{ContentFrom: &v1alpha1.ContentSource{SecretKeyRef: v1alpha1.SecretKey{Name: "missing"}}}, {},
 	}
 
+	config.Spec.Proxy = &v1alpha1.Proxy{URLFrom: &v1alpha1.ContentSource{SecretKeyRef: v1alpha1.SecretKey{Name: "proxy"}}}
+
 	site, controlPlane := &v1alpha1.EC2Cluster{ObjectMeta: named("cloud")}, fixture.ControlPlane()
 	site.Spec.Credentials.SecretName = "aws"
 	controlPlane.Spec.Snapshots = &v1alpha1.SnapshotSettings{S3: &v1alpha1.S3Storage{SecretName: "bucket"}}
 
 	from := server(t, "https://old", config, site, controlPlane)
-	for _, name := range []string{"file", "aws", "bucket", "unrelated"} {
+	for _, name := range []string{"file", "proxy", "aws", "bucket", "unrelated"} {
 		require.NoError(t, from.Create(t.Context(), &corev1.Secret{ObjectMeta: named(name)}))
 	}
 
@@ -129,5 +131,17 @@ func TestOnlyTheSecretsThatHostlersObjectsNameAreMarkedForTheMove(t *testing.T) 
 		names = append(names, secret.Name)
 	}
 
-	assert.ElementsMatch(t, []string{"file", "aws", "bucket"}, names)
+	assert.ElementsMatch(t, []string{"file", "proxy", "aws", "bucket"}, names)
+}
+
+func TestOnlyAClusterOnEC2ThatIsNotPausedCountsAsTheSuccessorsOwn(t *testing.T) {
+	site := &v1alpha1.EC2Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "cloud"}}
+	cluster := fixture.Cluster()
+	cluster.Spec.InfrastructureRef.Kind = v1alpha1.EC2ClusterKind
+
+	_, err := Plan(t.Context(), server(t, "https://old"), server(t, "https://new", cluster.DeepCopy()))
+	require.ErrorContains(t, err, "AWS resources of its own")
+
+	cluster.Spec.Paused = new(true)
+	assert.Equal(t, []string{"team"}, handOver(t, server(t, "https://old", site), server(t, "https://new", cluster)).Borrowers)
 }

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/revision"
 )
 
 func versionsInUse(ctx context.Context, live client.Reader) (sets.Set[string], error) {
@@ -55,10 +56,8 @@ func secretsInUse(ctx context.Context, live client.Reader) (sets.Set[client.Obje
 	add := func(namespace, name string) { keys.Insert(client.ObjectKey{Namespace: namespace, Name: name}) }
 
 	for _, each := range configs.Items {
-		for _, file := range each.Spec.Files {
-			if file.ContentFrom != nil {
-				add(each.Namespace, file.ContentFrom.SecretKeyRef.Name)
-			}
+		for _, file := range revision.SecretFiles(each.Spec.NodeSettings) {
+			add(each.Namespace, file.ContentFrom.SecretKeyRef.Name)
 		}
 	}
 
@@ -83,8 +82,34 @@ func secretsInUse(ctx context.Context, live client.Reader) (sets.Set[client.Obje
 	}
 
 	for _, each := range machines.Items {
-		add(each.Namespace, each.Spec.Credentials.SecretName)
+		if add(each.Namespace, each.Spec.Credentials.SecretName); each.Spec.Launch != nil {
+			add(each.Namespace, each.Spec.Launch.Credentials.SecretName)
+		}
 	}
 
 	return keys, err
+}
+
+// borrowers returns the namespaces that call AWS with the server's own credentials.
+func borrowers(ctx context.Context, live client.Reader) ([]string, error) {
+	var (
+		sites    v1alpha1.EC2ClusterList
+		machines v1alpha1.EC2MachineList
+	)
+
+	namespaces, err := sets.New[string](), errors.Join(live.List(ctx, &sites), live.List(ctx, &machines))
+
+	for _, each := range sites.Items {
+		if each.Spec.Credentials.SecretName == "" {
+			namespaces.Insert(each.Namespace)
+		}
+	}
+
+	for _, each := range machines.Items {
+		if launch := each.Spec.Launch; launch != nil && launch.Credentials.SecretName == "" {
+			namespaces.Insert(each.Namespace)
+		}
+	}
+
+	return sets.List(namespaces), err
 }

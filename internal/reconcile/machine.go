@@ -1,10 +1,14 @@
 package reconcile
 
 import (
+	"context"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"hostler.dev/hostler/api/v1alpha1"
 )
 
 // afterHooks are the steps of a deletion from the one at which Cluster API deletes the infrastructure.
@@ -38,4 +42,20 @@ func deletionStep(machine *clusterv1.Machine) string {
 	}
 
 	return ""
+}
+
+// OnlyStockMember reports whether a Machine is the only control plane node of a cluster whose control plane is another provider's.
+func OnlyStockMember(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster, machineName string) (bool, error) {
+	if RefersTo(cluster.Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind) {
+		return false, nil
+	}
+
+	var machines clusterv1.MachineList
+
+	err := reader.List(ctx, &machines, InCluster(cluster.Namespace, cluster.Name)...)
+	members := slices.DeleteFunc(machines.Items, func(machine clusterv1.Machine) bool {
+		return !IsControlPlane(&machine) || Deleting(&machine) || !machine.Status.NodeRef.IsDefined()
+	})
+
+	return len(members) == 1 && members[0].Name == machineName, err
 }

@@ -26,7 +26,8 @@ func Failing(host *v1alpha1.Host) Wait {
 	work := host.Status.Work
 
 	if work.Stuck {
-		return Waitf("Failing", "The join of %s failed after its etcd had started. See `hostler host logs %[1]s`.\n%s", host.Name, work.Failure)
+		return Waitf("Failing", "The join of %s failed after its etcd had started, so its Machine has to be replaced. "+
+			"See `hostler host logs %[1]s`.\n%s", host.Name, work.Failure)
 	}
 
 	return Waitf("Failing", "Attempt %d on %s failed, and the agent will try again. See `hostler host logs %[2]s`.\n%s",

@@ -142,10 +142,10 @@ func (s *server) admitAsGuest(ctx context.Context, installed *installation.Insta
 	case s.Guest.WithCore:
 		err = s.startCore(ctx, hooks)
 	case s.Guest.InPlaceHooks:
-		surroundings.InPlace = func(ctx context.Context) error { return capi.CheckExtension(ctx, s.live) }
+		surroundings.InPlace = func(ctx context.Context, namespace string) error { return capi.CheckExtension(ctx, s.live, namespace) }
 		err = capi.ServeExtension(ctx, hooks, s.live)
 	default:
-		surroundings.InPlace = func(context.Context) error { return capi.ErrNoExtension }
+		surroundings.InPlace = func(context.Context, string) error { return capi.ErrNoExtension }
 	}
 
 	if err != nil {

@@ -169,10 +169,13 @@ func (p *pivot) move(t *testing.T, lab lab) {
 	nodes, claims := lab.readyNodes("demo"), claimsOf(lab)
 	before := map[string]string{"host-1": lab.on("host-1", activity), "host-2": lab.on("host-2", activity)}
 
+	lab.must("lab", "kill", "host-5")
+
 	_, err := p.repository.Clusterctl(t.Context(), nil, "move", "--kubeconfig", lab.Home.LabServer().Kubeconfig(), "--to-kubeconfig", p.inside)
 	require.NoError(t, err)
 
 	there.until(`"state": "Ready"`, "cluster", "show", "demo", "-o", "json")
+	lab.must("lab", "start", "host-5")
 	require.EventuallyWithT(t, func(t *assert.CollectT) { assert.NotContains(t, there.must("host", "list"), "Lost") }, patience, tick)
 	there.must("kubectl", "wait", "--for=condition=Ready", "nodeconfigpools", "--all", "--timeout=2m")
 
@@ -221,6 +224,9 @@ func (p *pivot) killLeader(t *testing.T, there lab) {
 		spare[host] = there.on(host, workLog)
 	}
 
+	// The leader's log goes with it.
+	assertWithinRights(t, there)
+
 	leader := leaderOf(there)
 	pod, _, _ := strings.Cut(leader, "-7443_")
 
@@ -251,6 +257,7 @@ func (p *pivot) killLeader(t *testing.T, there lab) {
 	assert.ElementsMatch(t, wanted, held)
 	p.awaitReplicas(there)
 	assertWithinRights(t, there)
+	there.until("", "doctor")
 }
 
 func assertWithinRights(t *testing.T, there lab) {

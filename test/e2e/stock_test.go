@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hostler.dev/hostler/internal/bundle/source"
+	"hostler.dev/hostler/test/stock"
 )
 
 // ownDirectives has what users of the kubeadm providers commonly add.
@@ -49,6 +50,7 @@ func TestHostlerIsAProviderOfStockClusterAPI(t *testing.T) {
 }
 
 func (s *guestOfStock) install(t *testing.T, lab lab) {
+	require.NoError(t, s.there(lab).Apply(t.Context(), lab.must("server", "components", "--lasting")))
 	require.NoError(t, s.repository.Init(t.Context(), s.outside, s.inside, "HOSTLER_IMAGE="+s.image, "HOSTLER_ADVERTISE="+guestURL,
 		"CLUSTER_TOPOLOGY=true", "EXP_RUNTIME_SDK=true", "EXP_IN_PLACE_UPDATES=true"))
 
@@ -90,7 +92,7 @@ func (l lab) untilRunning(cluster string, machines int) {
 }
 
 func (s *guestOfStock) kubeadmCluster(t *testing.T, there lab) {
-	require.NoError(t, there.Apply(t.Context(), s.generate(t, there, "stock", "kubeadm", source.Version, "0")))
+	require.NoError(t, there.Apply(t.Context(), stock.ForLab(s.generate(t, there, "stock", "kubeadm", source.Version, "0"))))
 	there.must("kubectl", "patch", "kubeadmconfigtemplate", "stock-workers", "--type", "merge", "--patch", ownDirectives)
 	there.must("kubectl", "scale", "machinedeployment", "stock-workers", "--replicas", "1")
 	there.untilRunning("stock", 2)
@@ -106,6 +108,7 @@ func (s *guestOfStock) kubeadmCluster(t *testing.T, there lab) {
 	assert.Contains(t, described, "KubeadmControlPlane/stock-control-plane")
 	assert.Contains(t, described, "HostMachine/")
 	assert.Contains(t, there.must("cluster", "show", "stock"), "host-4")
+	there.refuses("is the only control plane", "host", "release", "host-3", "--yes")
 }
 
 // users takes host-5, since accounts outlast a release.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"hostler.dev/hostler/test/driver"
@@ -143,4 +144,17 @@ func (r *Repository) Init(ctx context.Context, outside, inside string, variables
 	}
 
 	return certificates.issue(ctx)
+}
+
+// ForLab adds to the template of the kubeadm providers what the lab's hosts need, and Hostler's own provider takes from their facts.
+func ForLab(manifest string) string {
+	registration := regexp.MustCompile(`(?m)^( +)nodeRegistration:\n`)
+
+	return registration.ReplaceAllString(manifest, `${0}${1}  ignorePreflightErrors: [SystemVerification]
+${1}  imagePullPolicy: Never
+${1}  kubeletExtraArgs:
+${1}    - {name: fail-cgroupv1, value: "false"}
+${1}    - {name: image-gc-high-threshold, value: "100"}
+${1}    - {name: eviction-hard, value: "nodefs.available<0%"}
+`)
 }

@@ -56,6 +56,10 @@ func standingOf(ctx context.Context, api client.Reader, machine *clusterv1.Machi
 		return noVote, err
 	}
 
+	if only, err := reconcile.OnlyStockMember(ctx, api, cluster, machine.Name); only || err != nil {
+		return onlyVoter, err
+	}
+
 	controlPlane, err := reconcile.ControlPlaneOf(ctx, api, cluster)
 	if controlPlane == nil {
 		return noVote, err

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/internal/cli/blueprint"
 	"hostler.dev/hostler/internal/cli/console"
@@ -15,14 +16,18 @@ import (
 // variables are clusterctl's. EXP_IN_PLACE_UPDATES also sets the gate of Cluster API's core.
 var variables = components.Settings{
 	Image: "${HOSTLER_IMAGE}", Advertise: "${HOSTLER_ADVERTISE}",
-	StorageClass: "${HOSTLER_STORAGE_CLASS:=null}", InPlaceHooks: "${EXP_IN_PLACE_UPDATES:=false}",
+	AWSNamespaces: "${HOSTLER_AWS_NAMESPACES:=}", InPlaceHooks: "${EXP_IN_PLACE_UPDATES:=false}",
+}
+
+type printing struct {
+	components.Settings
+
+	storageClass                 string
+	inPlace, clusterctl, lasting bool
 }
 
 func newComponents() *cobra.Command {
-	var (
-		settings            components.Settings
-		inPlace, clusterctl bool
-	)
+	var printing printing
 
 	command := &cobra.Command{
 		Use:   "components",
@@ -30,20 +35,14 @@ func newComponents() *cobra.Command {
 		Long:  "Pass them to `kubectl apply --server-side -f -`. Nothing is read from any cluster.",
 		Args:  console.Exactly(0),
 		RunE: func(command *cobra.Command, _ []string) error {
-			if settings.InPlaceHooks = strconv.FormatBool(inPlace); clusterctl {
-				settings = variables
-			} else if err := checkSettings(settings); err != nil {
-				return err
-			}
-
-			objects, err := components.Objects(settings)
+			objects, err := printing.objects()
 			if err != nil {
 				return err
 			}
 
 			encoded, err := blueprint.YAML(objects)
 			if err == nil {
-				_, err = command.OutOrStdout().Write(encoded)
+				_, err = command.OutOrStdout().Write(encoded) //nolint:forbidigo // YAML has escaped it.
 			}
 
 			return err
@@ -51,19 +50,41 @@ func newComponents() *cobra.Command {
 	}
 
 	flags := command.Flags()
-	flags.StringVar(&settings.Image, "image", "", "where the cluster pulls Hostler's image from")
-	flags.StringVar(&settings.Advertise, "advertise", "", "the URL at which hosts will reach the Service hostler")
-	flags.StringVar(&settings.StorageClass, "storage-class", "", "that of the replicas' shared volume, ReadWriteMany (default: the cluster's)")
-	flags.BoolVar(&settings.WithCore, "with-core", false, "bring Cluster API's core along, for a cluster that has none")
-	flags.BoolVar(&inPlace, "in-place-hooks", false, "the cluster's own Cluster API has the gates RuntimeSDK and InPlaceUpdates")
-	flags.BoolVar(&clusterctl, "clusterctl", false, "print them for a repository of clusterctl, with variables in the place of the settings")
+	flags.StringVar(&printing.Image, "image", "", "where the cluster pulls Hostler's image from")
+	flags.StringVar(&printing.Advertise, "advertise", "", "the URL at which hosts will reach the Service hostler")
+	flags.StringVar(&printing.AWSNamespaces, "aws-namespaces", "", "the namespaces that may use the pods' own AWS credentials; '*' for all")
+	flags.StringVar(&printing.storageClass, "storage-class", "", "that of the replicas' shared volume, ReadWriteMany (default: the cluster's)")
+	flags.BoolVar(&printing.WithCore, "with-core", false, "bring Cluster API's core along, for a cluster that has none")
+	flags.BoolVar(&printing.inPlace, "in-place-hooks", false, "the cluster's own Cluster API has the gates RuntimeSDK and InPlaceUpdates")
+	flags.BoolVar(&printing.lasting, "lasting", false, "print only the volume and the Service for hosts, which clusterctl's components leave out")
+	flags.BoolVar(&printing.clusterctl, "clusterctl", false, "print the rest, with clusterctl's variables in the place of the settings")
 	command.MarkFlagsMutuallyExclusive("with-core", "in-place-hooks")
+	command.MarkFlagsMutuallyExclusive("clusterctl", "storage-class")
 
-	for _, setting := range []string{"image", "advertise", "storage-class", "with-core", "in-place-hooks"} {
-		command.MarkFlagsMutuallyExclusive("clusterctl", setting)
+	for _, setting := range []string{"image", "advertise", "aws-namespaces", "with-core", "in-place-hooks"} {
+		command.MarkFlagsMutuallyExclusive("clusterctl", "lasting", setting)
 	}
 
 	return command
+}
+
+func (p printing) objects() ([]client.Object, error) {
+	lasting := components.Lasting(p.storageClass)
+
+	switch err := checkSettings(p.Settings); {
+	case p.clusterctl:
+		return components.Objects(variables)
+	case p.lasting:
+		return lasting, nil
+	case err != nil:
+		return nil, err
+	}
+
+	p.InPlaceHooks = strconv.FormatBool(p.inPlace)
+	objects, err := components.Objects(p.Settings)
+
+	// Both begin with the namespace.
+	return append(objects, lasting[1:]...), err
 }
 
 func checkSettings(settings components.Settings) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -59,8 +60,16 @@ func (h *handingOver) run(ctx context.Context, api *session.Session, _ []string)
 		return err
 	}
 
-	err = console.Confirm(api.Command, "Every host must be able to reach %s. Give that server this one's keys, and stop sweeping EC2 here?", plan.URL)
-	if err != nil {
+	needs := "Every host must be able to reach " + plan.URL + "."
+	if len(plan.Borrowers) > 0 {
+		needs += " The successor needs AWS credentials of its own, and --aws-namespaces " + strings.Join(plan.Borrowers, ",") + "."
+	}
+
+	if err := console.Say(api.Command, "%s", needs); err != nil {
+		return err
+	}
+
+	if err := console.Confirm(api.Command, "Give the successor this server's keys, and stop sweeping EC2 here?"); err != nil {
 		return err
 	}
 

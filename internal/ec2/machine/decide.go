@@ -116,7 +116,9 @@ func decideInstance(s *Snapshot) Decision {
 	}
 
 	lost := meta.FindStatusCondition(s.Host.Status.Conditions, v1alpha1.ConnectedCondition)
-	silent := s.Host.Status.Connection == nil && s.Host.ClaimPhase() != v1alpha1.WorkBootstrapped && !s.Machine.Status.NodeRef.IsDefined()
+	// Of these, only the label outlasts a move.
+	isNode := s.Host.ClaimPhase() == v1alpha1.WorkBootstrapped || s.Machine.Status.NodeRef.IsDefined() || joined(s.Machine)
+	silent := s.Host.Status.Connection == nil && !isNode
 
 	// A member's join is the ControlPlane's to give up, since it may have reached etcd.
 	if since := s.Host.CreationTimestamp; silent && !reconcile.IsControlPlane(s.Machine) {

@@ -32,6 +32,9 @@ func (p *pass) begin(ctx context.Context) (reconcile.Wait, error) {
 		return reconcile.Waitf("Leaving", "The host is leaving its cluster. Its maintenance begins when it has."), nil
 	case p.held && meta.IsStatusConditionTrue(p.host.Status.Conditions, v1alpha1.MaintenanceCondition):
 		return reconcile.Wait{}, nil
+	case !reconcile.RefersTo(p.machine.Spec.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapKind):
+		return reconcile.Waitf("OtherProvider", "Its Machine has no NodeBootstrap, so Hostler can guard neither its quorum nor its repair. "+
+			"End this maintenance, and use `kubectl drain`."), nil
 	case !p.machine.Status.NodeRef.IsDefined():
 		return reconcile.Waitf("Joining", "The host is joining its cluster. Its maintenance begins when it has."), nil
 	}

@@ -188,3 +188,14 @@ func TestNewMachinesGetTheTargetUnlessItIsInDoubt(t *testing.T) {
 		assert.Equal(t, given.want, rollout.Arrival(s.Snapshot, s.record), name)
 	}
 }
+
+func TestNodesThatHaveNotReportedSinceAMoveDoNotProveAnUntriedRevision(t *testing.T) {
+	s := newScene()
+	for _, member := range s.Members {
+		member.Host.Status, member.Machine.Labels[v1alpha1.JoinedLabel] = v1alpha1.HostStatus{}, "true"
+	}
+
+	rollout.Settle(s.Snapshot, s.record)
+	assert.Equal(t, fixture.Revision, s.record.Stable)
+	assert.Empty(t, rollout.Choose(s.Snapshot, s.record))
+}

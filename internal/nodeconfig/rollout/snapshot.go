@@ -129,7 +129,13 @@ func (m Member) belongs() bool {
 	return !claim.Release && !claim.Quarantine && providerid.Equal(m.Machine.Spec.ProviderID, claim.ProviderID)
 }
 
-func (m Member) joined() bool    { return m.Host.ClaimPhase() == v1alpha1.WorkBootstrapped }
+// joined goes by the Machine's label for a host that has not reported since a move.
+func (m Member) joined() bool {
+	_, labelled := m.Machine.Labels[v1alpha1.JoinedLabel]
+
+	return m.Host.ClaimPhase() == v1alpha1.WorkBootstrapped || labelled && m.Host.Status.Facts.Architecture == ""
+}
+
 func (m Member) connected() bool { return m.Host.Status.Connection != nil }
 func (m Member) leaving() bool   { return reconcile.Deleting(m.Machine) }
 func (m Member) down() bool      { return disruption.Down(m.Machine) }

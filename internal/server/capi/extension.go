@@ -1,13 +1,16 @@
 package capi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/cluster-api/api/runtime/catalog"
 	hooksv1 "sigs.k8s.io/cluster-api/api/runtime/hooks/v1alpha1"
@@ -101,12 +104,23 @@ func register(ctx context.Context, live client.Client, route admissionv1.Webhook
 	return live.Patch(ctx, wanted, client.Apply, client.FieldOwner(components.Name), client.ForceOwnership) //nolint:staticcheck // It has no apply type.
 }
 
-// CheckExtension says why core would not call the extension.
-func CheckExtension(ctx context.Context, live client.Reader) error {
+// CheckExtension says why core would not call the extension for a namespace. Its operator may have narrowed it to some.
+func CheckExtension(ctx context.Context, live client.Reader, name string) error {
 	registered, err := reconcile.Find[runtimev1.ExtensionConfig](ctx, live, "", components.Name)
-	if err != nil || registered != nil && meta.IsStatusConditionTrue(registered.Status.Conditions, runtimev1.ExtensionConfigDiscoveredCondition) {
+	if err != nil {
 		return err
 	}
 
-	return errors.New("an upgrade in place needs Cluster API to have found Hostler's hooks; see `kubectl describe extensionconfig hostler`")
+	if registered == nil || !meta.IsStatusConditionTrue(registered.Status.Conditions, runtimev1.ExtensionConfigDiscoveredCondition) {
+		return errors.New("an upgrade in place needs Cluster API to have found Hostler's hooks; see `kubectl describe extensionconfig hostler`")
+	}
+
+	var namespace corev1.Namespace
+
+	selector, err := metav1.LabelSelectorAsSelector(cmp.Or(registered.Spec.NamespaceSelector, &metav1.LabelSelector{}))
+	if err = errors.Join(err, live.Get(ctx, client.ObjectKey{Name: name}, &namespace)); err == nil && !selector.Matches(labels.Set(namespace.Labels)) {
+		return errors.New("an upgrade in place needs this namespace to match the namespaceSelector of the ExtensionConfig hostler")
+	}
+
+	return err
 }

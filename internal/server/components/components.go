@@ -29,23 +29,21 @@ const (
 // Settings are text throughout, so that each can be a variable of clusterctl.
 type Settings struct {
 	Image, Advertise string
-	// StorageClass is empty for the cluster's default.
-	StorageClass string
+	// AWSNamespaces are separated by commas.
+	AWSNamespaces string
 	// InPlaceHooks is "true" or "false".
 	InPlaceHooks string
 	WithCore     bool
 }
 
-// Objects returns them all, each after those that it needs.
+// Objects returns those that an upgrade may delete and make again, each after those that it needs.
 func Objects(settings Settings) ([]client.Object, error) {
 	kinds, err := definitions.All(settings.WithCore)
 	if err != nil {
 		return nil, err
 	}
 
-	objects := []client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-		Name: v1alpha1.SystemNamespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
-	}}}
+	objects := []client.Object{namespace()}
 
 	for _, kind := range kinds {
 		objects = append(objects, kind)
@@ -63,6 +61,12 @@ func Objects(settings Settings) ([]client.Object, error) {
 	}
 
 	return objects, nil
+}
+
+func namespace() *corev1.Namespace {
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name: v1alpha1.SystemNamespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
+	}}
 }
 
 func own(name string) metav1.ObjectMeta {

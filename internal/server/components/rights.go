@@ -33,8 +33,7 @@ func ClusterRights(withCore bool) []rbacv1.PolicyRule {
 	rights := []rbacv1.PolicyRule{
 		rule(all, v1alpha1.GroupVersion.Group, "*"),
 		rule(all, "", "secrets", "configmaps"),
-		rule([]string{"get", "create", "patch"}, "", "events"),
-		rule([]string{"create", "patch"}, "events.k8s.io", "events"),
+		rule([]string{"create", "patch"}, "", "events"), rule([]string{"create", "patch"}, "events.k8s.io", "events"),
 		rule([]string{"get"}, "", "namespaces"),
 		rule([]string{"get"}, "apiextensions.k8s.io", "customresourcedefinitions"),
 		// The dashboard asks who its callers are, and what they may read.
@@ -44,10 +43,9 @@ func ClusterRights(withCore bool) []rbacv1.PolicyRule {
 
 	if !withCore {
 		return append(rights,
-			rule(change, core, "clusters", "machinedeployments", "machinesets", "machinehealthchecks"),
+			rule(change, core, "clusters", "machinedeployments", "machinesets"), rule(read, core, "machinehealthchecks"),
 			rule(slices.Concat(change, []string{"create"}), core, "machines"),
 			rule([]string{"patch"}, core, "clusters/status", "machinedeployments/status", "machines/status"),
-			rule(change, addonsv1.GroupVersion.Group, "clusterresourcesetbindings"),
 			named(Name, rule([]string{"get", "create", "patch"}, runtimev1.GroupVersion.Group, "extensionconfigs")),
 		)
 	}

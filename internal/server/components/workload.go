@@ -26,19 +26,23 @@ func selector() *metav1.LabelSelector {
 	return &metav1.LabelSelector{MatchLabels: map[string]string{"app.kubernetes.io/name": Name}}
 }
 
-func workload(settings Settings) []client.Object {
+// Lasting returns the volume and the agents' address, after their namespace. They must not be among clusterctl's components,
+// which it deletes at each upgrade. An empty class is the cluster's default.
+func Lasting(storageClass string) []client.Object {
 	// Any replica may be asked for a bundle or given a snapshot, so they share one volume.
 	data := &corev1.PersistentVolumeClaim{ObjectMeta: own(Name), Spec: corev1.PersistentVolumeClaimSpec{
 		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany},
 		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("20Gi")}},
 	}}
-	if settings.StorageClass != "" {
-		data.Spec.StorageClassName = &settings.StorageClass
+	if storageClass != "" {
+		data.Spec.StorageClassName = &storageClass
 	}
 
+	return []client.Object{namespace(), data, service(Name, corev1.ServiceTypeLoadBalancer, "gateway", gatewayPort)}
+}
+
+func workload(settings Settings) []client.Object {
 	return []client.Object{
-		data,
-		service(Name, corev1.ServiceTypeLoadBalancer, "gateway", gatewayPort),
 		service(WebhookService, corev1.ServiceTypeClusterIP, "webhooks", 443),
 		&policyv1.PodDisruptionBudget{ObjectMeta: own(Name), Spec: policyv1.PodDisruptionBudgetSpec{
 			Selector: selector(), MaxUnavailable: new(intstr.FromInt32(1)), UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
@@ -94,8 +98,11 @@ func container(settings Settings) corev1.Container {
 	return corev1.Container{
 		// clusterctl looks for this name.
 		Name: "manager", Image: settings.Image,
-		Args: []string{"server", "--in-cluster", core, "--advertise=" + settings.Advertise, fmt.Sprintf("--metrics-listen=:%d", metricsPort)},
-		Env:  []corev1.EnvVar{{Name: home.Variable, Value: dataFolder}, {Name: "XDG_CACHE_HOME", Value: "/tmp"}},
+		Args: []string{
+			"server", "--in-cluster", core, "--advertise=" + settings.Advertise, "--aws-namespaces=" + settings.AWSNamespaces,
+			fmt.Sprintf("--metrics-listen=:%d", metricsPort),
+		},
+		Env: []corev1.EnvVar{{Name: home.Variable, Value: dataFolder}, {Name: "XDG_CACHE_HOME", Value: "/tmp"}},
 		Ports: []corev1.ContainerPort{
 			{Name: "gateway", ContainerPort: gatewayPort}, {Name: "webhooks", ContainerPort: webhookPort}, {Name: "metrics", ContainerPort: metricsPort},
 		},
