@@ -234,6 +234,19 @@ func TestAnInstanceThatNeverEnrolsIsTerminatedAtItsDeadline(t *testing.T) {
 	assert.Empty(t, r.aws.Leftovers())
 }
 
+func TestANodeWhoseAgentHasNotReportedSinceAMoveIsKept(t *testing.T) {
+	t.Parallel()
+
+	r := newRig(t)
+	r.addMachine("m", r.hybrid())
+	r.running("m")
+
+	store.Edit(r.api, r.host("m"), func(host *v1alpha1.Host) { host.Status = v1alpha1.HostStatus{} })
+	r.pass(time.Hour)
+
+	assert.Len(t, r.living(), 1)
+}
+
 func TestAnInstanceIsTerminatedOnlyAfterItsMachinesHooks(t *testing.T) {
 	t.Parallel()
 

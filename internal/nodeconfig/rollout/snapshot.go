@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -131,9 +132,8 @@ func (m Member) belongs() bool {
 
 // joined goes by the Machine's label for a host that has not reported since a move.
 func (m Member) joined() bool {
-	_, labelled := m.Machine.Labels[v1alpha1.JoinedLabel]
-
-	return m.Host.ClaimPhase() == v1alpha1.WorkBootstrapped || labelled && m.Host.Status.Facts.Architecture == ""
+	return m.Host.ClaimPhase() == v1alpha1.WorkBootstrapped ||
+		m.Host.Status.Facts.Architecture == "" && m.Machine != nil && metav1.HasLabel(m.Machine.ObjectMeta, v1alpha1.JoinedLabel)
 }
 
 func (m Member) connected() bool { return m.Host.Status.Connection != nil }
