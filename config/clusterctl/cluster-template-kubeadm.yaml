@@ -18,7 +18,7 @@ spec:
     spec:
       hostSelector:
         matchLabels:
-          ${HOSTLER_CONTROL_PLANE_HOSTS:=}
+          ${HOSTLER_CONTROL_PLANE_HOSTS:=null}
 ---
 apiVersion: controlplane.cluster.x-k8s.io/v1beta2
 kind: KubeadmControlPlane
@@ -56,7 +56,7 @@ spec:
     spec:
       hostSelector:
         matchLabels:
-          ${HOSTLER_WORKER_HOSTS:=}
+          ${HOSTLER_WORKER_HOSTS:=null}
 ---
 apiVersion: bootstrap.cluster.x-k8s.io/v1beta2
 kind: KubeadmConfigTemplate

@@ -19,11 +19,11 @@ spec:
           replicas: ${WORKER_MACHINE_COUNT}
     variables:
       - name: virtualIP
-        value: "${HOSTLER_VIRTUAL_IP:=}"
+        value: ${HOSTLER_VIRTUAL_IP:=""}
       - name: controlPlaneHosts
-        value: { ${HOSTLER_CONTROL_PLANE_HOSTS:=} }
+        value: {${HOSTLER_CONTROL_PLANE_HOSTS:= }}
       - name: workerHosts
-        value: { ${HOSTLER_WORKER_HOSTS:=} }
+        value: {${HOSTLER_WORKER_HOSTS:= }}
 ---
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: MachineHealthCheck

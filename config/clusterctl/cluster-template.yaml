@@ -17,7 +17,7 @@ spec:
     spec:
       hostSelector:
         matchLabels:
-          ${HOSTLER_CONTROL_PLANE_HOSTS:=}
+          ${HOSTLER_CONTROL_PLANE_HOSTS:=null}
 ---
 apiVersion: hostler.dev/v1alpha1
 kind: ControlPlane
@@ -50,7 +50,7 @@ spec:
     spec:
       hostSelector:
         matchLabels:
-          ${HOSTLER_WORKER_HOSTS:=}
+          ${HOSTLER_WORKER_HOSTS:=null}
 ---
 apiVersion: hostler.dev/v1alpha1
 kind: NodeBootstrapTemplate

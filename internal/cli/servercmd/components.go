@@ -16,7 +16,7 @@ import (
 // variables are clusterctl's. EXP_IN_PLACE_UPDATES also sets the gate of Cluster API's core.
 var variables = components.Settings{
 	Image: "${HOSTLER_IMAGE}", Advertise: "${HOSTLER_ADVERTISE}",
-	AWSNamespaces: "${HOSTLER_AWS_NAMESPACES:=}", InPlaceHooks: "${EXP_IN_PLACE_UPDATES:=false}",
+	AWSNamespaces: "${HOSTLER_AWS_NAMESPACES:=\"\"}", InPlaceHooks: "${EXP_IN_PLACE_UPDATES:=false}",
 }
 
 type printing struct {
