@@ -107,7 +107,7 @@ e2e-full: lab-packages provider moto ## Run all of them (as root)
 	$(E2E) -timeout 2h
 
 bench: lab-packages chromium native moto ## Measure against the targets in docs/performance.md (as root)
-	go run ./test/bench
+	go run ./test/bench $(if $(BENCH),-only $(BENCH))
 	$(TEST) -run '^$$' -bench . -benchtime 1x ./test/aws
 	$(TEST) -run '^$$' -bench . -benchtime 10x ./internal/dashboard
 

@@ -147,6 +147,7 @@ func Run(ctx context.Context, options Options) error {
 func (s *server) prepare(ctx context.Context) (err error) {
 	// The API server warns of the name of Cluster API's finalizer each time that a Machine is made.
 	s.config.UserAgent, s.config.WarningHandler, s.monitor = "hostler", rest.NoWarnings{}, new(metrics.Monitor)
+	s.config.Wrap(metrics.CountWrites)
 
 	if s.live, err = client.New(s.config, client.Options{Scheme: reconcile.NewScheme()}); err != nil || s.MetricsListen == "" {
 		return err

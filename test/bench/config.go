@@ -2,21 +2,15 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"hostler.dev/hostler/internal/lab/control"
-	"hostler.dev/hostler/internal/workload"
 	"hostler.dev/hostler/test/driver"
 )
 
@@ -26,8 +20,6 @@ const (
 	// calming lets the work of the change before, or of the joins, end.
 	calming = 15 * time.Second
 )
-
-var tokenPattern = regexp.MustCompile(`HOSTLER_TOKEN=(\S+)`)
 
 // applyFile changes the timed file on the workers, and returns when the command began.
 func applyFile(ctx context.Context, hostler driver.Hostler, content string) (time.Time, error) {
@@ -77,51 +69,24 @@ func measureChange(ctx context.Context, hostler driver.Hostler, taken *figures) 
 // measurePool times changes on a pool of simulated hosts, under a real control plane.
 func measurePool(ctx context.Context, taken *figures, runs int) error {
 	return withLab(ctx, 1, func(hostler driver.Hostler) error {
-		given, err := cast(ctx, hostler)
-		self, selfErr := os.Executable()
-		players := hostler.Command(ctx, "lab", "exec", "server", "--", self, "-puppets")
-		players.Stderr = os.Stderr
-		input, inputErr := players.StdinPipe()
-		output, outputErr := players.StdoutPipe()
-
-		if err = errors.Join(err, selfErr, inputErr, outputErr); err != nil {
+		given, err := cast(ctx, hostler, puppets)
+		if err != nil {
 			return err
 		}
 
-		if err := players.Start(); err != nil {
-			return err
-		}
+		return withPuppets(ctx, hostler, given, func(awaitAll func(string) error) error {
+			err := fillPool(ctx, hostler)
+			for run := 0; run < runs && err == nil; run++ {
+				err = measureRollout(ctx, hostler, taken, fmt.Sprint("round ", run), awaitAll)
+			}
 
-		err = errors.Join(json.NewEncoder(input).Encode(given), fillPool(ctx, hostler))
+			if err != nil {
+				return err
+			}
 
-		for run := 0; run < runs && err == nil; run++ {
-			err = measureRollout(ctx, hostler, taken, fmt.Sprint("round ", run), func(text string) error { return awaitLine(output, text) })
-		}
-
-		if err == nil {
-			err = measureIdle(ctx, hostler, taken)
-		}
-
-		return errors.Join(err, input.Close(), players.Wait())
+			return measureIdle(ctx, hostler, taken)
+		})
 	})
-}
-
-// cast creates the cluster, and gathers what hosts need to join it.
-func cast(ctx context.Context, hostler driver.Hostler) (given casting, err error) {
-	_, err = hostler.Run(ctx, "cluster", "create", "demo", "--controller-manager-arg", "node-monitor-grace-period=2h")
-	if err != nil {
-		return given, err
-	}
-
-	enrolled, enrolledErr := hostler.Shell(ctx, "host-1", "cat /var/lib/hostler/identity.json")
-	line, lineErr := hostler.Run(ctx, "token", "create", "--uses", strconv.Itoa(puppets))
-	given.Kubeconfig, err = driver.Read[corev1.Secret](ctx, hostler, "kubectl", "get", "secret", workload.KubeconfigName("demo"))
-
-	if match := tokenPattern.FindStringSubmatch(line); match != nil {
-		given.Token, given.Count = strings.Trim(match[1], "'"), puppets
-	}
-
-	return given, errors.Join(err, enrolledErr, lineErr, json.Unmarshal([]byte(enrolled), &given))
 }
 
 func fillPool(ctx context.Context, hostler driver.Hostler) error {

@@ -21,6 +21,8 @@ const settling, idling = time.Minute, 2 * time.Minute
 // withLab lends a new lab, whose hosts have cached nothing.
 func withLab(ctx context.Context, hosts int, use func(driver.Hostler) error) error {
 	return withHome(func(hostler driver.Hostler) error {
+		hostler.Environment = []string{"HOSTLER_LAB_SERVER_FLAGS=--metrics-listen=" + serverMetrics}
+
 		_, err := hostler.Run(ctx, "lab", "up", "--hosts", strconv.Itoa(hosts))
 		if err == nil {
 			err = use(hostler)

@@ -42,17 +42,20 @@ type figures struct {
 	failover, refusals, changeOnHost, changeOnPool figure
 
 	reaction, decision, lookup, idleRequests figure
+
+	fleetTime, fleetGrowth, fleetMemory, fleetWrites, fleetIdleWrites, fleetIdleLoad, reconnect, reconnectLosses figure
 }
 
 func (f *figures) all() []*figure {
 	return []*figure{
 		&f.serverReady, &f.serverMemory, &f.serverLoaded, &f.agentSize, &f.agentMemory, &f.create, &f.idleWrites,
 		&f.failover, &f.refusals, &f.changeOnHost, &f.changeOnPool, &f.reaction, &f.decision, &f.lookup, &f.idleRequests,
+		&f.fleetTime, &f.fleetGrowth, &f.fleetMemory, &f.fleetWrites, &f.fleetIdleWrites, &f.fleetIdleLoad, &f.reconnect, &f.reconnectLosses,
 	}
 }
 
 // parts are what the benchmark consists of, in order.
-var parts = []string{"members", "demo", "pool", "reaction", "decision"}
+var parts = []string{"members", "demo", "pool", "reaction", "decision", "fleet"}
 
 func main() {
 	runs := flag.Int("runs", 5, "how many times to take each figure")
@@ -80,6 +83,8 @@ func measure(ctx context.Context, part string, taken *figures, runs int) (err er
 		return measureReaction(ctx, taken)
 	case "decision":
 		return measureDecision(ctx, taken, runs)
+	case "fleet":
+		return measureFleet(ctx, taken)
 	case "demo":
 		for run := 0; run < runs && err == nil; run++ {
 			err = errors.Join(measureServer(ctx, taken), measureDemo(ctx, taken, run == runs-1))
@@ -112,6 +117,15 @@ func run(runs int, chosen []string) error {
 		decision:     figure{name: "One decision over 1,000 nodes (median)", unit: "s", target: 1, judge: median},
 		lookup:       figure{name: "Provider ID lookup, 10,000 machines against 100 (median)", unit: "times", target: 1.5, judge: median},
 		idleRequests: figure{name: "Requests about pools and pods in three settled minutes", unit: "requests", target: 0, judge: worst},
+
+		fleetTime:       figure{name: "1,000 simulated hosts run, against 100", unit: "times", target: 12, judge: worst},
+		fleetGrowth:     figure{name: "Server's peak memory with them, against 100", unit: "times", target: 12, judge: worst},
+		fleetMemory:     figure{name: "Server's peak memory with them", unit: "MiB", target: 1536, judge: worst},
+		fleetWrites:     figure{name: "Hostler's writes for each", unit: "writes", target: 25, judge: worst},
+		fleetIdleWrites: figure{name: "Its writes in two settled minutes, leases aside", unit: "writes", target: 0, judge: worst},
+		fleetIdleLoad:   figure{name: "Its load meanwhile, above an empty server's", unit: "% of a core", target: 5, judge: worst},
+		reconnect:       figure{name: "All agents back after the server restarts", unit: "s", target: 30, judge: worst},
+		reconnectLosses: figure{name: "Hosts called lost, or repaired, for that", unit: "hosts", target: 0, judge: worst},
 	}
 
 	for _, part := range chosen {

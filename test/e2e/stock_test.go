@@ -3,12 +3,14 @@
 package e2e_test
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/bundle/source"
 	"hostler.dev/hostler/test/stock"
 )
@@ -92,7 +94,8 @@ func (l lab) untilRunning(cluster string, machines int) {
 }
 
 func (s *guestOfStock) kubeadmCluster(t *testing.T, there lab) {
-	require.NoError(t, there.Apply(t.Context(), stock.ForLab(s.generate(t, there, "stock", "kubeadm", source.Version, "0"))))
+	built := read[v1alpha1.Bundle](there, "kubectl", "-n", v1alpha1.SystemNamespace, "get", "bundle", v1alpha1.BundleName(source.Version, runtime.GOARCH))
+	require.NoError(t, there.Apply(t.Context(), stock.ForLab(s.generate(t, there, "stock", "kubeadm", source.Version, "0"), &built)))
 	there.must("kubectl", "patch", "kubeadmconfigtemplate", "stock-workers", "--type", "merge", "--patch", ownDirectives)
 	there.must("kubectl", "scale", "machinedeployment", "stock-workers", "--replicas", "1")
 	there.untilRunning("stock", 2)

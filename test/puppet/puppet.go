@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"time"
@@ -47,7 +49,7 @@ func (t Troupe) Run(ctx context.Context) error {
 	for number := range t.Count {
 		name := fmt.Sprintf("puppet-%04d", number)
 
-		keeper, err := t.enrol(ctx, filepath.Join(folder, name), name)
+		keeper, err := t.enrol(ctx, filepath.Join(folder, name), name, number)
 		if err != nil {
 			return fmt.Errorf("enrolling %s: %w", name, err)
 		}
@@ -58,7 +60,7 @@ func (t Troupe) Run(ctx context.Context) error {
 	return hosts.Wait()
 }
 
-func (t Troupe) enrol(ctx context.Context, path, name string) (*identity.Keeper, error) {
+func (t Troupe) enrol(ctx context.Context, path, name string, number int) (*identity.Keeper, error) {
 	folder, err := state.Open(path)
 	if err != nil {
 		return nil, err
@@ -77,7 +79,11 @@ func (t Troupe) enrol(ctx context.Context, path, name string) (*identity.Keeper,
 	client := self.Client()
 	defer client.CloseIdleConnections()
 
-	// They all call from one address, whose rate is limited.
+	// The rate of enrolments is limited by address, so each host calls from its own. The gateway is in the same network namespace.
+	if transport, is := client.Transport.(*http.Transport); is {
+		transport.DialContext = (&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 1, byte(number/250), byte(number%250+1))}}).DialContext
+	}
+
 	err = wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		issued, err := self.Gateway(client).Enrol(ctx, request)
 		if connect.CodeOf(err) == connect.CodeResourceExhausted {

@@ -13,6 +13,8 @@ import (
 	"regexp"
 	"strings"
 
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/bundle"
 	"hostler.dev/hostler/test/driver"
 )
 
@@ -146,8 +148,11 @@ func (r *Repository) Init(ctx context.Context, outside, inside string, variables
 	return certificates.issue(ctx)
 }
 
-// ForLab adds to the template of the kubeadm providers what the lab's hosts need, and Hostler's own provider takes from their facts.
-func ForLab(manifest string) string {
+// ForLab adds to the template of the kubeadm providers what the lab's hosts need, and Hostler's own provider takes from their facts and the bundle.
+func ForLab(manifest string, built *v1alpha1.Bundle) string {
+	manifest = strings.Replace(manifest, "  kubeadmConfigSpec:\n", fmt.Sprintf(`  kubeadmConfigSpec:
+    clusterConfiguration: {etcd: {local: {imageTag: %q}}, dns: {imageTag: %q}}
+`, built.Tag(bundle.ComponentEtcd), built.Tag(bundle.ComponentCoreDNS)), 1)
 	registration := regexp.MustCompile(`(?m)^( +)nodeRegistration:\n`)
 
 	return registration.ReplaceAllString(manifest, `${0}${1}  ignorePreflightErrors: [SystemVerification]

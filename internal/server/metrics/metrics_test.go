@@ -47,6 +47,18 @@ func scrapeAiling(t *testing.T) string {
 		&v1alpha1.NodeConfigPool{ObjectMeta: named, Status: v1alpha1.NodeConfigPoolStatus{Degraded: 2}},
 	)})
 
+	api := httptest.NewServer(http.NotFoundHandler())
+	defer api.Close()
+
+	for _, method := range []string{http.MethodGet, http.MethodPatch} {
+		request := httptest.NewRequestWithContext(t.Context(), method, api.URL+"/apis/hostler.dev/v1alpha1/namespaces/a/hosts/b/status", nil)
+		request.Header.Set("User-Agent", t.Name())
+
+		response, err := CountWrites(http.DefaultTransport).RoundTrip(request)
+		require.NoError(t, err)
+		require.NoError(t, response.Body.Close())
+	}
+
 	answer := get(t, monitor, "/metrics")
 	require.Equal(t, http.StatusOK, answer.Code, answer.Body)
 
@@ -54,12 +66,14 @@ func scrapeAiling(t *testing.T) string {
 }
 
 func TestAScrapeSaysWhatIsWrong(t *testing.T) {
+	writes.Reset()
+
 	scraped, cluster := scrapeAiling(t), fixture.Cluster()
 	in := fmt.Sprintf("object_namespace=%q", cluster.Namespace)
 	of := fmt.Sprintf("cluster=%q,%s", cluster.Name, in)
 
 	for _, line := range []string{
-		`leader 1`,
+		`leader 1`, `api_writes_total{client="` + t.Name() + `",resource="hosts/status"} 1`,
 		`hosts{` + in + `,state="Lost"} 1`, `hosts{` + in + `,state="Quarantined"} 0`,
 		`cluster_available{` + of + `} 0`, `etcd_voters{` + of + `} 1`, `etcd_healthy_voters{` + of + `} 0`, `etcd_alarms{` + of + `} 1`,
 		`certificate_expiry_timestamp_seconds{` + of + `} 2000`,
