@@ -18,6 +18,12 @@ const killInJoin = `systemd-run --quiet --collect sh -c '
 until pgrep -x kubelet; do sleep 0.02; done
 systemctl kill --signal KILL hostler-agent'`
 
+// ownNetwork makes a node Ready, with pods that reach no other node.
+const ownNetwork = `mkdir -p /etc/cni/net.d; cat > /etc/cni/net.d/10-own.conflist <<JSON
+{"cniVersion": "1.0.0", "name": "own", "plugins": [{"type": "bridge", "bridge": "cni0", "isDefaultGateway": true, "hairpinMode": true,
+	"ipam": {"type": "host-local", "subnet": "10.244.0.0/24"}}]}
+JSON`
+
 func (s *story) secondCluster(t *testing.T, lab lab) {
 	lab.must("host", "label", "host-3", "role=control", "topology.kubernetes.io/zone=rack-3")
 	lab.must("host", "label", "host-1", "role=work")
@@ -83,10 +89,7 @@ func (s *story) singleNode(t *testing.T, lab lab) {
 	assert.Equal(t, overview.NeedsNetwork, read[overview.Cluster](lab, "cluster", "show", "solo").State)
 	assert.NotContains(t, lab.kubectl("solo", "get", "pods", "-A"), "flannel")
 
-	lab.on("host-3", `mkdir -p /etc/cni/net.d; cat > /etc/cni/net.d/10-own.conflist <<JSON
-{"cniVersion": "1.0.0", "name": "own", "plugins": [{"type": "bridge", "bridge": "cni0", "isDefaultGateway": true, "hairpinMode": true,
-	"ipam": {"type": "host-local", "subnet": "10.244.0.0/24"}}]}
-JSON`)
+	lab.on("host-3", ownNetwork)
 
 	assertServiceAcross(lab, "solo", "host-3", "host-3")
 	lab.until(`"state": "Ready"`, "cluster", "show", "solo", "-o", "json")

@@ -100,16 +100,17 @@ func (s *guestOfStock) kubeadmCluster(t *testing.T, there lab) {
 	there.must("kubectl", "scale", "machinedeployment", "stock-workers", "--replicas", "1")
 	there.untilRunning("stock", 2)
 
-	there.until("True", "kubectl", "get", "kubeadmcontrolplane", "stock-control-plane", "-o",
-		`jsonpath={.status.conditions[?(@.type=="EtcdClusterHealthy")].status}`)
+	there.on("host-3", ownNetwork)
+	there.on("host-4", ownNetwork)
+	there.must("kubectl", "wait", "--for=condition=Available", "cluster/stock", "--timeout=2m")
 	there.until("before host-4\nafter", "lab", "exec", "host-4", "--", "cat", "/srv/order")
 	assert.Equal(t, "daemon 640\nhello", there.on("host-4", "stat -c '%U %a' /etc/site/motd; cat /etc/site/motd"))
 	assert.Regexp(t, `(?s)^Debian.*\nof the site$`, there.on("host-4", "cat /etc/issue"))
 
 	described, err := s.repository.Clusterctl(t.Context(), nil, "describe", "cluster", "stock", "--kubeconfig", s.inside, "--echo")
 	require.NoError(t, err)
-	assert.Contains(t, described, "KubeadmControlPlane/stock-control-plane")
-	assert.Contains(t, described, "HostMachine/")
+	assert.Contains(t, described, "KubeadmControlPlane default/stock-control-plane")
+	assert.Contains(t, described, "HostMachine default/")
 	assert.Contains(t, there.must("cluster", "show", "stock"), "host-4")
 	there.refuses("is the only control plane", "host", "release", "host-3", "--yes")
 }

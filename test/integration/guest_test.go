@@ -35,6 +35,15 @@ func TestAServerSaysAtOnceWhyItCannotRunOnACluster(t *testing.T) {
 	}
 }
 
+func TestKubectlTriesNoOtherServerWhenItsKubeconfigIsMissing(t *testing.T) {
+	t.Parallel()
+
+	elsewhere := ownServer(t)
+	elsewhere.environment = []string{"HOSTLER_KUBECONFIG=/missing/kubeconfig"}
+
+	tenant{server: elsewhere, t: t, namespace: "default"}.refuses("/missing/kubeconfig: no such file", "kubectl", "get", "hosts")
+}
+
 func TestAHostOfAnotherInstallationIsNotTakenInAMove(t *testing.T) {
 	t.Parallel()
 

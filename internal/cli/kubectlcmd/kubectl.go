@@ -30,6 +30,11 @@ func New() *cobra.Command {
 			named := slices.ContainsFunc(arguments, func(argument string) bool { return strings.HasPrefix(argument, "--kubeconfig") })
 
 			path, _, err := session.Kubeconfig("")
+			if err == nil {
+				// kubectl would pass over a missing file, and try localhost:8080.
+				_, err = os.Stat(path)
+			}
+
 			if err != nil && !named {
 				return err
 			}
