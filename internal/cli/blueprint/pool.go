@@ -129,7 +129,7 @@ func (p Pool) Objects() ([]client.Object, error) {
 
 	// Workers are claimed and installed while the control plane starts. NodeBootstrap holds their joins back.
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, clusterv1.MachineSetSkipPreflightChecksAnnotation,
-		string(clusterv1.MachineSetPreflightCheckControlPlaneIsStable))
+		string(clusterv1.MachineSetPreflightCheckControlPlaneIsStable+","+clusterv1.MachineSetPreflightCheckControlPlaneVersionSkew))
 
 	objects := []client.Object{template, bootstrap, deployment}
 	if check != nil {
