@@ -28,7 +28,7 @@ LONG_TESTS := LiveHostsAreConfigured|OnEmulatedEC2|ControlPlaneGrowsShrinks|Cont
 
 tool = $(shell go -C tools/$(1) tool -n $(2))
 
-.PHONY: help build native install release provider image demo moto chromium test fuzz soak mutants e2e e2e-full bench lint generate check-generated lab-packages clean
+.PHONY: help build native install release provider image demo moto chromium test fuzz soak mutants e2e e2e-full chaos bench lint generate check-generated lab-packages clean
 
 help: ## List the targets
 	@awk -F ':.*## ' 'NF == 2 { printf "make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -105,6 +105,9 @@ e2e-full: lab-packages provider moto ## Run all of them (as root)
 	rm -f dist/*.oci.tar
 	$(MAKE) image
 	$(E2E) -timeout 2h
+
+chaos: lab-packages native ## Break a real cluster for the time FOR, from SEED, and check that nothing was lost (as root)
+	go run -ldflags '-s -w' ./test/chaos -for $(or $(FOR),30m) -seed $(or $(SEED),1)
 
 bench: lab-packages chromium native moto ## Measure against the targets in docs/performance.md (as root)
 	go run ./test/bench $(if $(BENCH),-only $(BENCH))

@@ -10,9 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/google/renameio/v2"
-	"k8s.io/client-go/tools/clientcmd"
-
 	"hostler.dev/hostler/internal/home"
 	"hostler.dev/hostler/internal/lab/cgroup"
 	"hostler.dev/hostler/internal/lab/control"
@@ -49,21 +46,7 @@ func (l *Lab) startServer(ctx context.Context) error {
 		return err
 	}
 
-	config, err := clientcmd.LoadFromFile(l.dir.LabServer().Kubeconfig())
-	if err != nil {
-		return fmt.Errorf("reading the server's kubeconfig: %w", err)
-	}
-
-	for _, cluster := range config.Clusters {
-		cluster.Server = "https://" + local
-	}
-
-	content, err := clientcmd.Write(*config)
-	if err != nil {
-		return fmt.Errorf("encoding the lab's kubeconfig: %w", err)
-	}
-
-	if err := renameio.WriteFile(l.dir.LabKubeconfig(), content, 0o600); err != nil {
+	if err := copyKubeconfig(l.dir, "https://"+local); err != nil {
 		return err
 	}
 

@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"hostler.dev/hostler/internal/home"
+	"hostler.dev/hostler/internal/lab"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
@@ -74,8 +75,12 @@ func Kubeconfig(given string) (path string, remote bool, err error) {
 	}
 
 	dir, err := home.Resolve()
-	if err != nil || dir.HasLab() {
-		return dir.LabKubeconfig(), false, err
+	if err != nil {
+		return "", false, err
+	}
+
+	if dir.HasLab() {
+		return dir.LabKubeconfig(), false, lab.RefreshKubeconfig(dir)
 	}
 
 	if _, err = os.Stat(dir.Kubeconfig()); errors.Is(err, fs.ErrNotExist) {
