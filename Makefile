@@ -24,7 +24,7 @@ LAB_PACKAGES := mmdebstrap debian-archive-keyring util-linux gcc libc6-dev libse
 # make lint runs all of go vet, so the tests leave out their part of it.
 TEST       := go test -vet=off -ldflags '-s -w'
 E2E        := $(TEST) ./test/lab ./test/e2e -tags e2e -p 1 -count 1 -v
-LONG_TESTS := LiveHostsAreConfigured|OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp|AgentsUpdateThemselves|UpgradedInPlace|EtcdIsRebuilt|RestoredFromABackup|MovesOntoACluster|ProviderOfStock
+LONG_TESTS := LiveHostsAreConfigured|OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp|AgentsUpdateThemselves|UpgradedInPlace|EtcdIsRebuilt|RestoredFromABackup|MovesOntoACluster|ProviderOfStock|DebianPackage
 
 tool = $(shell go -C tools/$(1) tool -n $(2))
 
@@ -102,8 +102,8 @@ e2e: lab-packages native moto ## Run the tests on real hosts in the lab (as root
 	$(E2E) -timeout 30m -skip '$(LONG_TESTS)'
 
 e2e-full: lab-packages provider moto ## Run all of them (as root)
-	rm -f dist/*.oci.tar
-	$(MAKE) image
+	rm -f dist/*.oci.tar dist/*.deb
+	$(PACK) -arches $(NATIVE) -agents $(NATIVE) -formats 'deb image'
 	$(E2E) -timeout 2h
 
 chaos: lab-packages native ## Break a real cluster for the time FOR, from SEED, and check that nothing was lost (as root)

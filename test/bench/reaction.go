@@ -129,7 +129,7 @@ func measureSettled(ctx context.Context, hostler driver.Hostler, taken *figures)
 
 			for series, made := range counts {
 				for _, resource := range source.resources {
-					if strings.Contains(series, `resource="`+resource+`"`) && !strings.Contains(series, `verb="WATCH"`) {
+					if strings.Contains(series, `resource="`+resource+`"`) && mayBeTheAutoscalers(source.command[0], series) {
 						bySeries[source.command[0]+" "+series] = made
 					}
 				}
@@ -163,4 +163,12 @@ func measureSettled(ctx context.Context, hostler driver.Hostler, taken *figures)
 	taken.idleRequests.add(total)
 
 	return errors.Join(beforeErr, idleErr, err)
+}
+
+// mayBeTheAutoscalers leaves out watches, and two kinds of request to the cluster that its code has no call for: kubelets
+// patch the status of their pods, and they and the control plane's health probe get single objects.
+func mayBeTheAutoscalers(api, series string) bool {
+	has := func(label string) bool { return strings.Contains(series, label) }
+
+	return !has(`verb="WATCH"`) && (api != "cluster" || !has(`verb="GET"`) && !has(`subresource="status"`))
 }

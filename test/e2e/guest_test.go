@@ -80,7 +80,7 @@ func startPivot(t *testing.T, hosts int) (lab, *pivot) {
 
 	images, err := filepath.Glob("../../dist/hostler-*.oci.tar")
 	require.NoError(t, err)
-	require.Len(t, images, 1, "run `make clean native image provider`")
+	require.Len(t, images, 1, "`make e2e-full` writes it")
 
 	story.image = "localhost/hostler:" + strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(filepath.Base(images[0]), "hostler-"), ".oci.tar"), "+", "_")
 	story.repository, err = stock.Open(t.Context(), lab.Hostler, "../..", folder)
