@@ -56,7 +56,10 @@ func TestACloudConfigBecomesAScriptHoweverItWasSaved(t *testing.T) {
 			{File: &wire.ManagedFile{Path: "/etc/b", Mode: 0o755, Content: []byte("hello")}, Append: true},
 		},
 		Users: []*wire.ScriptUser{
-			{Name: "ops", Groups: []string{"adm", "wheel"}, Sudo: []string{"ALL=(ALL) NOPASSWD:ALL"}, PasswordHash: "$6$x", Keys: []string{"ssh-ed25519 AAAA"}},
+			{
+				Name: "ops", Groups: []string{"adm", "wheel"}, Sudo: []string{"ALL=(ALL) NOPASSWD:ALL"},
+				PasswordHash: "$6$x", Keys: []string{"ssh-ed25519 AAAA"},
+			},
 			{Name: "other", LockPassword: true},
 		},
 	}

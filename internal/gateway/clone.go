@@ -56,7 +56,8 @@ func (g *Gateway) noteClone(ctx context.Context, host *v1alpha1.Host, evidence s
 }
 
 func otherBoot(host *v1alpha1.Host) error {
-	return refuse(connect.CodeAlreadyExists, "host %s is connected from another boot. If this lasts, one of the two is a copy. %s", host.Name, cloneRemedy)
+	return refuse(connect.CodeAlreadyExists, "host %s is connected from another boot. If this lasts, one of the two is a copy. %s",
+		host.Name, cloneRemedy)
 }
 
 // checkElsewhere keeps another boot waiting while another replica has the host. If that session is dead, its pings soon end it.

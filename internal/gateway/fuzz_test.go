@@ -21,8 +21,9 @@ func FuzzAReportThatIsTakenCanBeStoredAndReadBack(f *testing.F) {
 
 	for _, report := range []*wire.Report{
 		{},
-		{Protocol: wire.Protocol, SentAt: timestamppb.New(now), Facts: &wire.Facts{Addresses: []string{"::ffff:192.0.2.1", "x"}, MemoryBytes: math.MaxUint64}},
-		{Protocol: wire.Protocol, Work: &wire.Work{ClaimId: "a", Phase: 99}, Problems: []*wire.Problem{{Reason: "Swap"}}, Config: &wire.ConfigReport{ClaimId: "a"}},
+		{Protocol: wire.Protocol, SentAt: timestamppb.New(now), Config: &wire.ConfigReport{ClaimId: "a"}},
+		{Protocol: wire.Protocol, Facts: &wire.Facts{Addresses: []string{"::ffff:192.0.2.1", "x"}, MemoryBytes: math.MaxUint64}},
+		{Protocol: wire.Protocol, Work: &wire.Work{ClaimId: "a", Phase: 99}, Problems: []*wire.Problem{{Reason: "Swap"}}},
 		{Protocol: wire.Protocol, Member: &wire.MemberReport{ClaimId: "a", CertificatesExpire: timestamppb.New(now)}},
 		{Protocol: wire.Protocol, Member: &wire.MemberReport{ClaimId: "a", CertificatesExpire: &timestamppb.Timestamp{Seconds: 1 << 40}}},
 	} {

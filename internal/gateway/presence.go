@@ -133,7 +133,8 @@ func (g *Gateway) sweepTokens(ctx context.Context) error {
 func (g *Gateway) sweepLeases(ctx context.Context) error {
 	var leases coordinationv1.LeaseList
 
-	err := g.Client.List(ctx, &leases, client.InNamespace(v1alpha1.SystemNamespace), client.MatchingLabels{v1alpha1.PurposeLabel: v1alpha1.PurposeGateway})
+	err := g.Client.List(ctx, &leases, client.InNamespace(v1alpha1.SystemNamespace),
+		client.MatchingLabels{v1alpha1.PurposeLabel: v1alpha1.PurposeGateway})
 
 	for _, lease := range leases.Items {
 		if renewed := lease.Spec.RenewTime; renewed != nil && g.Clock.Since(renewed.Time) > expiredLeaseLife {

@@ -10,7 +10,9 @@ import (
 )
 
 func FuzzAnIDKeepsItsMeaningHoweverItIsSpelt(f *testing.F) {
-	for _, id := range []string{"", "/", "aws:///eu-west-1a/i-0abc", "AWS:////i-0ABC/", "hostler://default/host/claim", "hostler://default/host-2/claim", "\xff/İ"} {
+	for _, id := range []string{
+		"", "/", "aws:///eu-west-1a/i-0abc", "AWS:////i-0ABC/", "hostler://default/host/claim", "hostler://default/host-2/claim", "\xff/İ",
+	} {
 		f.Add(id)
 	}
 

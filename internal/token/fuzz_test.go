@@ -11,7 +11,7 @@ import (
 )
 
 func FuzzATokenThatParsesIsSafeToLookUp(f *testing.F) {
-	for _, text := range []string{"", "hostler1.default.k3v9.mfrggzdf", " hostler1.a.b.c\r\n", "hostler1...", "hostler1.a/../b.c.d", "hostler1.a.b.c.d"} {
+	for _, text := range []string{"", "hostler1.default.k3v9.mfrg", " hostler1.a.b.c\r\n", "hostler1...", "hostler1.a/../b.c.d", "hostler1.a.b.c.d"} {
 		f.Add(text)
 	}
 

@@ -9,7 +9,7 @@ const Protocol = 1
 // BlobPath is the route below which an enrolled host fetches artifacts by digest.
 const BlobPath = "/blobs/"
 
-// SuccessorHeader, on the refusal of a host that the server does not have, is the URL of the gateway to which hosts are moved.
+// SuccessorHeader is on the refusal of a host that the server does not have. It has the URL of the gateway to which hosts are moved.
 const SuccessorHeader = "Hostler-Successor"
 
 // The gateway refuses what is past these limits, so the agent trims to them.

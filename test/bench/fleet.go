@@ -131,7 +131,7 @@ func (f fleet) reconnect(ctx context.Context, taken *figures) error {
 	_, killErr := f.Run(ctx, "lab", "kill", "server")
 	_, startErr := f.Run(ctx, "lab", "start", "server")
 	began := time.Now()
-	gateway, err := f.Run(ctx, "kubectl", "--namespace", "hostler-system", "get", "lease", "gateway-embedded", "--output", "jsonpath={.spec.holderIdentity}")
+	gateway, err := f.Run(ctx, "kubectl", "-n", "hostler-system", "get", "lease", "gateway-embedded", "-o", "jsonpath={.spec.holderIdentity}")
 
 	if err := errors.Join(beforeErr, killErr, startErr, err); err != nil {
 		return err

@@ -143,7 +143,7 @@ func (w *world) endure(ctx context.Context, seed uint64, length time.Duration) e
 		return err
 	}
 
-	log.Printf("Seed %d: all %d acknowledged records are there, no host was claimed twice or leaked, and the cluster has settled", seed, len(acknowledged))
+	log.Printf("Seed %d: all %d acknowledged records are there, no host was claimed twice or leaked, and all has settled", seed, len(acknowledged))
 
 	return nil
 }

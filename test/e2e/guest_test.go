@@ -82,7 +82,8 @@ func startPivot(t *testing.T, hosts int) (lab, *pivot) {
 	require.NoError(t, err)
 	require.Len(t, images, 1, "`make e2e-full` writes it")
 
-	story.image = "localhost/hostler:" + strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(filepath.Base(images[0]), "hostler-"), ".oci.tar"), "+", "_")
+	version := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(images[0]), "hostler-"), ".oci.tar")
+	story.image = "localhost/hostler:" + strings.ReplaceAll(version, "+", "_")
 	story.repository, err = stock.Open(t.Context(), lab.Hostler, "../..", folder)
 	require.NoError(t, err)
 

@@ -81,7 +81,9 @@ func (s *guestOfStock) generate(t *testing.T, there lab, name, flavour, version,
 
 func (s *guestOfStock) otherTemplates(t *testing.T, there lab) {
 	for flavour, kind := range map[string]string{"": "hostcluster", "aws": "ec2cluster"} {
-		output, err := there.Feed(t.Context(), s.generate(t, there, "trial", flavour, source.Version, "2"), "kubectl", "apply", "--dry-run=server", "-f", "-")
+		manifest := s.generate(t, there, "trial", flavour, source.Version, "2")
+
+		output, err := there.Feed(t.Context(), manifest, "kubectl", "apply", "--dry-run=server", "-f", "-")
 		require.NoError(t, err)
 		assert.Contains(t, output, kind+".hostler.dev/trial created")
 	}
@@ -94,7 +96,8 @@ func (l lab) untilRunning(cluster string, machines int) {
 }
 
 func (s *guestOfStock) kubeadmCluster(t *testing.T, there lab) {
-	built := read[v1alpha1.Bundle](there, "kubectl", "-n", v1alpha1.SystemNamespace, "get", "bundle", v1alpha1.BundleName(source.Version, runtime.GOARCH))
+	name := v1alpha1.BundleName(source.Version, runtime.GOARCH)
+	built := read[v1alpha1.Bundle](there, "kubectl", "-n", v1alpha1.SystemNamespace, "get", "bundle", name)
 	require.NoError(t, there.Apply(t.Context(), stock.ForLab(s.generate(t, there, "stock", "kubeadm", source.Version, "0"), &built)))
 	there.must("kubectl", "patch", "kubeadmconfigtemplate", "stock-workers", "--type", "merge", "--patch", ownDirectives)
 	there.must("kubectl", "scale", "machinedeployment", "stock-workers", "--replicas", "1")

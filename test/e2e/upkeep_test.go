@@ -21,6 +21,7 @@ import (
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/cli/overview"
 	"hostler.dev/hostler/internal/workload"
+	"hostler.dev/hostler/test/driver"
 )
 
 // upkeep is what the steps of the test know of those before.
@@ -146,14 +147,24 @@ func (s *upkeep) defragment(t *testing.T, lab lab) {
 	lab.must("etcd", "snapshot", ha, "--name", "large")
 	assert.Greater(t, read[v1alpha1.EtcdSnapshot](lab, "kubectl", "get", "etcdsnapshot", "large").Spec.Stored.Size, int64(80e6))
 
-	probe := lab.probe("server")
+	// The file shrinks by defragmentation alone. That may come before all the ballast has gone, but frees 64 MiB at least.
+	const database = "/var/lib/etcd/member/snap/db"
+
+	probe, sizes := lab.probe("server"), map[string]string{}
+	for _, host := range s.members {
+		sizes[host] = lab.on(host, "stat --format %s "+database)
+	}
 
 	lab.kubectl(ha, "delete", "configmaps", "--selector", "ballast", "--wait=false")
 
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
 		for _, host := range s.members {
-			assert.Empty(t, lab.on(host, "find /var/lib/etcd/member/snap/db -size +32M"))
-			assert.NotEmpty(t, read[v1alpha1.Host](lab, "kubectl", "get", "host", host).Status.Member.Defragmented)
+			_, err := lab.Shell(lab.t.Context(), host, fmt.Sprintf("test $(stat --format %%s %s) -lt $((%s - (32 << 20)))", database, sizes[host]))
+			require.NoError(t, err)
+
+			reported, err := driver.Read[v1alpha1.Host](lab.t.Context(), lab.Hostler, "kubectl", "get", "host", host)
+			require.NoError(t, err)
+			assert.NotEmpty(t, reported.Status.Member.Defragmented)
 		}
 	}, patience, tick)
 

@@ -24,7 +24,8 @@ func withoutPrograms(f *testing.F) []byte {
 
 	for _, part := range bundle.Parts() {
 		if bundle.IsComponent(part) {
-			manifest.Images = append(manifest.Images, bundle.Image{Component: part, Ref: "registry.k8s.io/" + part + ":v1.36.3", Digest: blob.Digest, Size: blob.Size})
+			image := bundle.Image{Component: part, Ref: "registry.k8s.io/" + part + ":v1.36.3", Digest: blob.Digest, Size: blob.Size}
+			manifest.Images = append(manifest.Images, image)
 		} else {
 			manifest.Files = append(manifest.Files, bundle.File{Name: part, Kind: bundle.KindOf(part), Digest: blob.Digest, Size: blob.Size})
 		}

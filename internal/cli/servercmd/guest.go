@@ -21,7 +21,7 @@ type guestFlags struct {
 func (g *guestFlags) addTo(flags *pflag.FlagSet) {
 	flags.BoolVar(&g.inCluster, "in-cluster", false, "run on the cluster that this pod is in")
 	flags.BoolVar(&g.WithCore, "with-core", false, "on an existing cluster that has no Cluster API, run its core controllers too")
-	flags.BoolVar(&g.InPlaceHooks, "in-place-hooks", false, "beside a Cluster API with the gates RuntimeSDK and InPlaceUpdates, register as its extension")
+	flags.BoolVar(&g.InPlaceHooks, "in-place-hooks", false, "register as an extension of a Cluster API with the gates RuntimeSDK and InPlaceUpdates")
 	flags.StringVar(&g.WebhookListen, "webhook-listen", ":9443", "on an existing cluster, the address that its API server calls")
 	flags.StringVar(&g.WebhookURL, "webhook-url", "", "the URL at which the API server reaches that address (default: through the components' Service)")
 }

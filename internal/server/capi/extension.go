@@ -50,7 +50,9 @@ func ServeExtension(ctx context.Context, running webhook.Server, live client.Rea
 		extension.AddExtensionHandler(runtimeserver.ExtensionHandler{
 			Name: "can-update-machine-set", Hook: hooksv1.CanUpdateMachineSet, HandlerFunc: hooks.CanUpdateMachineSet,
 		}),
-		extension.AddExtensionHandler(runtimeserver.ExtensionHandler{Name: "update-machine", Hook: hooksv1.UpdateMachine, HandlerFunc: hooks.UpdateMachine}),
+		extension.AddExtensionHandler(runtimeserver.ExtensionHandler{
+			Name: "update-machine", Hook: hooksv1.UpdateMachine, HandlerFunc: hooks.UpdateMachine,
+		}),
 		extension.Start(ctx),
 	)
 }

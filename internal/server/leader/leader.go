@@ -55,9 +55,9 @@ func New(config *rest.Config, identity string) (*Election, error) {
 
 // Run returns when ctx ends, or with an error when the lead is lost.
 func (e *Election) Run(ctx context.Context) error {
-	if e.elector.Run(ctx); ctx.Err() != nil {
-		return nil
+	if e.elector.Run(ctx); ctx.Err() == nil {
+		return errors.New("this replica could not renew its lead, and stops so that another can take it")
 	}
 
-	return errors.New("this replica could not renew its lead, and stops so that another can take it")
+	return nil
 }

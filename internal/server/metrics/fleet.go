@@ -44,7 +44,8 @@ var (
 )
 
 var hostStates = []v1alpha1.HostState{
-	v1alpha1.HostFree, v1alpha1.HostClaimed, v1alpha1.HostReleasing, v1alpha1.HostUnfit, v1alpha1.HostLost, v1alpha1.HostQuarantined, v1alpha1.HostMaintenance,
+	v1alpha1.HostFree, v1alpha1.HostClaimed, v1alpha1.HostReleasing,
+	v1alpha1.HostUnfit, v1alpha1.HostLost, v1alpha1.HostQuarantined, v1alpha1.HostMaintenance,
 }
 
 // fleet is one scrape. Its objects are shared with the cache.
@@ -103,7 +104,8 @@ func (f *fleet) Collect(into chan<- prometheus.Metric) {
 
 	for i := range f.clusters.Items {
 		cluster := &f.clusters.Items[i]
-		out.add(clusterAvailable, oneIf(meta.IsStatusConditionTrue(cluster.Status.Conditions, clusterv1.AvailableCondition)), cluster.Namespace, cluster.Name)
+		available := meta.IsStatusConditionTrue(cluster.Status.Conditions, clusterv1.AvailableCondition)
+		out.add(clusterAvailable, oneIf(available), cluster.Namespace, cluster.Name)
 		out.add(clusterPaused, oneIf(reconcile.Paused(cluster, cluster)), cluster.Namespace, cluster.Name)
 	}
 
@@ -167,8 +169,9 @@ func (f *fleet) collectControlPlanes(out samples) {
 
 	for i := range f.clusters.Items {
 		cluster := client.ObjectKeyFromObject(&f.clusters.Items[i])
+		name := reconcile.NameIn(f.clusters.Items[i].Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind)
 
-		plane := planes[client.ObjectKey{Namespace: cluster.Namespace, Name: reconcile.NameIn(f.clusters.Items[i].Spec.ControlPlaneRef, v1alpha1.ControlPlaneKind)}]
+		plane := planes[client.ObjectKey{Namespace: cluster.Namespace, Name: name}]
 		if plane == nil {
 			continue
 		}

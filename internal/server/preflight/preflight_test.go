@@ -61,7 +61,9 @@ func TestWhatKeepsTheServerFromRunningIsNamed(t *testing.T) {
 		{"with core", "", func(*scene) {}},
 		{"beside upstream", "", (*scene).besideUpstream},
 		{"a later build's fields", "", func(s *scene) { s.hostSpec()["later"] = apiextensionsv1.JSONSchemaProps{} }},
-		{"rights", "may not delete secrets, update leases.coordination.k8s.io;", func(s *scene) { s.forbidden = []string{"delete secrets", "update leases"} }},
+		{"rights", "may not delete secrets, update leases.coordination.k8s.io;", func(s *scene) {
+			s.forbidden = []string{"delete secrets", "update leases"}
+		}},
 		{"no Cluster API", "it has no Cluster API", func(s *scene) { delete(s.kinds, clusters) }},
 		{"an old contract", "has the contract v1beta1", func(s *scene) { s.besideUpstream(); s.kinds[clusters].Spec.Versions[0].Name = "v1beta1" }},
 		{"two cores", "leave that flag out", func(s *scene) { s.besideUpstream(); s.withCore = true }},
