@@ -66,8 +66,7 @@ func (o options) run(ctx context.Context, api *session.Session) error {
 
 	defer context.AfterFunc(ctx, func() { _ = local.Close() })()
 
-	//nolint:forbidigo // It holds nobody else's text, and the standard output is for the link alone.
-	api.Command.PrintErrf("This link opens the dashboard once, within %.0f minutes. The page works until you stop this command.\n", linkLife.Minutes())
+	console.Remark(api.Command, "This link opens the dashboard once, within %.0f minutes. It works until you stop this command.", linkLife.Minutes())
 
 	if err := console.Say(api.Command, "%s", link); err != nil {
 		return errors.Join(err, listener.Close())

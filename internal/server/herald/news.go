@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -13,18 +14,14 @@ import (
 )
 
 func ofHost(before, after *v1alpha1.Host) (told []news) {
-	was, is := before.Status.State, after.Status.State
-	why := reconcile.WaitOf(after.Status.Conditions, v1alpha1.FreeCondition).Message
+	// A new host lacks this condition, and one in maintenance may be switched off.
+	if meta.FindStatusCondition(before.Status.Conditions, v1alpha1.ConnectedCondition) != nil && after.Spec.Maintenance == nil {
+		told = ofCondition(before.Status.Conditions, after.Status.Conditions, v1alpha1.ConnectedCondition, "The agent is connected again.")
+	}
 
-	switch {
-	case was == is || was == "":
-	case is == v1alpha1.HostLost && before.Status.Facts.Architecture == "":
-	case is == v1alpha1.HostLost || is == v1alpha1.HostQuarantined || is == v1alpha1.HostUnfit:
-		told = append(told, news{true, string(is), why})
-	case is == v1alpha1.HostMaintenance:
-		told = append(told, news{false, string(is), why})
-	case was == v1alpha1.HostLost && before.Status.Facts.Architecture != "":
-		told = append(told, news{false, "Back", "The agent is connected again."})
+	notable := []v1alpha1.HostState{v1alpha1.HostQuarantined, v1alpha1.HostUnfit, v1alpha1.HostMaintenance}
+	if is := after.Status.State; is != before.Status.State && slices.Contains(notable, is) {
+		told = append(told, news{is != v1alpha1.HostMaintenance, string(is), reconcile.WaitOf(after.Status.Conditions, v1alpha1.FreeCondition).Message})
 	}
 
 	if failure := ptr.Deref(after.Status.Work, v1alpha1.Work{}).Failure; failure != "" && ptr.Deref(before.Status.Work, v1alpha1.Work{}).Failure == "" {

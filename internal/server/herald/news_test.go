@@ -24,8 +24,6 @@ func TestAHostIsNewsOnlyWhenItLeavesItsRoutine(t *testing.T) {
 		{v1alpha1.HostFree, v1alpha1.HostClaimed}:        "",
 		{v1alpha1.HostReleasing, v1alpha1.HostFree}:      "",
 		{v1alpha1.HostLost, v1alpha1.HostLost}:           "",
-		{v1alpha1.HostClaimed, v1alpha1.HostLost}:        "Lost!",
-		{v1alpha1.HostLost, v1alpha1.HostClaimed}:        "Back.",
 		{v1alpha1.HostLost, v1alpha1.HostQuarantined}:    "Quarantined!",
 		{v1alpha1.HostClaimed, v1alpha1.HostMaintenance}: "Maintenance.",
 	} {
@@ -33,9 +31,16 @@ func TestAHostIsNewsOnlyWhenItLeavesItsRoutine(t *testing.T) {
 		before.Status.State, after.Status.State = states[0], states[1]
 		assert.Equal(t, wanted, reasons(ofHost(before, after)), states)
 	}
+}
 
-	enrolled := &v1alpha1.Host{Status: v1alpha1.HostStatus{State: v1alpha1.HostLost}}
-	assert.Empty(t, ofHost(enrolled, fixture.Host("h")), "its first connection")
+func TestAHostsFirstConnectionIsNoNewsAndEachLaterChangeIs(t *testing.T) {
+	enrolled, connected, lost := new(v1alpha1.Host), new(v1alpha1.Host), new(v1alpha1.Host)
+	reconcile.SetCondition(&connected.Status.Conditions, v1alpha1.ConnectedCondition, reconcile.Wait{}, 0)
+	reconcile.SetCondition(&lost.Status.Conditions, v1alpha1.ConnectedCondition, reconcile.Waitf("Lost", "away"), 0)
+
+	assert.Empty(t, ofHost(enrolled, connected))
+	assert.Equal(t, "Lost!", reasons(ofHost(connected, lost)))
+	assert.Equal(t, "Connected.", reasons(ofHost(lost, connected)))
 }
 
 func TestAFailureIsToldOnceHoweverOftenItIsRetried(t *testing.T) {
