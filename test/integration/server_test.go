@@ -48,7 +48,7 @@ func TestDataSurvivesARestartAndAKill(t *testing.T) {
 
 	after, err := installation.ReadAddress(t.Context(), own.api)
 	require.NoError(t, err)
-	assert.Equal(t, installation.Address{URL: own.gateway, Pin: before.Pin}, after)
+	assert.Equal(t, installation.Address{URL: own.gateway, Pin: before.Pin, Version: before.Version}, after)
 
 	require.NoError(t, second.renew(), "a certificate from just before the kill")
 	require.NoError(t, tenant.newMachine("third").enrol(token))
