@@ -52,8 +52,9 @@ func obstacle(
 		switch machine := &machines[i]; {
 		case !reconcile.RefersTo(machine.Spec.InfrastructureRef, v1alpha1.HostMachineKind):
 			return reconcile.Waitf("NotOnOwnHosts", ownHosts+"delete the Machine %s, which has an %s.", machine.Name, machine.Spec.InfrastructureRef.Kind)
-		case !reconcile.RefersTo(machine.Spec.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapKind):
-			return reconcile.Waitf("OtherProvider", "The Machine %s has no NodeBootstrap, so another provider has a say in it.", machine.Name)
+		case machine.Spec.Bootstrap.ConfigRef.IsDefined() && !reconcile.RefersTo(machine.Spec.Bootstrap.ConfigRef, v1alpha1.NodeBootstrapKind):
+			return reconcile.Waitf("OtherProvider", "The Machine %s has a %s, so another provider has a say in it.",
+				machine.Name, machine.Spec.Bootstrap.ConfigRef.Kind)
 		case reconcile.Deleting(machine):
 			return reconcile.Waitf("Unsettled", "The Machine %s is being deleted.", machine.Name)
 		case !metav1.HasLabel(machine.ObjectMeta, v1alpha1.JoinedLabel):
