@@ -24,7 +24,7 @@ LAB_PACKAGES := mmdebstrap debian-archive-keyring util-linux gcc libc6-dev libse
 # make lint runs all of go vet, so the tests leave out their part of it.
 TEST       := go test -vet=off -ldflags '-s -w'
 E2E        := $(TEST) ./test/lab ./test/e2e -tags e2e -p 1 -count 1 -v
-LONG_TESTS := LiveHostsAreConfigured|OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp|AgentsUpdateThemselves|UpgradedInPlace|EtcdIsRebuilt|RestoredFromABackup|MovesOntoACluster|ProviderOfStock|DebianPackage
+LONG_TESTS := LiveHostsAreConfigured|PoolGrowsFromZero|InRealRacks|OnEmulatedEC2|ControlPlaneGrowsShrinks|ControlPlaneIsKeptUp|AgentsUpdateThemselves|UpgradedInPlace|EtcdIsRebuilt|RestoredFromABackup|MovesOntoACluster|ProviderOfStock|DebianPackage
 
 tool = $(shell go -C tools/$(1) tool -n $(2))
 
@@ -96,7 +96,7 @@ soak: ## Run SEEDS seeds of the simulator, starting at FROM; or replay one with 
 mutants: ## Take guards out of the product, one at a time, and see the simulator find each
 	go run ./test/sim/mutate
 
-e2e e2e-full: LAB_PACKAGES += tinyproxy-bin
+e2e-full: LAB_PACKAGES += tinyproxy-bin
 
 e2e: lab-packages native moto ## Run the tests on real hosts in the lab (as root), but for the long ones
 	$(E2E) -timeout 30m -skip '$(LONG_TESTS)'
