@@ -7,10 +7,11 @@ const (
 
 var cloudMutations = []mutation{
 	{
-		name: "new-client-token-each-send", breaks: []string{twoInstances},
+		// A repeat whose first request never landed makes one instance, which has another token than its Host's claim.
+		name: "new-client-token-each-repeat", breaks: []string{twoInstances, "an instance's Host is never free"},
 		edits: []edit{{
 			"internal/ec2/machine/launch.go", "reply, err := s.account.RunInstances(",
-			"request.ClientToken = new(c.NewID()); reply, err := s.account.RunInstances(",
+			"if !first { request.ClientToken = new(c.NewID()) }; reply, err := s.account.RunInstances(",
 		}},
 	},
 	{
