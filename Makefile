@@ -110,9 +110,7 @@ chaos: lab-packages native ## Break a real cluster for the time FOR, from SEED, 
 	go run -ldflags '-s -w' ./test/chaos -for $(or $(FOR),30m) -seed $(or $(SEED),1)
 
 bench: lab-packages chromium native moto ## Measure against the targets in docs/performance.md (as root)
-	go run ./test/bench $(if $(BENCH),-only $(BENCH))
-	$(TEST) -run '^$$' -bench . -benchtime 1x ./test/aws
-	$(TEST) -run '^$$' -bench . -benchtime 10x ./internal/dashboard
+	go run -ldflags '-s -w' ./test/bench $(if $(BENCH),-only $(BENCH))
 
 lint: ## Run go vet and golangci-lint
 	go vet -tags e2e ./...

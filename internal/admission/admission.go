@@ -98,7 +98,7 @@ func Hooks(live client.Client, surroundings Surroundings) []Hook {
 	kubeconfigs := validating(scheme, corev1.SchemeGroupVersion.WithResource("secrets"), alone(kubeconfig))
 	kubeconfigs.Conditions = []admissionv1.MatchCondition{namesKubeconfig}
 
-	return surroundings.fit(append(protectionHooks(scheme, live), []Hook{
+	return surroundings.fit(slices.Concat(protectionHooks(scheme, live), newbornHooks(scheme), []Hook{
 		hosts, kubeconfigs, arrivals(scheme, surroundings.Installation),
 		{Resource: ours("controlplanes"), Purpose: Default, Handler: admission.WithDefaulter(scheme, versionDefaulter{})},
 		validating(scheme, ours("controlplanes"), rules.controlPlane),
@@ -124,7 +124,7 @@ func Hooks(live client.Client, surroundings Surroundings) []Hook {
 		{Resource: ours("hostmachines"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*v1alpha1.HostMachine]{live})},
 		{Resource: ours("nodeconfigrevisions"), Purpose: Guard, Handler: admission.WithValidator(scheme, revisionInUse{live})},
 		{Resource: theirs("machines"), Purpose: Guard, Handler: admission.WithValidator(scheme, lastMember[*clusterv1.Machine]{live})},
-	}...))
+	}))
 }
 
 // check returns an object's faults. For a new object, before is nil.

@@ -46,6 +46,9 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 	}
 
 	decision := Decide(snapshot)
+	if left := reconcile.Premature(decision.Wait, snapshot.Bootstrap, c.Clock.Now()); left > 0 {
+		return reconcile.Finish(left, nil)
+	}
 
 	outcome, err := c.apply(ctx, snapshot, decision)
 	if reconcile.IsStale(err) {

@@ -28,6 +28,9 @@ type Decision struct {
 	Wait   reconcile.Wait
 }
 
+// untilInstalled is one wait for several stages, since Cluster API copies each change to the Machine and on from there.
+var untilInstalled = withhold("WaitingForHost", "The node joins once it has a host, and that is installed.")
+
 // Decide says whether the host may run kubeadm now.
 func Decide(snapshot *Snapshot) Decision {
 	machine, host := snapshot.Machine, snapshot.Host
@@ -36,13 +39,13 @@ func Decide(snapshot *Snapshot) Decision {
 	case reconcile.Paused(snapshot.Cluster, snapshot.Bootstrap):
 		return Decision{Wait: reconcile.Pause}
 	case machine == nil || snapshot.Cluster == nil:
-		return Decision{Wait: reconcile.Waitf("WaitingForMachine", "No Machine of an existing Cluster refers to this NodeBootstrap yet.")}
+		return Decision{Wait: reconcile.NoMachine(v1alpha1.NodeBootstrapKind)}
 	case host != nil && host.ClaimPhase() == v1alpha1.WorkBootstrapped:
 		return Decision{Action: Withhold}
 	case reconcile.Deleting(machine):
 		return withhold("Deleting", "The Machine is being deleted.")
 	case host == nil:
-		return withhold("WaitingForHost", "The Machine has no host.")
+		return untilInstalled
 	case host.Spec.Claim.Release:
 		return withhold("HostReleased", "%s was released. Delete the Machine.", host.Name)
 	case host.Spec.Claim.Quarantine:
@@ -93,7 +96,7 @@ func decideJoin(snapshot *Snapshot) Decision {
 	case host.Status.Connection == nil && phase != v1alpha1.WorkBootstrapping:
 		return withhold("WaitingForHost", "The agent on %s is not connected.", host.Name)
 	case phase != v1alpha1.WorkInstalled && phase != v1alpha1.WorkBootstrapping:
-		return withhold("WaitingForHost", "The node joins once %s is installed.", host.Name)
+		return untilInstalled
 	default:
 		return Decision{Action: OfferJoin}
 	}

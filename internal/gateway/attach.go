@@ -35,6 +35,8 @@ type session struct {
 	// cache instead could miss a change from A to B and back.
 	host *v1alpha1.Host
 	sent *wire.Assignment
+	// logged says that the host's log has been stored before.
+	logged bool
 	// resend is set while what was sent lacks its revision.
 	resend <-chan time.Time
 }

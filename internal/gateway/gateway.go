@@ -77,6 +77,7 @@ type Gateway struct {
 	sessions  sessions
 	limiter   *limiter
 	enrolling keymutex.KeyMutex
+	lobby     lobby
 	ready     chan struct{}
 }
 

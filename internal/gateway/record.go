@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -108,18 +109,26 @@ func (s *session) recordLog(ctx context.Context, text string, first bool) error 
 	// The first report of a session usually repeats what is stored. A later one has a log only if that has changed.
 	if first {
 		found, err := reconcile.Find[corev1.ConfigMap](ctx, s.Live, stored.Namespace, stored.Name)
-		if err != nil || found != nil && found.Data[v1alpha1.LogKey] == text {
+		if s.logged = found != nil; err != nil || text == ptr.Deref(found, corev1.ConfigMap{}).Data[v1alpha1.LogKey] {
 			return err
 		}
 	}
 
-	if err := s.Client.Patch(ctx, stored.DeepCopy(), client.MergeFrom(before)); !apierrors.IsNotFound(err) {
-		return err
+	if s.logged {
+		if err := s.Client.Patch(ctx, stored.DeepCopy(), client.MergeFrom(before)); !apierrors.IsNotFound(err) {
+			return err
+		}
 	}
+
+	s.logged = true
 
 	if err := controllerutil.SetOwnerReference(s.host, stored, s.Client.Scheme()); err != nil {
 		return err
 	}
 
-	return client.IgnoreAlreadyExists(s.Client.Create(ctx, stored))
+	if err := s.Client.Create(ctx, stored); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+
+	return s.recordLog(ctx, text, false)
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -134,5 +135,5 @@ func Register(controllers manager.Manager, reconciler Controller) error {
 		}))
 	}
 
-	return draft.Complete(reconciler)
+	return draft.Complete(Paced(reconciler, clock.RealClock{}))
 }

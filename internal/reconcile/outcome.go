@@ -17,6 +17,11 @@ import (
 // staleBackstop covers a newer version whose event a predicate dropped. Usually the event comes first.
 const staleBackstop = time.Second
 
+// WaitingForMachine is the reason of NoMachine.
+const WaitingForMachine = "WaitingForMachine"
+
+const machineGrace = 5 * time.Second
+
 // maxMessageLength keeps a message that quotes others well within a condition's limit.
 const maxMessageLength = 8 << 10
 
@@ -45,6 +50,20 @@ func Names(names []string) string {
 
 // Pause is the wait of an object that is paused, or whose cluster is.
 var Pause = Wait{Reason: clusterv1.PausedReason, Message: "This object or its Cluster is paused."}
+
+// NoMachine is the wait of an object that no Machine refers to.
+func NoMachine(kind string) Wait {
+	return Waitf(WaitingForMachine, "No Machine of an existing Cluster refers to this %s yet.", kind)
+}
+
+// Premature returns how long a wait is not yet worth a write. Cluster API makes a Machine a moment after the objects that it refers to.
+func Premature(wait Wait, object client.Object, now time.Time) time.Duration {
+	if age := now.Sub(object.GetCreationTimestamp().Time); wait.Reason == WaitingForMachine && age.Abs() < machineGrace {
+		return machineGrace - age
+	}
+
+	return 0
+}
 
 // Failure is the wait of a pass that an error ended. It is done if the error is none, or only a stale view.
 func Failure(err error) Wait {

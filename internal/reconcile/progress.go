@@ -2,7 +2,7 @@ package reconcile
 
 import "hostler.dev/hostler/api/v1alpha1"
 
-// Progress says how far a claimed host has come towards being a node. It leaves out the agent's single steps, since
+// Progress says how far a claimed host has come towards being a node. It leaves out the agent's phases and steps, since
 // Cluster API copies each change to the Machine and on from there.
 func Progress(host *v1alpha1.Host) Wait {
 	switch phase := host.ClaimPhase(); {
@@ -14,10 +14,8 @@ func Progress(host *v1alpha1.Host) Wait {
 			"run `hostler host remove %[1]s --force`.", host.Name)
 	case phase != "" && host.Status.Work.Failure != "":
 		return Failing(host)
-	case phase == v1alpha1.WorkInstalled || phase == v1alpha1.WorkBootstrapping:
-		return Waitf("Bootstrapping", "%s is installed, and is not a node yet.", host.Name)
 	default:
-		return Waitf("Installing", "%s is being installed.", host.Name)
+		return Waitf("Provisioning", "%[1]s is not a node yet. `hostler host show %[1]s` says how far it has come.", host.Name)
 	}
 }
 

@@ -47,6 +47,8 @@ type Options struct {
 	APIListen string
 	// MetricsListen is the address of the metrics and the health probes. Unset, there are none.
 	MetricsListen string
+	// Profiling serves Go's profiles there too.
+	Profiling bool
 	// Guest, if set, is the existing cluster to run on.
 	Guest *Guest
 	// AgentFolder holds the agent's binaries.
@@ -146,7 +148,7 @@ func Run(ctx context.Context, options Options) error {
 // prepare has the liveness probe answered from the beginning.
 func (s *server) prepare(ctx context.Context) (err error) {
 	// The API server warns of the name of Cluster API's finalizer each time that a Machine is made.
-	s.config.UserAgent, s.config.WarningHandler, s.monitor = "hostler", rest.NoWarnings{}, new(metrics.Monitor)
+	s.config.UserAgent, s.config.WarningHandler, s.monitor = "hostler", rest.NoWarnings{}, &metrics.Monitor{Profiling: s.Profiling}
 	s.config.Wrap(metrics.CountWrites)
 
 	if s.live, err = client.New(s.config, client.Options{Scheme: reconcile.NewScheme()}); err != nil || s.MetricsListen == "" {

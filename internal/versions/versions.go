@@ -16,6 +16,11 @@ import (
 
 // Less reports whether a is an earlier version than b. It is false if either is none.
 func Less(a, b string) bool {
+	// This is the answer for nearly every node of a large pool, and parsing is slow.
+	if a == b || a == "" || b == "" {
+		return false
+	}
+
 	first, firstErr := version.ParseSemantic(a)
 	second, secondErr := version.ParseSemantic(b)
 

@@ -67,7 +67,7 @@ func measureChange(ctx context.Context, hostler driver.Hostler, taken *figures) 
 }
 
 // measurePool times changes on a pool of simulated hosts, under a real control plane.
-func measurePool(ctx context.Context, taken *figures, runs int) error {
+func measurePool(ctx context.Context, taken *figures, asked order) error {
 	return withLab(ctx, 1, func(hostler driver.Hostler) error {
 		given, err := cast(ctx, hostler, puppets)
 		if err != nil {
@@ -76,7 +76,7 @@ func measurePool(ctx context.Context, taken *figures, runs int) error {
 
 		return withPuppets(ctx, hostler, given, func(awaitAll func(string) error) error {
 			err := fillPool(ctx, hostler)
-			for run := 0; run < runs && err == nil; run++ {
+			for run := 0; run < asked.runs && err == nil; run++ {
 				err = measureRollout(ctx, hostler, taken, fmt.Sprint("round ", run), awaitAll)
 			}
 

@@ -78,10 +78,10 @@ func largeCluster() scene.Scene {
 	return s
 }
 
-func measureDecision(ctx context.Context, taken *figures, runs int) error {
+func measureDecision(ctx context.Context, taken *figures, asked order) error {
 	s := largeCluster()
 
-	for range runs {
+	for range asked.runs {
 		runtime.GC()
 
 		began := time.Now()

@@ -21,7 +21,7 @@ const settling, idling = time.Minute, 2 * time.Minute
 // withLab lends a new lab, whose hosts have cached nothing.
 func withLab(ctx context.Context, hosts int, use func(driver.Hostler) error) error {
 	return withHome(func(hostler driver.Hostler) error {
-		hostler.Environment = []string{"HOSTLER_LAB_SERVER_FLAGS=--metrics-listen=" + serverMetrics}
+		hostler.Environment = []string{"HOSTLER_LAB_SERVER_FLAGS=--profiling --metrics-listen=" + serverMetrics}
 
 		_, err := hostler.Run(ctx, "lab", "up", "--hosts", strconv.Itoa(hosts))
 		if err == nil {
@@ -34,6 +34,14 @@ func withLab(ctx context.Context, hosts int, use func(driver.Hostler) error) err
 	})
 }
 
+func measureFirstRuns(ctx context.Context, taken *figures, asked order) (err error) {
+	for run := 1; run <= asked.runs && err == nil; run++ {
+		err = errors.Join(measureServer(ctx, taken), measureDemo(ctx, taken, run == asked.runs))
+	}
+
+	return err
+}
+
 // measureDemo creates the demo's cluster.
 func measureDemo(ctx context.Context, taken *figures, thenIdle bool) error {
 	return withLab(ctx, 3, func(hostler driver.Hostler) error {
@@ -42,7 +50,7 @@ func measureDemo(ctx context.Context, taken *figures, thenIdle bool) error {
 			return err
 		}
 
-		taken.create.add(time.Since(began).Seconds())
+		taken.demo.add(time.Since(began).Seconds())
 
 		if err := measureChange(ctx, hostler, taken); err != nil {
 			return err
@@ -54,7 +62,7 @@ func measureDemo(ctx context.Context, taken *figures, thenIdle bool) error {
 			}
 		}
 
-		return measureMemory(ctx, hostler, &taken.serverLoaded, &taken.agentMemory)
+		return measureMemory(ctx, hostler, taken.serverLoaded, taken.agentMemory)
 	})
 }
 

@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,13 +15,13 @@ import (
 	"strings"
 	"time"
 
+	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/lab/confine"
 	"hostler.dev/hostler/internal/lab/control"
 	"hostler.dev/hostler/test/driver"
 )
 
 const (
-	smallFleet, largeFleet = 100, 1000
-
 	// serverMetrics is in the lab's network.
 	serverMetrics = "127.0.0.1:8080"
 	// ticksPerSecond is the unit of processor time in /proc.
@@ -35,66 +37,116 @@ type fleet struct {
 	size int
 }
 
-// measureFleet runs a small fleet, and then a large one that also idles and sees the server restart.
-func measureFleet(ctx context.Context, taken *figures) error {
-	seconds, memory := figure{name: "A fleet was running after", unit: "s"}, figure{name: "Its server's peak memory", unit: "MiB"}
-
-	for _, size := range []int{smallFleet, largeFleet} {
-		err := withLab(ctx, 1, func(hostler driver.Hostler) error { return fleet{hostler, size}.run(ctx, taken, &seconds, &memory) })
-		if err != nil {
-			return err
-		}
+// measureFleet runs the fleet, which then idles and sees the server restart. For comparison it runs a tenth of it, and core alone.
+func measureFleet(ctx context.Context, taken *figures, asked order) error {
+	err := withLab(ctx, 1, func(hostler driver.Hostler) error { return fleet{hostler, asked.hosts}.measure(ctx, taken, asked) })
+	if err != nil || !asked.has("fleet") {
+		return err
 	}
 
-	taken.fleetTime.add(seconds.samples[1] / seconds.samples[0])
-	taken.fleetGrowth.add(memory.samples[1] / memory.samples[0])
-	taken.fleetMemory.add(memory.samples[1])
+	err = errors.Join(
+		withLab(ctx, 1, func(hostler driver.Hostler) error {
+			return fleet{hostler, asked.hosts / 10}.run(ctx, taken.smallTime, taken.smallMemory, func(float64) error { return nil })
+		}),
+		withLab(ctx, 1, func(hostler driver.Hostler) error { return fleet{hostler, asked.hosts}.floor(ctx, taken.floorTime) }),
+	)
+	if err == nil {
+		taken.fleetToFloor.add(taken.fleetTime.result() / taken.floorTime.result())
+		taken.fleetToSmall.add(taken.fleetTime.result() / taken.smallTime.result())
+		taken.memoryToSmall.add(taken.fleetMemory.result() / taken.smallMemory.result())
+	}
 
-	return nil
+	return err
 }
 
-func (f fleet) run(ctx context.Context, taken *figures, seconds, memory *figure) error {
+func (f fleet) measure(ctx context.Context, taken *figures, asked order) (err error) {
 	var empty float64
 
-	if f.size == largeFleet {
-		var err error
+	if asked.has("idle") {
 		if empty, err = f.processorShare(ctx, settling/2); err != nil {
 			return err
 		}
 	}
 
-	// The simulated Nodes run no pods, and are more than a pod network has subnets for.
+	return f.run(ctx, taken.fleetTime, taken.fleetMemory, func(writes float64) (err error) {
+		taken.fleetWrites.add(writes / float64(f.size))
+
+		if asked.has("idle") {
+			err = f.idle(ctx, taken, empty)
+		}
+
+		if asked.has("reconnect") && err == nil {
+			err = f.reconnect(ctx, taken)
+		}
+
+		return err
+	})
+}
+
+// cast makes a cluster for Nodes that run no pods, and are more than a pod network has subnets for.
+func (f fleet) cast(ctx context.Context) (casting, error) {
 	given, err := cast(ctx, f.Hostler, f.size, "--cni", "none", "--controller-manager-arg", "allocate-node-cidrs=false")
-	_, proxyErr := f.Run(ctx, "cluster", "kubectl", "demo", "--namespace", "kube-system", "delete", "daemonset", "kube-proxy")
+	if err == nil {
+		_, err = f.Run(ctx, "cluster", "kubectl", "demo", "--namespace", "kube-system", "delete", "daemonset", "kube-proxy")
+	}
+
+	return given, err
+}
+
+// run fills the pool, and lends it with the count of writes that this took.
+func (f fleet) run(ctx context.Context, seconds, memory *figure, use func(writes float64) error) error {
+	given, err := f.cast(ctx)
 	before, writesErr := f.writes(ctx)
 
-	if err := errors.Join(err, proxyErr, writesErr); err != nil {
+	if err := errors.Join(err, writesErr); err != nil {
 		return err
 	}
 
-	began := time.Now()
-
 	return withPuppets(ctx, f.Hostler, given, func(func(string) error) error {
-		if err := f.fill(ctx); err != nil {
-			return err
-		}
-
-		seconds.add(time.Since(began).Seconds())
-
-		if err := pause(ctx, calming); err != nil {
+		if err := errors.Join(timed(ctx, seconds, f.fill), pause(ctx, calming)); err != nil {
 			return err
 		}
 
 		made, err := f.writesSince(ctx, before)
-		pid, pidErr := f.serverPID(ctx)
+		pid, pidErr := f.PID(ctx, control.ServerName)
 
-		if err := errors.Join(err, pidErr, addPeak(memory, pid)); err != nil || f.size != largeFleet {
+		if err := errors.Join(err, pidErr, addPeak(memory, pid)); err != nil {
 			return err
 		}
 
-		taken.fleetWrites.add(made / float64(f.size))
+		return use(made)
+	})
+}
 
-		return errors.Join(f.idle(ctx, taken, empty), f.reconnect(ctx, taken))
+// floor runs test/floor in the server's stead, and like it with flushes that do nothing.
+func (f fleet) floor(ctx context.Context, seconds *figure) error {
+	program := filepath.Join(string(f.Home), "floor")
+	if output, err := exec.CommandContext(ctx, "go", "build", "-ldflags", "-s -w", "-o", program, "./test/floor").CombinedOutput(); err != nil {
+		return fmt.Errorf("building the floor: %w\n%s", err, output)
+	}
+
+	given, err := f.cast(ctx)
+	kubeconfig, encodeErr := json.Marshal(given.Kubeconfig)
+	_, killErr := f.Run(ctx, "lab", "kill", "server")
+
+	if err := errors.Join(err, encodeErr, killErr); err != nil {
+		return err
+	}
+
+	return confine.OnThread(func() error {
+		if err := confine.Restrict(); err != nil {
+			return err
+		}
+
+		output, err := f.Feed(ctx, string(kubeconfig), "lab", "exec", "server", "--", program, "-machines", strconv.Itoa(f.size))
+		if err != nil {
+			return err
+		}
+
+		took, err := strconv.ParseFloat(output, 64)
+		seconds.add(took)
+
+		return err
 	})
 }
 
@@ -124,27 +176,32 @@ func (f fleet) idle(ctx context.Context, taken *figures, empty float64) error {
 	return errors.Join(beforeErr, shareErr, err)
 }
 
-// reconnect times from the server's readiness until it holds every host, and then waits out the time in which it would call one lost.
+// reconnect times from the server's start until it holds every host, and then waits out the time in which it would call one lost.
 func (f fleet) reconnect(ctx context.Context, taken *figures) error {
-	machines := []string{"kubectl", "get", "machines", "--output", "jsonpath={.items[*].metadata.uid}{.items[*].metadata.deletionTimestamp}"}
+	machines := []string{"kubectl", "get", "machines", "--output", "jsonpath={range .items[*]}{.metadata.uid}{.metadata.deletionTimestamp} {end}"}
 	before, beforeErr := f.Run(ctx, machines...)
 	_, killErr := f.Run(ctx, "lab", "kill", "server")
-	_, startErr := f.Run(ctx, "lab", "start", "server")
 	began := time.Now()
+	_, startErr := f.Run(ctx, "lab", "start", "server")
+	api, apiErr := f.Management()
 	gateway, err := f.Run(ctx, "kubectl", "-n", "hostler-system", "get", "lease", "gateway-embedded", "-o", "jsonpath={.spec.holderIdentity}")
 
-	if err := errors.Join(beforeErr, killErr, startErr, err); err != nil {
+	if err := errors.Join(beforeErr, killErr, startErr, apiErr, err); err != nil {
 		return err
 	}
 
 	err = await(ctx, "the agents to return", func() bool {
-		held, _ := f.Run(ctx, "kubectl", "get", "hosts", "--output", "jsonpath={.items[*].status.connection.gateway}")
+		var hosts v1alpha1.HostList
 
-		return strings.Count(held, gateway) == f.size+1
+		elsewhere := func(host v1alpha1.Host) bool {
+			return host.Status.Connection == nil || host.Status.Connection.Gateway != gateway
+		}
+
+		return pause(ctx, time.Second) == nil && api.List(ctx, &hosts) == nil && len(hosts.Items) == f.size+1 && !slices.ContainsFunc(hosts.Items, elsewhere)
 	})
 	taken.reconnect.add(time.Since(began).Seconds())
 
-	err = errors.Join(err, pause(ctx, settling-time.Since(began)))
+	err = errors.Join(err, pause(ctx, settling))
 	after, afterErr := f.Run(ctx, machines...)
 	said, logErr := os.ReadFile(filepath.Join(f.Home.Lab(), "server.log"))
 
@@ -185,21 +242,9 @@ func (f fleet) writesSince(ctx context.Context, before map[string]float64) (tota
 	return total, err
 }
 
-func (f fleet) serverPID(ctx context.Context) (int, error) {
-	members, err := driver.Read[[]control.Member](ctx, f.Hostler, "lab", "list")
-
-	for _, member := range members {
-		if member.Name == control.ServerName {
-			return member.PID, nil
-		}
-	}
-
-	return 0, errors.Join(err, errors.New("the lab has no server"))
-}
-
 // processorShare returns the server's over a time, in percent of one core.
 func (f fleet) processorShare(ctx context.Context, over time.Duration) (float64, error) {
-	pid, err := f.serverPID(ctx)
+	pid, err := f.PID(ctx, control.ServerName)
 	if err != nil {
 		return 0, err
 	}

@@ -16,11 +16,12 @@ const (
 	virtualIP = "10.77.0.200"
 	endpoint  = virtualIP + ":6443"
 	// longest bounds each wait, so that a failure ends the run.
-	longest = 5 * time.Minute
+	longest = 8 * time.Minute
+	poll    = 500 * time.Millisecond
 )
 
 // measureMembers takes the figures of a control plane of three, which has a fourth host to spare.
-func measureMembers(ctx context.Context, taken *figures, runs int) error {
+func measureMembers(ctx context.Context, taken *figures, asked order) error {
 	return withLab(ctx, 4, func(hostler driver.Hostler) error {
 		began := time.Now()
 		if _, err := hostler.Run(ctx, "cluster", "create", "ha", "--control-planes", "3", "--virtual-ip", virtualIP); err != nil {
@@ -29,18 +30,18 @@ func measureMembers(ctx context.Context, taken *figures, runs int) error {
 
 		log.Printf("Three members were ready after %.0f s", time.Since(began).Seconds())
 
-		for range runs {
+		for range asked.runs {
 			if err := measureReplacement(ctx, hostler, taken); err != nil {
 				return err
 			}
 		}
 
 		server := &figure{name: "The server", unit: "MiB"}
-		if err := errors.Join(measureIdle(ctx, hostler, taken), measureMemory(ctx, hostler, server, &taken.agentMemory)); err != nil {
+		if err := errors.Join(measureIdle(ctx, hostler, taken), measureMemory(ctx, hostler, server, taken.agentMemory)); err != nil {
 			return err
 		}
 
-		for range runs {
+		for range asked.runs {
 			if err := measureFailover(ctx, hostler, taken); err != nil {
 				return err
 			}
@@ -140,7 +141,7 @@ func await(ctx context.Context, what string, done func() bool) error {
 	defer cancel()
 
 	for !done() {
-		if err := pause(ctx, time.Second); err != nil {
+		if err := pause(ctx, poll); err != nil {
 			return fmt.Errorf("waiting for %s: %w", what, err)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // measureReaction times pods that each need a node of their own, and then counts what a settled autoscaler asks for.
-func measureReaction(ctx context.Context, taken *figures) error {
+func measureReaction(ctx context.Context, taken *figures, _ order) error {
 	const hosts = 3
 
 	return withLab(ctx, hosts+1, func(hostler driver.Hostler) error {

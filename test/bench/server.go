@@ -53,7 +53,7 @@ func measureServer(ctx context.Context, taken *figures) error {
 
 		if err = awaitLine(output, "Hostler is ready"); err == nil {
 			taken.serverReady.add(time.Since(began).Seconds())
-			err = errors.Join(pause(ctx, afterStart), addPeak(&taken.serverMemory, server.Process.Pid))
+			err = errors.Join(pause(ctx, afterStart), addPeak(taken.serverMemory, server.Process.Pid))
 		}
 
 		return errors.Join(err, server.Process.Signal(syscall.SIGTERM), server.Wait())

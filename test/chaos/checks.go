@@ -17,6 +17,7 @@ import (
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/providerid"
 	"hostler.dev/hostler/internal/reconcile"
+	"hostler.dev/hostler/test/driver"
 )
 
 const (
@@ -108,10 +109,7 @@ func (w *world) settled(ctx context.Context) error {
 	}
 
 	for _, node := range nodes.Items {
-		ready := func(condition corev1.NodeCondition) bool {
-			return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue
-		}
-		if serving.Insert(node.Spec.ProviderID); node.Spec.Unschedulable || !slices.ContainsFunc(node.Status.Conditions, ready) {
+		if serving.Insert(node.Spec.ProviderID); node.Spec.Unschedulable || !driver.NodeReady(&node) {
 			return fmt.Errorf("the Node %s is cordoned or not Ready", node.Name)
 		}
 	}

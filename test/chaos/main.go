@@ -16,19 +16,15 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/test/driver"
 )
 
 const (
 	cluster        = "ha"
 	hosts, members = 6, 3
-	requestTimeout = 5 * time.Second
 )
 
 // world is the lab, with a way to each API.
@@ -91,29 +87,16 @@ func (w *world) build(ctx context.Context) error {
 		return err
 	}
 
-	management, managementErr := os.ReadFile(w.Home.LabKubeconfig())
-	workload, err := w.Run(ctx, "cluster", "kubeconfig", cluster)
-
-	if err := errors.Join(managementErr, err); err != nil {
+	if w.management, err = w.Management(); err != nil {
 		return err
 	}
 
-	w.management, managementErr = connect(management)
-	w.workload, err = connect([]byte(workload))
-
-	return errors.Join(managementErr, err)
-}
-
-func connect(kubeconfig []byte) (client.Client, error) {
-	config, err := clientcmd.RESTConfigFromKubeConfig(kubeconfig)
-	if err != nil {
-		return nil, err
+	kubeconfig, err := w.Run(ctx, "cluster", "kubeconfig", cluster)
+	if err == nil {
+		w.workload, err = driver.Connect([]byte(kubeconfig))
 	}
 
-	// HTTP/2 would keep every later request on a connection to a host that has lost its power.
-	config.QPS, config.Timeout, config.WarningHandler, config.NextProtos = -1, requestTimeout, rest.NoWarnings{}, []string{"http/1.1"}
-
-	return client.New(config, client.Options{Scheme: reconcile.NewScheme()})
+	return err
 }
 
 func (w *world) endure(ctx context.Context, seed uint64, length time.Duration) error {

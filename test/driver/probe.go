@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"hostler.dev/hostler/internal/lab/confine"
-	"hostler.dev/hostler/internal/lab/control"
 )
 
 const (
@@ -41,17 +40,7 @@ type Probe struct {
 
 // Probe starts one. It must be stopped.
 func (h Hostler) Probe(ctx context.Context, from, endpoint string) (*Probe, error) {
-	members, err := Read[[]control.Member](ctx, h, "lab", "list")
-	if err != nil {
-		return nil, err
-	}
-
-	index := slices.IndexFunc(members, func(member control.Member) bool { return member.Name == from })
-	if index < 0 {
-		return nil, fmt.Errorf("the lab has no %s", from)
-	}
-
-	network, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", members[index].PID))
+	network, err := h.Network(ctx, from)
 	if err != nil {
 		return nil, err
 	}

@@ -71,23 +71,27 @@ func (h *host) Print(text string) {
 	h.notify()
 }
 
-// Bootstrap registers a Node that is Ready. Nothing renews that, so the cluster has to be patient.
 func (h *host) Bootstrap(ctx context.Context, order *wire.Bootstrap) error {
+	providerID := providerid.ForClaim(h.identity.Namespace, h.identity.Name, order.GetClaimId())
+	node := ReadyNode(h.identity.Name, providerID, h.journal.Read().Claim.Install.KubernetesVersion)
+	node.Status.NodeInfo.BootID = h.identity.HostID
+
+	_, err := h.troupe.Cluster.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{})
+
+	return client.IgnoreAlreadyExists(err)
+}
+
+// ReadyNode returns one to register. Nothing renews it, so the cluster has to be patient.
+func ReadyNode(name, providerID, version string) *corev1.Node {
 	conditions := []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now()}}
 	for _, pressure := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure} {
 		conditions = append(conditions, corev1.NodeCondition{Type: pressure, Status: corev1.ConditionFalse})
 	}
 
-	_, err := h.troupe.Cluster.CoreV1().Nodes().Create(ctx, &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: h.identity.Name},
-		Spec:       corev1.NodeSpec{ProviderID: providerid.ForClaim(h.identity.Namespace, h.identity.Name, order.GetClaimId())},
-		Status: corev1.NodeStatus{
-			NodeInfo:   corev1.NodeSystemInfo{BootID: h.identity.HostID, KubeletVersion: h.journal.Read().Claim.Install.KubernetesVersion},
-			Conditions: conditions,
-		},
-	}, metav1.CreateOptions{})
-
-	return client.IgnoreAlreadyExists(err)
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{ProviderID: providerID},
+		Status: corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{KubeletVersion: version}, Conditions: conditions},
+	}
 }
 
 func (h *host) Apply(_ context.Context, revision *wire.Revision, _ configplan.Actions) error {

@@ -25,6 +25,9 @@ import (
 	"hostler.dev/hostler/internal/wire"
 )
 
+// atOnce is how many hosts enrol at a time, as under a tool that runs the join line on many.
+const atOnce = 50
+
 // Troupe is a number of hosts.
 type Troupe struct {
 	// Server and CA are the gateway's.
@@ -45,16 +48,22 @@ func (t Troupe) Run(ctx context.Context) error {
 	defer func() { _ = os.RemoveAll(folder) }()
 
 	hosts, ctx := errgroup.WithContext(ctx)
+	enrolling := make(chan struct{}, atOnce)
 
 	for number := range t.Count {
 		name := fmt.Sprintf("puppet-%04d", number)
 
-		keeper, err := t.enrol(ctx, filepath.Join(folder, name), name, number)
-		if err != nil {
-			return fmt.Errorf("enrolling %s: %w", name, err)
-		}
+		hosts.Go(func() error {
+			enrolling <- struct{}{}
+			keeper, err := t.enrol(ctx, filepath.Join(folder, name), name, number)
+			<-enrolling
 
-		hosts.Go(func() error { return t.play(ctx, keeper, number) })
+			if err != nil {
+				return fmt.Errorf("enrolling %s: %w", name, err)
+			}
+
+			return t.play(ctx, keeper, number)
+		})
 	}
 
 	return hosts.Wait()

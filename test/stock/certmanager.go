@@ -30,18 +30,25 @@ type certManager struct {
 	authority *pki.Authority
 }
 
+func newAuthority() (*pki.Authority, error) {
+	certificate, key, err := pki.NewAuthority("stock", time.Now())
+	if err != nil {
+		return nil, err
+	}
+
+	return pki.ParseAuthority(certificate, key)
+}
+
 func newCertManager(ctx context.Context, kubeconfig string) (*certManager, error) {
 	config, _, configErr := session.Load(kubeconfig)
-	certificate, key, authorityErr := pki.NewAuthority("cert-manager", time.Now())
+	authority, authorityErr := newAuthority()
 
 	if err := errors.Join(configErr, authorityErr); err != nil {
 		return nil, err
 	}
 
-	api, clientErr := client.New(config, client.Options{Scheme: reconcile.NewScheme()})
-	authority, parseErr := pki.ParseAuthority(certificate, key)
-
-	if err := errors.Join(clientErr, parseErr); err != nil {
+	api, err := client.New(config, client.Options{Scheme: reconcile.NewScheme()})
+	if err != nil {
 		return nil, err
 	}
 

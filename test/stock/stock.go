@@ -10,11 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 
-	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/bundle"
 	"hostler.dev/hostler/test/driver"
 )
 
@@ -40,26 +37,18 @@ var providers = []provider{
 // Repository is a folder from which clusterctl takes upstream's providers and Hostler.
 type Repository struct {
 	lab                      driver.Hostler
-	folder, tools            string
+	checkout, folder         string
 	source, version, program string
 }
 
 // Open builds what is not cached, and gives the lab the providers' images. The checkout's dist/ must have what `make provider` writes.
 func Open(ctx context.Context, lab driver.Hostler, checkout, folder string) (*Repository, error) {
-	checkout, err := filepath.Abs(checkout)
+	r, err := locate(ctx, lab, checkout, folder)
 	if err != nil {
 		return nil, err
 	}
 
-	r := &Repository{lab: lab, folder: folder, tools: filepath.Join(checkout, "tools", "stock")}
-
-	var sourceErr, versionErr error
-
-	r.program, err = r.run(ctx, "tool", "-n", module+"/cmd/clusterctl")
-	r.source, sourceErr = r.run(ctx, "list", "-m", "-f", "{{.Dir}}", module)
-	r.version, versionErr = r.run(ctx, "list", "-m", "-f", "{{.Version}}", module)
-
-	if err := errors.Join(err, sourceErr, versionErr); err != nil {
+	if r.program, err = r.run(ctx, "tool", "-n", module+"/cmd/clusterctl"); err != nil {
 		return nil, err
 	}
 
@@ -73,7 +62,18 @@ func Open(ctx context.Context, lab driver.Hostler, checkout, folder string) (*Re
 		settings += entry(each.name, each.kind, r.components(each.label, r.version))
 	}
 
-	return r, errors.Join(r.addHostler(filepath.Join(checkout, "dist")), os.WriteFile(r.settings(), []byte(settings), 0o600))
+	return r, errors.Join(r.addHostler(filepath.Join(r.checkout, "dist")), os.WriteFile(r.settings(), []byte(settings), 0o600))
+}
+
+func locate(ctx context.Context, lab driver.Hostler, checkout, folder string) (*Repository, error) {
+	var err, sourceErr, versionErr error
+
+	r := &Repository{lab: lab, folder: folder}
+	r.checkout, err = filepath.Abs(checkout)
+	r.source, sourceErr = r.run(ctx, "list", "-m", "-f", "{{.Dir}}", module)
+	r.version, versionErr = r.run(ctx, "list", "-m", "-f", "{{.Version}}", module)
+
+	return r, errors.Join(err, sourceErr, versionErr)
 }
 
 func entry(name, kind, path string) string {
@@ -90,7 +90,7 @@ func (r *Repository) run(ctx context.Context, arguments ...string) (string, erro
 	var complaints bytes.Buffer
 
 	command := exec.CommandContext(ctx, "go", arguments...)
-	command.Dir, command.Env, command.Stderr = r.tools, append(os.Environ(), "CGO_ENABLED=0"), &complaints
+	command.Dir, command.Env, command.Stderr = filepath.Join(r.checkout, "tools", "stock"), append(os.Environ(), "CGO_ENABLED=0"), &complaints
 
 	output, err := command.Output()
 	if err != nil {
@@ -100,13 +100,19 @@ func (r *Repository) run(ctx context.Context, arguments ...string) (string, erro
 	return strings.TrimSpace(string(output)), nil
 }
 
-func (r *Repository) add(ctx context.Context, each provider) error {
+func (r *Repository) build(ctx context.Context, each provider) (program, manifests string, err error) {
 	program, buildErr := r.run(ctx, "tool", "-n", module+"/"+each.folder)
-	manifests, kustomizeErr := r.lab.Run(ctx, "kubectl", "kustomize", filepath.Join(r.source, each.folder, "config", "default"))
+	manifests, err = r.lab.Run(ctx, "kubectl", "kustomize", filepath.Join(r.source, each.folder, "config", "default"))
+
+	return program, manifests, errors.Join(buildErr, err)
+}
+
+func (r *Repository) add(ctx context.Context, each provider) error {
+	program, manifests, buildErr := r.build(ctx, each)
 	metadata, metadataErr := os.ReadFile(filepath.Join(r.source, "metadata.yaml"))
 
 	path := r.components(each.label, r.version)
-	if err := errors.Join(buildErr, kustomizeErr, metadataErr, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+	if err := errors.Join(buildErr, metadataErr, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 		return err
 	}
 
@@ -146,20 +152,4 @@ func (r *Repository) Init(ctx context.Context, outside, inside string, variables
 	}
 
 	return certificates.issue(ctx)
-}
-
-// ForLab adds to the template of the kubeadm providers what the lab's hosts need, and Hostler's own provider takes from their facts and the bundle.
-func ForLab(manifest string, built *v1alpha1.Bundle) string {
-	manifest = strings.Replace(manifest, "  kubeadmConfigSpec:\n", fmt.Sprintf(`  kubeadmConfigSpec:
-    clusterConfiguration: {etcd: {local: {imageTag: %q}}, dns: {imageTag: %q}}
-`, built.Tag(bundle.ComponentEtcd), built.Tag(bundle.ComponentCoreDNS)), 1)
-	registration := regexp.MustCompile(`(?m)^( +)nodeRegistration:\n`)
-
-	return registration.ReplaceAllString(manifest, `${0}${1}  ignorePreflightErrors: [SystemVerification]
-${1}  imagePullPolicy: Never
-${1}  kubeletExtraArgs:
-${1}    - {name: fail-cgroupv1, value: "false"}
-${1}    - {name: image-gc-high-threshold, value: "100"}
-${1}    - {name: eviction-hard, value: "nodefs.available<0%"}
-`)
 }

@@ -2,6 +2,7 @@
 package servercmd
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -41,6 +42,10 @@ func New() *cobra.Command {
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if options.CertificateLifetime < leastLifetime || options.CertificateLifetime > mostLifetime {
 				return fmt.Errorf("--certificate-lifetime takes %s to %s", leastLifetime, mostLifetime)
+			}
+
+			if options.Profiling && options.MetricsListen == "" {
+				return errors.New("--profiling needs --metrics-listen, on whose address the profiles are served")
 			}
 
 			if options.Guest, err = guest.read(command.Flags()); err != nil {
@@ -85,6 +90,7 @@ func New() *cobra.Command {
 	flags.StringSliceVar(&options.AWSNamespaces, "aws-namespaces", nil, "the namespaces that may use this server's own AWS credentials; '*' for all")
 	flags.BoolVar(&options.AWSNoRouteCheck, "aws-no-route-check", false, "launch instances even where no route to this server can be seen")
 	flags.StringVar(&options.MetricsListen, "metrics-listen", "", "the address of /metrics, /healthz and /readyz, in plain HTTP (default: none)")
+	flags.BoolVar(&options.Profiling, "profiling", false, "also serve Go's profiles at /debug/pprof/ on the address of --metrics-listen")
 	flags.BoolVar(&logs.verbose, "verbose", false, "also log what the Kubernetes API and Cluster API do")
 	flags.StringVar(&logs.format, "log-format", "text", "text or json")
 	guest.addTo(flags)

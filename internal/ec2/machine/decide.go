@@ -71,7 +71,7 @@ func Decide(s *Snapshot) Decision {
 	case own.Spec.Launch != nil && own.Spec.InstanceID == "":
 		return settleLaunch(s)
 	case s.Machine == nil || s.Cluster == nil:
-		return waitFor("WaitingForMachine", "No Machine of an existing Cluster refers to this EC2Machine yet.")
+		return Decision{Wait: reconcile.NoMachine(v1alpha1.EC2MachineKind)}
 	case own.Spec.InstanceID != "":
 		return decideInstance(s)
 	case reconcile.Deleting(s.Machine) || reconcile.Deleting(s.Cluster):

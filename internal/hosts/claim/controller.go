@@ -63,6 +63,10 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 
 	for range maxSteps {
 		decision := Decide(snapshot)
+		if left := reconcile.Premature(decision.Wait, snapshot.HostMachine, c.Clock.Now()); left > 0 {
+			return reconcile.Finish(left, nil)
+		}
+
 		if decision.Action == None {
 			return reconcile.Finish(backstops[decision.Wait.Reason], c.report(ctx, snapshot, decision.Wait))
 		}

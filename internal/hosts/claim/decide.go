@@ -55,7 +55,7 @@ func Decide(snapshot *Snapshot) Decision {
 	case hostMachine.Spec.Claim != nil && !snapshot.CanLand():
 		return Decision{Action: Forget}
 	case snapshot.Machine == nil || snapshot.Cluster == nil:
-		return waitFor("WaitingForMachine", "No Machine of an existing Cluster refers to this HostMachine yet.")
+		return Decision{Wait: reconcile.NoMachine(v1alpha1.HostMachineKind)}
 	case reconcile.Deleting(snapshot.Machine) || reconcile.Deleting(snapshot.Cluster):
 		return waitFor("Deleting", "The Machine or its Cluster is being deleted.")
 	case hostMachine.Spec.Claim != nil:

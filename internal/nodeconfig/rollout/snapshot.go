@@ -127,7 +127,10 @@ func (m Member) belongs() bool {
 
 	claim := m.Host.Spec.Claim
 
-	return !claim.Release && !claim.Quarantine && providerid.Equal(m.Machine.Spec.ProviderID, claim.ProviderID)
+	// A new host gets its first order before Cluster API has copied the provider ID, so that one assignment has all that it needs.
+	arriving := m.Machine.Spec.ProviderID == "" && m.Host.Status.Work == nil && m.Machine.Spec.InfrastructureRef.Name == claim.Holder.Name
+
+	return !claim.Release && !claim.Quarantine && (arriving || providerid.Equal(m.Machine.Spec.ProviderID, claim.ProviderID))
 }
 
 // joined goes by the Machine's label for a host that has not reported since a move.

@@ -68,7 +68,7 @@ func NewManager(ctx context.Context, api *rest.Config, options Options) (manager
 		return nil, err
 	}
 
-	environment := reconcile.Environment{Client: controllers.GetClient(), Live: controllers.GetAPIReader(), Clock: clock.RealClock{}}
+	environment := reconcile.Environment{Client: reconcile.Tallied(controllers.GetClient()), Live: controllers.GetAPIReader(), Clock: clock.RealClock{}}
 
 	err = reconcile.AddIndexes(ctx, controllers.GetFieldIndexer())
 	for _, controller := range All(environment, options) {

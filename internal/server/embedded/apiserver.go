@@ -35,6 +35,7 @@ func apiServerFlags(folder *folder) []string {
 		"--anonymous-auth=false",
 		"--authorization-mode=RBAC",
 		"--profiling=false",
+		"--watch-cache=false",
 		"--shutdown-watch-termination-grace-period=1s",
 		"--shutdown-send-retry-after=true",
 

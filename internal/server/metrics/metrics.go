@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"sync/atomic"
 	"time"
 
@@ -27,6 +28,9 @@ type Sources struct {
 
 // Monitor is alive from the start, and ready once it is told so.
 type Monitor struct {
+	// Profiling adds Go's profiles to the routes.
+	Profiling bool
+
 	sources atomic.Pointer[Sources]
 }
 
@@ -46,7 +50,7 @@ func (m *Monitor) Serve(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
-// Handler has the three routes.
+// Handler has the routes.
 func (m *Monitor) Handler() http.Handler {
 	ok := func(response http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(response, "ok\n") }
 
@@ -54,6 +58,12 @@ func (m *Monitor) Handler() http.Handler {
 	mux.HandleFunc("GET /healthz", ok)
 	mux.HandleFunc("GET /readyz", m.whenReady(ok))
 	mux.HandleFunc("GET /metrics", m.whenReady(m.scrape))
+
+	// Index serves the named profiles too. The command line is left out.
+	if m.Profiling {
+		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
+		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	}
 
 	return mux
 }
