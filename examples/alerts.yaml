@@ -9,7 +9,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: No server is repairing, scaling or renewing anything. The clusters keep running.
+          summary: No server is repairing, scaling or taking snapshots. The clusters keep running.
       - alert: HostlerClusterUnavailable
         expr: max by (object_namespace, cluster) (hostler_cluster_available) == 0
         for: 15m
@@ -71,4 +71,4 @@ groups:
         for: 1d
         labels: {severity: warning}
         annotations:
-          summary: Nothing of {{ $labels.cluster }} is repaired or renewed while it is paused.
+          summary: Nothing of {{ $labels.cluster }} is repaired, scaled or upgraded while it is paused.
