@@ -29,9 +29,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"hostler.dev/hostler/internal/cli/overview"
 	"hostler.dev/hostler/internal/dashboard"
 	"hostler.dev/hostler/internal/dashboard/view"
+	"hostler.dev/hostler/internal/overview"
 	"hostler.dev/hostler/internal/reconcile"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	toolscache "k8s.io/client-go/tools/cache"
 
-	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/overview"
 )
 
 const (

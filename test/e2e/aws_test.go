@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"hostler.dev/hostler/internal/cli/overview"
 	"hostler.dev/hostler/internal/lab/cloud"
 	"hostler.dev/hostler/internal/lab/cloud/moto"
 	"hostler.dev/hostler/internal/lab/control"
+	"hostler.dev/hostler/internal/overview"
 	"hostler.dev/hostler/test/driver"
 )
 

@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/overview"
 	"hostler.dev/hostler/internal/workload"
 	"hostler.dev/hostler/test/driver"
 )

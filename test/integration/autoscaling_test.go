@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/overview"
 )
 
 const poolExample = "../../examples/autoscaled-pool.yaml"

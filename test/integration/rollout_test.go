@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/configview"
+	"hostler.dev/hostler/internal/configview"
 	"hostler.dev/hostler/internal/wire"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/cli/console"
-	"hostler.dev/hostler/internal/cli/overview"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/overview"
 )
 
 // New returns the command.
@@ -48,7 +48,7 @@ func newList() *cobra.Command {
 		Use: "list [NAME]", Aliases: []string{"get"}, Short: "List the clusters", Args: console.Between(0, 1),
 		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
 			if len(arguments) == 1 {
-				summary, err := overview.Named(ctx, api, arguments[0])
+				summary, err := session.NamedCluster(ctx, api, arguments[0])
 				if err != nil {
 					return err
 				}

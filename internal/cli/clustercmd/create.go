@@ -15,8 +15,9 @@ import (
 	"hostler.dev/hostler/internal/bundle"
 	"hostler.dev/hostler/internal/cli/blueprint"
 	"hostler.dev/hostler/internal/cli/console"
-	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/cli/goals"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/overview"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
@@ -85,7 +86,7 @@ func (c *creation) run(ctx context.Context, api *session.Session, arguments []st
 		return err
 	}
 
-	goal := overview.Goal(client.ObjectKey{Namespace: c.Namespace, Name: c.Name}, "", func(cluster *overview.Cluster) (bool, error) {
+	goal := goals.Cluster(client.ObjectKey{Namespace: c.Namespace, Name: c.Name}, "", func(cluster *overview.Cluster) (bool, error) {
 		if cluster == nil || cluster.State == overview.Deleting {
 			return false, fmt.Errorf("the cluster %s was deleted meanwhile", c.Name)
 		}

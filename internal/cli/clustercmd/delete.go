@@ -12,8 +12,9 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/cli/console"
-	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/cli/goals"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/overview"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
@@ -71,7 +72,7 @@ func hold(cluster *clusterv1.Cluster) {
 
 // gone is reached when the hosts are free as well, which is a moment after the Cluster has gone.
 func gone(cluster *clusterv1.Cluster) session.Goal {
-	goal := overview.Goal(client.ObjectKeyFromObject(cluster), "", func(summary *overview.Cluster) (bool, error) { return summary == nil, nil })
+	goal := goals.Cluster(client.ObjectKeyFromObject(cluster), "", func(summary *overview.Cluster) (bool, error) { return summary == nil, nil })
 	goal.Begun = fmt.Sprintf("Cluster %[1]s is being deleted. Follow it with `hostler cluster show %[1]s`.", cluster.Name)
 	goal.Reached = fmt.Sprintf("Cluster %s is deleted.", cluster.Name)
 

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"hostler.dev/hostler/internal/cli/console"
-	"hostler.dev/hostler/internal/cli/overview"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/overview"
 )
 
 var machineTable = console.List[overview.Machine]{
@@ -35,7 +35,7 @@ func newShow() *cobra.Command {
 		Use: "show NAME", Aliases: []string{"describe"}, Args: console.Exactly(1),
 		Short: "Show a cluster's etcd, and what each machine is doing or waiting for",
 		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
-			summary, err := overview.Named(ctx, api, arguments[0])
+			summary, err := session.NamedCluster(ctx, api, arguments[0])
 			if err != nil {
 				return err
 			}

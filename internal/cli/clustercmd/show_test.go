@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/overview"
 )
 
 func TestShowNamesTheVirtualIPsHolderAndEtcdsMembers(t *testing.T) {

@@ -12,10 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/configview"
 	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/cli/manifest"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/configview"
 	"hostler.dev/hostler/internal/revision"
 )
 

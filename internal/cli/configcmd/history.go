@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/configview"
 	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/configview"
 	"hostler.dev/hostler/internal/revision"
 )
 
@@ -47,7 +47,7 @@ func newHistory() *cobra.Command {
 	command := &cobra.Command{
 		Use: "history CLUSTER [POOL]", Short: "List the revisions that a pool can be pinned to, the latest last", Args: console.Between(1, 2),
 		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
-			cluster, err := configview.Named(ctx, api, arguments[0])
+			cluster, err := session.NamedConfig(ctx, api, arguments[0])
 			if err != nil {
 				return err
 			}

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/configview"
 	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/configplan"
+	"hostler.dev/hostler/internal/configview"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/revision"
 	"hostler.dev/hostler/internal/wire"

@@ -9,9 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"hostler.dev/hostler/internal/cli/configview"
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/goals"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/configview"
 )
 
 var poolTable = console.List[configview.Pool]{
@@ -45,7 +46,7 @@ func newStatus() *cobra.Command {
 		Short:   "Show which revision each pool and node has, and what it waits for",
 		Example: "  hostler kubectl apply -f node-config.yaml && hostler config status demo --wait",
 		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
-			cluster, err := configview.Named(ctx, api, arguments[0])
+			cluster, err := session.NamedConfig(ctx, api, arguments[0])
 			if err != nil {
 				return err
 			}
@@ -64,7 +65,7 @@ func newStatus() *cobra.Command {
 
 	format.AddTo(command)
 	command.Flags().BoolVar(&wait, "wait", false, "follow until every pool has its NodeConfigs as they are now; fail if one cannot go on")
-	command.Flags().DurationVar(&waiting.Timeout, "timeout", configview.RolloutTimeout, "how long --wait waits; 0 is for ever")
+	command.Flags().DurationVar(&waiting.Timeout, "timeout", goals.RolloutTimeout, "how long --wait waits; 0 is for ever")
 
 	return command
 }
@@ -74,7 +75,7 @@ func follow(ctx context.Context, api *session.Session, cluster configview.Cluste
 		console.Remark(api.Command, "%s", note)
 	}
 
-	goal := configview.Goal(client.ObjectKey{Namespace: api.Namespace, Name: cluster.Name}, "", configview.Through)
+	goal := goals.Rollout(client.ObjectKey{Namespace: api.Namespace, Name: cluster.Name}, "", goals.RolledOut)
 	goal.Reached = fmt.Sprintf("Every pool of %s is updated.", cluster.Name)
 
 	for _, pool := range cluster.Pools {
@@ -94,7 +95,7 @@ func followQuietly(ctx context.Context, api *session.Session, cluster configview
 	waitErr := follow(ctx, api, cluster, waiting)
 	api.Command.SetOut(out)
 
-	cluster, err := configview.Named(ctx, api, cluster.Name)
+	cluster, err := session.NamedConfig(ctx, api, cluster.Name)
 	if err == nil {
 		err = console.Print(api.Command, format, cluster, describe)
 	}

@@ -8,9 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/configview"
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/goals"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/configview"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
@@ -30,14 +31,14 @@ func newSteering(use, short string, arguments int, run func(*steering, context.C
 		Use: use, Short: short, Args: console.Exactly(arguments),
 		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) (err error) {
 			s.api, s.rest = api, arguments[2:]
-			if s.pool, err = configview.NamedPool(ctx, api, arguments[0], arguments[1]); err != nil {
+			if s.pool, err = session.NamedConfigPool(ctx, api, arguments[0], arguments[1]); err != nil {
 				return err
 			}
 
 			return run(s, ctx)
 		}),
 	}
-	configview.AddWaiting(command, &s.waiting)
+	goals.AddRolloutWaiting(command, &s.waiting)
 
 	return command
 }
@@ -68,7 +69,7 @@ func (s *steering) pause(ctx context.Context) error {
 	}
 
 	// A node is chosen by compare-and-swap on these settings, so none is after this write.
-	goal := s.pool.Goal(func(pool configview.Pool) (bool, error) { return len(pool.Settings.Spec.Rollout.Updates) == 0, nil })
+	goal := goals.RolloutOf(s.pool, func(pool configview.Pool) (bool, error) { return len(pool.Settings.Spec.Rollout.Updates) == 0, nil })
 	goal.Begun = fmt.Sprintf("Pool %s is paused. A node that is being changed finishes; see `hostler config status %s`.", s.pool.Name, s.cluster())
 	goal.Reached = fmt.Sprintf("Pool %s is paused, and no node is being changed.", s.pool.Name)
 
@@ -105,7 +106,7 @@ func (s *steering) retry(ctx context.Context) error {
 
 	// A node that is still rolling back would halt the rollout again at once.
 	if nodes := rollingBack(s.pool); len(nodes) > 0 {
-		goal := s.pool.Goal(func(pool configview.Pool) (bool, error) { return len(rollingBack(pool)) == 0, nil })
+		goal := goals.RolloutOf(s.pool, func(pool configview.Pool) (bool, error) { return len(rollingBack(pool)) == 0, nil })
 		goal.Begun = fmt.Sprintf("Nothing is retried until these have rolled back: %s. Run this again then.", reconcile.Names(nodes))
 		goal.Reached = "The rollback is over."
 
@@ -149,7 +150,7 @@ func (s *steering) changeAndFollow(ctx context.Context, done string, change func
 			s.pool.Name, done, s.cluster())
 	}
 
-	goal := s.pool.Goal(configview.Through)
+	goal := goals.RolloutOf(s.pool, goals.RolledOut)
 	goal.Begun = fmt.Sprintf("Pool %s %s. %s", s.pool.Name, done, goal.Begun)
 	goal.Reached = fmt.Sprintf("Pool %s %s. Its nodes are updated.", s.pool.Name, done)
 

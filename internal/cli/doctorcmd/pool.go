@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/overview"
 )
 
 // mostMachines is how many machines one finding names.

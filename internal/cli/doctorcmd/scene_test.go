@@ -9,8 +9,8 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/backup/schedule"
-	"hostler.dev/hostler/internal/cli/overview"
 	"hostler.dev/hostler/internal/installation"
+	"hostler.dev/hostler/internal/overview"
 )
 
 const (

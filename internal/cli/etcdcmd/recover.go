@@ -16,8 +16,9 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/cli/console"
-	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/cli/goals"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/overview"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/recovery"
 )
@@ -178,7 +179,7 @@ func rebuilt(known *v1alpha1.ControlPlane, number int64) session.Goal {
 
 	var done bool
 
-	goal := overview.Goal(client.ObjectKey{Namespace: known.Namespace, Name: cluster}, v1alpha1.ControlPlanePool,
+	goal := goals.Cluster(client.ObjectKey{Namespace: known.Namespace, Name: cluster}, v1alpha1.ControlPlanePool,
 		func(summary *overview.Cluster) (bool, error) {
 			if summary == nil {
 				return false, errors.New("the cluster was deleted meanwhile")

@@ -11,8 +11,9 @@ import (
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/cli/blueprint"
 	"hostler.dev/hostler/internal/cli/console"
-	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/cli/goals"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/overview"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/scaling"
 )
@@ -56,7 +57,7 @@ func autoscale(ctx context.Context, api *session.Session, cluster, pool string, 
 
 // autoscaled waits for the minimum alone. What the pool has beyond that is for its pods to decide.
 func autoscaled(api *session.Session, cluster, name string, policy scaling.Policy) session.Goal {
-	goal := overview.Goal(client.ObjectKey{Namespace: api.Namespace, Name: cluster}, name, func(summary *overview.Cluster) (bool, error) {
+	goal := goals.Cluster(client.ObjectKey{Namespace: api.Namespace, Name: cluster}, name, func(summary *overview.Cluster) (bool, error) {
 		if summary == nil || summary.Pool(name) == nil || !summary.Pool(name).Autoscaled() || summary.Pool(name).Autoscaling.Min != policy.Min {
 			return false, fmt.Errorf("the pool %s was changed or removed meanwhile", name)
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"hostler.dev/hostler/internal/cli/console"
-	"hostler.dev/hostler/internal/cli/overview"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/overview"
 )
 
 var table = console.List[overview.Pool]{
@@ -48,7 +48,7 @@ func newList() *cobra.Command {
 		Use: "list CLUSTER", Aliases: []string{"get", "describe"}, Args: console.Exactly(1),
 		Short: "List a cluster's pools, what the autoscaler last did, and why each of its nodes stays",
 		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
-			cluster, err := overview.Named(ctx, api, arguments[0])
+			cluster, err := session.NamedCluster(ctx, api, arguments[0])
 			if err != nil {
 				return err
 			}

@@ -15,9 +15,10 @@ import (
 	"hostler.dev/hostler/internal/bundle"
 	"hostler.dev/hostler/internal/cli/blueprint"
 	"hostler.dev/hostler/internal/cli/console"
-	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/cli/goals"
 	"hostler.dev/hostler/internal/cli/session"
 	"hostler.dev/hostler/internal/nodeshape"
+	"hostler.dev/hostler/internal/overview"
 )
 
 // New returns the command.
@@ -45,7 +46,7 @@ func newAdd() *cobra.Command {
 				return errors.New("--replicas fixes the pool's size, so it does not go with --min, --max or the other flags of autoscaling")
 			}
 
-			cluster, err := overview.Named(ctx, api, pool.Cluster)
+			cluster, err := session.NamedCluster(ctx, api, pool.Cluster)
 			if err != nil {
 				return err
 			}
@@ -158,7 +159,7 @@ func newRemove() *cobra.Command {
 				return err
 			}
 
-			goal := overview.Goal(client.ObjectKey{Namespace: api.Namespace, Name: cluster}, pool, func(cluster *overview.Cluster) (bool, error) {
+			goal := goals.Cluster(client.ObjectKey{Namespace: api.Namespace, Name: cluster}, pool, func(cluster *overview.Cluster) (bool, error) {
 				return cluster == nil || cluster.Pool(pool) == nil, nil
 			})
 			goal.Begun = fmt.Sprintf("Pool %s is being removed. Follow it with `hostler cluster show %s`.", pool, cluster)
@@ -173,7 +174,7 @@ func newRemove() *cobra.Command {
 }
 
 func find(ctx context.Context, api *session.Session, cluster, name string) (*clusterv1.MachineDeployment, error) {
-	summary, err := overview.Named(ctx, api, cluster)
+	summary, err := session.NamedCluster(ctx, api, cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -187,7 +188,7 @@ func find(ctx context.Context, api *session.Session, cluster, name string) (*clu
 }
 
 func sized(api *session.Session, cluster, name string, size int32) session.Goal {
-	goal := overview.Goal(client.ObjectKey{Namespace: api.Namespace, Name: cluster}, name, func(summary *overview.Cluster) (bool, error) {
+	goal := goals.Cluster(client.ObjectKey{Namespace: api.Namespace, Name: cluster}, name, func(summary *overview.Cluster) (bool, error) {
 		if summary == nil || summary.Pool(name) == nil || summary.Pool(name).Desired != size {
 			return false, fmt.Errorf("the pool %s was changed or removed meanwhile", name)
 		}

@@ -9,9 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/configview"
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/goals"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/configview"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
@@ -21,7 +22,7 @@ func newReboot() *cobra.Command {
 	command := &cobra.Command{
 		Use: "reboot CLUSTER POOL", Short: "Drain and reboot each node of a pool once, no more at a time than its maxUnavailable", Args: console.Exactly(2),
 		RunE: session.Run(func(ctx context.Context, api *session.Session, arguments []string) error {
-			pool, err := configview.NamedPool(ctx, api, arguments[0], arguments[1])
+			pool, err := session.NamedConfigPool(ctx, api, arguments[0], arguments[1])
 			if err != nil {
 				return err
 			}
@@ -39,14 +40,14 @@ func newReboot() *cobra.Command {
 				return err
 			}
 
-			goal := pool.Goal(func(pool configview.Pool) (bool, error) { return rebooted(pool, request) })
+			goal := goals.RolloutOf(pool, func(pool configview.Pool) (bool, error) { return rebooted(pool, request) })
 			goal.Begun = fmt.Sprintf("Pool %s is being rebooted. %s", pool.Name, goal.Begun)
 			goal.Reached = fmt.Sprintf("Pool %s is rebooted.", pool.Name)
 
 			return api.Await(ctx, waiting, goal)
 		}),
 	}
-	configview.AddWaiting(command, &waiting)
+	goals.AddRolloutWaiting(command, &waiting)
 
 	return command
 }

@@ -5,8 +5,8 @@ import (
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
-	"hostler.dev/hostler/internal/cli/overview"
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/overview"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/subnets"
 )

@@ -189,16 +189,6 @@ func greet(ctx context.Context, config *rest.Config) error {
 	return api.RESTClient().Get().AbsPath("/version").Timeout(greetingTimeout).MaxRetries(0).Do(ctx).Error()
 }
 
-// Named returns an object that the user named, which the noun describes.
-func Named[T any, P reconcile.Object[T]](ctx context.Context, session *Session, noun, name string) (P, error) {
-	object, err := reconcile.Find[T, P](ctx, session, session.Namespace, name)
-	if object == nil && err == nil {
-		err = fmt.Errorf("there is no %[1]s %[2]q in the namespace %[3]s; see `hostler %[1]s list`", noun, name, session.Namespace)
-	}
-
-	return object, err
-}
-
 // Update changes an object by compare-and-swap, and starts again from a new copy while others get in first.
 func Update[T any, P reconcile.Object[T]](ctx context.Context, session *Session, object P, change func(P)) error {
 	for {

@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/configview"
-	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/configview"
+	"hostler.dev/hostler/internal/overview"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/revision"
 )

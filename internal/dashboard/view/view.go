@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/overview"
 )
 
 // View is all that one page shows. It has no fleet, cluster or host if the one that was asked for does not exist.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/overview"
 )
 
 // A switch that fails gives hundreds of hosts something to say, which nobody reads.

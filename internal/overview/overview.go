@@ -4,7 +4,6 @@ package overview
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -157,16 +156,11 @@ func (o *Objects) note(machines []Machine) string {
 
 	for _, machine := range machines {
 		if machine.Lingers {
-			notes = append(notes, lingering(machine))
+			notes = append(notes, machine.Lingering())
 		}
 	}
 
 	return strings.Join(notes, "\n")
-}
-
-func lingering(machine Machine) string {
-	return fmt.Sprintf("The Machine %s has left the cluster, and lingers only because %s cannot confirm its clean-up. "+
-		"If that host is gone for good, run `hostler host remove %[2]s --force`.", machine.Name, machine.Host)
 }
 
 func (o *Objects) waits() []string {

@@ -41,6 +41,32 @@ type Pool struct {
 // PoolName returns the name of the pool that a MachineDeployment is.
 func PoolName(cluster, deployment string) string { return strings.TrimPrefix(deployment, cluster+"-") }
 
+// Pool returns the pool of that name, or nil.
+func (c *Cluster) Pool(name string) *Pool {
+	for i := range c.Pools {
+		if c.Pools[i].Name == name {
+			return &c.Pools[i]
+		}
+	}
+
+	return nil
+}
+
+// LacksHosts reports whether all of a pool's machines run but for some that no host fits.
+func (c *Cluster) LacksHosts(pool string) (lacks bool) {
+	for _, machine := range c.Machines {
+		switch {
+		case machine.Pool != pool || machine.Lingers:
+		case machine.State == v1alpha1.WaitingForHostReason:
+			lacks = true
+		case machine.State != Running || machine.Stage != "" && machine.Stage != v1alpha1.MemberVoting:
+			return false
+		}
+	}
+
+	return lacks
+}
+
 func (o *Objects) controlPlanePool(machines []Machine) Pool {
 	controlPlane := o.ControlPlane
 	machineLabels := labels.Set{v1alpha1.PoolLabel: v1alpha1.ControlPlanePool, clusterv1.MachineControlPlaneLabel: ""}

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/overview"
+	"hostler.dev/hostler/internal/overview"
 	"hostler.dev/hostler/test/fixture"
 )
 

@@ -1,4 +1,4 @@
-// Package configview sums up how far a cluster's node configuration has come, and follows it.
+// Package configview sums up how far a cluster's node configuration has come.
 package configview
 
 import (
@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/session"
 	"hostler.dev/hostler/internal/providerid"
 	"hostler.dev/hostler/internal/reconcile"
 	"hostler.dev/hostler/internal/revision"
@@ -26,38 +25,6 @@ type Cluster struct {
 	Pools []Pool `json:"pools"`
 	// Notes name the NodeConfigs that are for pools which the cluster does not have.
 	Notes []string `json:"notes,omitempty"`
-}
-
-// Node is a host that a machine of the pool holds.
-type Node struct {
-	Name      string               `json:"name"`
-	State     v1alpha1.ConfigState `json:"state,omitempty"`
-	Joined    bool                 `json:"joined"`
-	Connected bool                 `json:"connected"`
-	Current   string               `json:"current,omitempty"`
-	Desired   string               `json:"desired,omitempty"`
-	Step      string               `json:"step,omitempty"`
-	Failure   string               `json:"failure,omitempty"`
-	Drift     []string             `json:"drift,omitempty"`
-	Repaired  []string             `json:"repaired,omitempty"`
-
-	rebooted string
-	leaving  bool
-}
-
-// NodeOf sums up a host.
-func NodeOf(host *v1alpha1.Host) Node {
-	report, order := host.ConfigReport(), host.ConfigOrder()
-	node := Node{
-		Name: host.Name, State: host.ConfigState(), Joined: host.ClaimPhase() == v1alpha1.WorkBootstrapped, Connected: host.Status.Connection != nil,
-		Current: report.Current, Desired: order.Revision, Drift: report.Drift, Repaired: report.Repaired, rebooted: report.Rebooted,
-	}
-
-	if report.OrderID == order.ID {
-		node.Step, node.Failure = report.Step, report.Failure
-	}
-
-	return node
 }
 
 // Short returns the hash at the end of a revision's name.
@@ -144,16 +111,6 @@ func Revision(ctx context.Context, reader client.Reader, namespace, name string)
 	return revision.Decode(secret)
 }
 
-// Named sums up the cluster that the user named.
-func Named(ctx context.Context, api *session.Session, name string) (Cluster, error) {
-	cluster, err := session.Named[clusterv1.Cluster](ctx, api, "cluster", name)
-	if err != nil {
-		return Cluster{}, err
-	}
-
-	return Read(ctx, api, cluster)
-}
-
 // Pool returns the pool that the user named.
 func (c Cluster) Pool(name string) (Pool, error) {
 	for _, pool := range c.Pools {
@@ -163,19 +120,4 @@ func (c Cluster) Pool(name string) (Pool, error) {
 	}
 
 	return Pool{}, fmt.Errorf("the cluster %[1]s has no pool %[2]q; see `hostler pool list %[1]s`", c.Name, name)
-}
-
-// NamedPool sums up a pool whose settings a command is to change.
-func NamedPool(ctx context.Context, api *session.Session, cluster, name string) (Pool, error) {
-	summary, err := Named(ctx, api, cluster)
-	if err != nil {
-		return Pool{}, err
-	}
-
-	pool, err := summary.Pool(name)
-	if err == nil && pool.Settings.UID == "" {
-		err = fmt.Errorf("the pool %s has no NodeConfigPool yet; see `hostler config status %s`", name, cluster)
-	}
-
-	return pool, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -145,4 +146,9 @@ func (p Pool) Rebooting() bool {
 	due := func(node Node) bool { return node.Joined && !node.leaving && node.rebooted != request }
 
 	return request != "" && (p.Settings.Spec.Rollout.Reboot != request || slices.ContainsFunc(p.Nodes, due))
+}
+
+// Refusal says what holds the pool up.
+func (p Pool) Refusal() error {
+	return fmt.Errorf("the pool %s cannot go on (%s): %s", p.Name, p.State, p.Wait)
 }

@@ -2,6 +2,7 @@ package overview
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -183,6 +184,12 @@ func (p parts) version() string {
 // Progress sums the machine up for one who follows an upgrade.
 func (m Machine) Progress() string {
 	return strings.TrimSuffix(m.Version+", "+m.State+": "+m.Detail, ": ")
+}
+
+// Lingering says why a machine that lingers does, and what ends it.
+func (m Machine) Lingering() string {
+	return fmt.Sprintf("The Machine %s has left the cluster, and lingers only because %s cannot confirm its clean-up. "+
+		"If that host is gone for good, run `hostler host remove %[2]s --force`.", m.Name, m.Host)
 }
 
 func (p parts) lingers() bool {

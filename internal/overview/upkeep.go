@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
@@ -32,7 +31,7 @@ func (s Snapshots) String() string {
 	last, next := "none", "none is scheduled"
 
 	if !s.Last.IsZero() {
-		last = console.Age(s.Last) + " ago"
+		last = duration.HumanDuration(time.Since(s.Last)) + " ago"
 	}
 
 	if s.Every != "" {
