@@ -27,7 +27,7 @@ func ReadNamespace(ctx context.Context, reader client.Reader, namespace string) 
 	)
 
 	for _, list := range []client.ObjectList{
-		&clusters, &controlPlanes, &sites, &awsSites, &all.EC2Machines, &all.Deployments, &all.Machines, &all.HealthChecks,
+		&clusters, &controlPlanes, &sites, &awsSites, &all.EC2Machines, &all.Deployments, &all.MachineSets, &all.Machines, &all.HealthChecks,
 		&all.HostMachines, &all.Bootstraps, &all.Hosts, &all.ConfigPools, &all.Snapshots,
 	} {
 		err = errors.Join(err, reader.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy))
@@ -41,7 +41,7 @@ func ReadNamespace(ctx context.Context, reader client.Reader, namespace string) 
 		ec2Machines, deployments = byCluster(all.EC2Machines.Items), byCluster(all.Deployments.Items)
 		machines, healthChecks   = byCluster(all.Machines.Items), byCluster(all.HealthChecks.Items)
 		hostMachines, bootstraps = byCluster(all.HostMachines.Items), byCluster(all.Bootstraps.Items)
-		configPools              = byCluster(all.ConfigPools.Items)
+		configPools, machineSets = byCluster(all.ConfigPools.Items), byCluster(all.MachineSets.Items)
 		snapshots                = grouped(all.Snapshots.Items, func(snapshot *v1alpha1.EtcdSnapshot) string { return snapshot.Spec.ClusterName })
 		hosts                    = grouped(all.Hosts.Items, claimant)
 
@@ -62,6 +62,7 @@ func ReadNamespace(ctx context.Context, reader client.Reader, namespace string) 
 		own.EC2Machines.Items, own.Deployments.Items, own.Machines.Items = ec2Machines[name], deployments[name], machines[name]
 		own.HealthChecks.Items, own.HostMachines.Items, own.Bootstraps.Items = healthChecks[name], hostMachines[name], bootstraps[name]
 		own.ConfigPools.Items, own.Snapshots.Items, own.Hosts.Items = configPools[name], snapshots[name], hosts[name]
+		own.MachineSets.Items = machineSets[name]
 
 		each = append(each, own)
 	}

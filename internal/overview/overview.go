@@ -61,7 +61,7 @@ type Cluster struct {
 // Kinds are those that Read reads.
 func Kinds() []client.Object {
 	return []client.Object{
-		&clusterv1.Cluster{}, &clusterv1.MachineDeployment{}, &clusterv1.Machine{}, &clusterv1.MachineHealthCheck{},
+		&clusterv1.Cluster{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{}, &clusterv1.Machine{}, &clusterv1.MachineHealthCheck{},
 		&v1alpha1.ControlPlane{}, &v1alpha1.HostCluster{}, &v1alpha1.HostMachine{}, &v1alpha1.NodeBootstrap{}, &v1alpha1.Host{},
 		&v1alpha1.NodeConfigPool{}, &v1alpha1.EC2Cluster{}, &v1alpha1.EC2Machine{}, &v1alpha1.EtcdSnapshot{},
 	}
@@ -75,6 +75,7 @@ type Objects struct {
 	EC2Cluster   *v1alpha1.EC2Cluster
 	EC2Machines  v1alpha1.EC2MachineList
 	Deployments  clusterv1.MachineDeploymentList
+	MachineSets  clusterv1.MachineSetList
 	Machines     clusterv1.MachineList
 	HealthChecks clusterv1.MachineHealthCheckList
 	HostMachines v1alpha1.HostMachineList
@@ -101,6 +102,7 @@ func Read(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster)
 	err := errors.Join(controlPlaneErr, siteErr, awsErr,
 		reader.List(ctx, &objects.EC2Machines, own...),
 		reader.List(ctx, &objects.Deployments, own...),
+		reader.List(ctx, &objects.MachineSets, own...),
 		reader.List(ctx, &objects.Machines, own...),
 		reader.List(ctx, &objects.HealthChecks, own...),
 		reader.List(ctx, &objects.HostMachines, own...),

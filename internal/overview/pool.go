@@ -106,7 +106,7 @@ func (o *Objects) workerPool(deployment *clusterv1.MachineDeployment, machines [
 	pool := Pool{
 		Name: name, Object: deployment.Name,
 		Version: deployment.Spec.Template.Spec.Version, Desired: ptr.Deref(deployment.Spec.Replicas, 0),
-		Wait: blocked(deployment.Status.Conditions), Repair: o.repair(name, machineLabels), Config: o.configTrouble(deployment.Name),
+		Wait: o.blocked(deployment), Repair: o.repair(name, machineLabels), Config: o.configTrouble(deployment.Name),
 		Autoscaling: o.autoscaling(deployment, machines),
 	}
 	pool.count(machines)
@@ -147,11 +147,25 @@ func (p *Pool) count(machines []Machine) {
 	}
 }
 
-// blocked returns what Cluster API says keeps it from making machines.
-func blocked(conditions []metav1.Condition) string {
-	for _, condition := range conditions {
-		if condition.Type == clusterv1.MachineDeploymentScalingUpCondition && strings.Contains(condition.Message, "blocked") {
-			return condition.Message
+// blocked returns what Cluster API says keeps it from making a pool's machines. Only a MachineSet tells of a failed preflight check.
+func (o *Objects) blocked(deployment *clusterv1.MachineDeployment) string {
+	const word = "blocked"
+
+	if said := message(deployment.Status.Conditions, clusterv1.MachineDeploymentScalingUpCondition); strings.Contains(said, word) {
+		return said
+	}
+
+	for i := range o.MachineSets.Items {
+		set := &o.MachineSets.Items[i]
+
+		// An old set whose templates are gone says that it would be blocked, though it is to make no machine.
+		growing := meta.IsStatusConditionTrue(set.Status.Conditions, clusterv1.MachineSetScalingUpCondition)
+		if !growing || set.Labels[clusterv1.MachineDeploymentNameLabel] != deployment.Name {
+			continue
+		}
+
+		if said := message(set.Status.Conditions, clusterv1.MachineSetScalingUpCondition); strings.Contains(said, word) {
+			return said
 		}
 	}
 
