@@ -74,11 +74,9 @@ func (l lab) addEC2Pool(name string, flags ...string) {
 func (l lab) awaitEmptyPool(pool string) {
 	l.t.Helper()
 
-	require.EventuallyWithT(l.t, func(t *assert.CollectT) {
-		machines, err := l.Run(l.t.Context(), "kubectl", "get", "machines")
-		require.NoError(t, err)
-		assert.NotContains(t, machines, "demo-"+pool)
-	}, patience, tick)
+	l.eventually(tick, func(t *assert.CollectT, l tryLab) {
+		assert.NotContains(t, l.must("kubectl", "get", "machines"), "demo-"+pool)
+	})
 }
 
 func createOnEC2(t *testing.T, lab lab) {

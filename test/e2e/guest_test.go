@@ -177,7 +177,7 @@ func (p *pivot) move(t *testing.T, lab lab) {
 
 	there.until(`"state": "Ready"`, "cluster", "show", "demo", "-o", "json")
 	lab.must("lab", "start", "host-5")
-	require.EventuallyWithT(t, func(t *assert.CollectT) { assert.NotContains(t, there.must("host", "list"), "Lost") }, patience, tick)
+	there.eventually(tick, func(t *assert.CollectT, there tryLab) { assert.NotContains(t, there.must("host", "list"), "Lost") })
 	there.must("kubectl", "wait", "--for=condition=Ready", "nodeconfigpools", "--all", "--timeout=2m")
 
 	assert.Equal(t, "[]", lab.must("host", "list", "-o", "json"))
@@ -232,7 +232,9 @@ func (p *pivot) killLeader(t *testing.T, there lab) {
 	pod, _, _ := strings.Cut(leader, "-7443_")
 
 	there.must("pool", "scale", "demo", "workers", "3", "--no-wait")
-	require.Eventually(t, func() bool { return strings.Count(there.must("host", "list"), " Claimed ") > 2 }, patience, tick/10)
+	there.eventually(tick/10, func(t *assert.CollectT, there tryLab) {
+		assert.Greater(t, strings.Count(there.must("host", "list"), " Claimed "), 2)
+	})
 	require.Equal(t, "killed", there.on("host-1", fmt.Sprintf(killPod, pod)))
 
 	there.until("[3] [3]", "kubectl", "get", "machinedeployment", "demo-workers", "-o", "jsonpath=[{.status.replicas}] [{.status.readyReplicas}]")

@@ -27,7 +27,13 @@ const (
 type lab struct {
 	driver.Hostler
 
-	t *testing.T
+	t reporter
+}
+
+// reporter is a test, or one try of eventually.
+type reporter interface {
+	testing.TB
+	Run(name string, run func(*testing.T)) bool
 }
 
 func startLab(t *testing.T, hosts int, flags ...string) lab {
@@ -88,17 +94,6 @@ func (l lab) kubectl(cluster string, arguments ...string) string {
 	return l.must(append([]string{"cluster", "kubectl", cluster}, arguments...)...)
 }
 
-// until repeats a command until it succeeds and prints a text.
-func (l lab) until(text string, arguments ...string) {
-	l.t.Helper()
-
-	require.EventuallyWithT(l.t, func(t *assert.CollectT) {
-		output, err := l.Run(l.t.Context(), arguments...)
-		require.NoError(t, err)
-		assert.Contains(t, output, text)
-	}, patience, tick)
-}
-
 func read[T any](l lab, arguments ...string) T {
 	l.t.Helper()
 
@@ -151,13 +146,9 @@ func (l lab) reboot(host string) {
 	before := l.on(host, bootID)
 	l.on(host, "systemd-run --quiet --on-active=100ms --timer-property=AccuracySec=100ms systemctl reboot")
 
-	require.EventuallyWithT(l.t, func(t *assert.CollectT) {
-		now, err := l.Shell(l.t.Context(), host, bootID)
-		require.NoError(t, err)
+	l.eventually(tick, func(t *assert.CollectT, l tryLab) {
+		now := l.on(host, bootID)
 		require.NotEqual(t, before, now)
-
-		shown, err := l.Run(l.t.Context(), "host", "show", host)
-		require.NoError(t, err)
-		assert.Contains(t, shown, now)
-	}, patience, tick)
+		assert.Contains(t, l.must("host", "show", host), now)
+	})
 }

@@ -100,13 +100,14 @@ func (s *healing) maintain(t *testing.T, lab lab) {
 
 	lab.must("lab", "kill", host)
 
-	require.EventuallyWithT(t, func(t *assert.CollectT) {
+	lab.eventually(4*tick, func(t *assert.CollectT, lab tryLab) {
 		conditions := read[clusterv1.Machine](lab, "kubectl", "get", "machine", machine).Status.Conditions
 		health := meta.FindStatusCondition(conditions, v1alpha1.EtcdMemberHealthyCondition)
 
+		require.NotNil(t, health)
 		require.Equal(t, metav1.ConditionFalse, health.Status)
 		assert.Greater(t, time.Since(health.LastTransitionTime.Time), 30*time.Second, "repair would have begun after 20 s")
-	}, patience, 4*tick)
+	})
 
 	assert.Contains(t, lab.must("cluster", "show", ha), "is in maintenance, and is not replaced")
 

@@ -30,9 +30,8 @@ func (l lab) controlPlane() v1alpha1.ControlPlane {
 func (l lab) members(count int, shunned ...string) (hosts []string) {
 	l.t.Helper()
 
-	require.EventuallyWithT(l.t, func(t *assert.CollectT) {
-		controlPlane, err := driver.Read[v1alpha1.ControlPlane](l.t.Context(), l.Hostler, "kubectl", "get", "controlplane", haControlPlane)
-		require.NoError(t, err)
+	l.eventually(2*tick, func(t *assert.CollectT, l tryLab) {
+		controlPlane := l.controlPlane()
 		require.NoError(t, driver.Whole(&controlPlane, count))
 
 		hosts = nil
@@ -42,7 +41,7 @@ func (l lab) members(count int, shunned ...string) (hosts []string) {
 
 			hosts = append(hosts, member.Name)
 		}
-	}, patience, 2*tick)
+	})
 
 	slices.Sort(hosts)
 

@@ -41,7 +41,7 @@ func (l lab) assertRuns(cluster, version string) {
 		assert.False(l.t, node.Spec.Unschedulable, node.Name)
 	}
 
-	require.EventuallyWithT(l.t, func(t *assert.CollectT) {
+	l.eventually(4*tick, func(t *assert.CollectT, l tryLab) {
 		pods := read[corev1.PodList](l, "cluster", "kubectl", cluster, "--namespace", "kube-system", "get", "pods").Items
 		require.NotEmpty(t, pods)
 
@@ -52,7 +52,7 @@ func (l lab) assertRuns(cluster, version string) {
 				assert.True(t, strings.HasSuffix(image, ":"+version), "%s has %s", pod.Name, image)
 			}
 		}
-	}, patience, 4*tick)
+	})
 }
 
 func (l lab) refuses(cause string, arguments ...string) {

@@ -21,7 +21,6 @@ import (
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/overview"
 	"hostler.dev/hostler/internal/workload"
-	"hostler.dev/hostler/test/driver"
 )
 
 // upkeep is what the steps of the test know of those before.
@@ -49,15 +48,16 @@ func (s *upkeep) create(t *testing.T, lab lab) {
 
 	s.members = lab.members(3)
 
-	require.EventuallyWithT(t, func(t *assert.CollectT) {
+	lab.eventually(tick, func(t *assert.CollectT, lab tryLab) {
 		for _, host := range read[v1alpha1.HostList](lab, "kubectl", "get", "hosts").Items {
+			require.NotNil(t, host.Status.Member)
 			require.NotNil(t, host.Status.Member.CertificatesExpire)
 
 			if expiry := host.Status.Member.CertificatesExpire.Time; expiry.After(s.firstExpiry) {
 				s.firstExpiry = expiry
 			}
 		}
-	}, patience, tick)
+	})
 
 	// The server's and the agents' are older than these.
 	require.WithinDuration(t, time.Now(), s.firstExpiry, 3*time.Minute)
@@ -117,7 +117,7 @@ func (s *upkeep) schedule(t *testing.T, lab lab) {
 
 	lab.must("etcd", "schedule", ha, "--every", "10s", "--keep", "2")
 
-	require.EventuallyWithT(t, func(t *assert.CollectT) {
+	lab.eventually(tick, func(t *assert.CollectT, lab tryLab) {
 		files, err := filepath.Glob(filepath.Join(folder, "*.db"))
 		require.NoError(t, err)
 
@@ -127,7 +127,7 @@ func (s *upkeep) schedule(t *testing.T, lab lab) {
 
 		assert.Greater(t, len(seen), 3)
 		assert.Len(t, files, 3, "two, and the one that was asked for")
-	}, patience, tick)
+	})
 
 	lab.must("etcd", "schedule", ha, "--every", "0")
 	assert.Contains(t, lab.must("etcd", "list", ha), "first")
@@ -157,16 +157,15 @@ func (s *upkeep) defragment(t *testing.T, lab lab) {
 
 	lab.kubectl(ha, "delete", "configmaps", "--selector", "ballast", "--wait=false")
 
-	require.EventuallyWithT(t, func(t *assert.CollectT) {
+	lab.eventually(tick, func(t *assert.CollectT, lab tryLab) {
 		for _, host := range s.members {
-			_, err := lab.Shell(lab.t.Context(), host, fmt.Sprintf("test $(stat --format %%s %s) -lt $((%s - (32 << 20)))", database, sizes[host]))
-			require.NoError(t, err)
+			lab.on(host, fmt.Sprintf("test $(stat --format %%s %s) -lt $((%s - (32 << 20)))", database, sizes[host]))
 
-			reported, err := driver.Read[v1alpha1.Host](lab.t.Context(), lab.Hostler, "kubectl", "get", "host", host)
-			require.NoError(t, err)
+			reported := read[v1alpha1.Host](lab, "kubectl", "get", "host", host)
+			require.NotNil(t, reported.Status.Member)
 			assert.NotEmpty(t, reported.Status.Member.Defragmented)
 		}
-	}, patience, tick)
+	})
 
 	// Each had a turn of its own, and the address answered throughout.
 	orders := strings.Fields(lab.must("kubectl", "get", "hosts", "-o", "jsonpath={.items[*].status.member.defragmented}"))

@@ -81,7 +81,7 @@ func TestAnInstanceRunsItsUserDataAndABalancerLeadsToIt(t *testing.T) {
 	_, err = balancing.DeleteTargetGroup(ctx, &elb.DeleteTargetGroupInput{TargetGroupArn: group})
 	require.NoError(t, err)
 
-	require.Eventually(t, func() bool { return len(lab.aws().Resources) == 0 }, patience, tick)
+	lab.awaitAccount(func(t *assert.CollectT, account control.AWS) { assert.Empty(t, account.Resources) })
 	assert.NoDirExists(t, filepath.Join(lab.dir.Lab(), "hosts", id))
 
 	launch.ImageId, launch.ClientToken = new(moto.DeadImage), new("second")
@@ -134,7 +134,22 @@ func (l testLab) aws() control.AWS {
 func (l testLab) awaitInstance(state string) {
 	l.t.Helper()
 
-	require.Eventually(l.t, func() bool { return l.aws().Instances[0].State == state }, patience, tick, "the instance is not %s", state)
+	l.awaitAccount(func(t *assert.CollectT, account control.AWS) {
+		require.NotEmpty(t, account.Instances)
+		assert.Equal(t, state, account.Instances[0].State)
+	})
+}
+
+func (l testLab) awaitAccount(check func(*assert.CollectT, control.AWS)) {
+	l.t.Helper()
+
+	require.EventuallyWithT(l.t, func(t *assert.CollectT) {
+		var account control.AWS
+
+		outcome := l.run("aws", "-o", "json")
+		require.NoError(t, json.Unmarshal([]byte(outcome.stdout), &account), outcome.stderr)
+		check(t, account)
+	}, patience, tick)
 }
 
 func (l testLab) forward(target string) string {
