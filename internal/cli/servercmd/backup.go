@@ -13,6 +13,7 @@ import (
 	"hostler.dev/hostler/internal/backup"
 	"hostler.dev/hostler/internal/backup/schedule"
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/destination"
 	"hostler.dev/hostler/internal/cli/session"
 	"hostler.dev/hostler/internal/installation"
 	"hostler.dev/hostler/internal/server"
@@ -82,7 +83,7 @@ func store(ctx context.Context, api *session.Session, source backup.Source, sett
 	path := arguments[0]
 
 	switch existing, err := os.Stat(path); {
-	case strings.HasPrefix(path, bucketScheme):
+	case strings.HasPrefix(path, destination.Scheme):
 		return "", errors.New("name a bucket with `hostler server schedule --to`, and leave the file out here")
 	case err != nil:
 	case !existing.Mode().IsRegular():

@@ -15,6 +15,7 @@ import (
 	"hostler.dev/hostler/internal/awskeys"
 	"hostler.dev/hostler/internal/backup"
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/destination"
 	"hostler.dev/hostler/internal/home"
 	"hostler.dev/hostler/internal/installation"
 	"hostler.dev/hostler/internal/server/embedded"
@@ -38,7 +39,7 @@ func newRestore() *cobra.Command {
 		RunE: restoring.run,
 	}
 	command.Flags().StringArrayVar(&restoring.keys, "key", nil, "a file with the secret age key")
-	addBucketFlags(command.Flags(), &restoring.s3)
+	destination.AddBucketFlags(command.Flags(), &restoring.s3)
 
 	return command
 }
@@ -94,7 +95,7 @@ func (r *restoring) run(command *cobra.Command, arguments []string) error {
 }
 
 func (r *restoring) open(ctx context.Context, location string) (io.ReadCloser, error) {
-	if !strings.HasPrefix(location, bucketScheme) {
+	if !strings.HasPrefix(location, destination.Scheme) {
 		// A pipe cannot be read twice.
 		if found, err := os.Stat(location); err == nil && !found.Mode().IsRegular() {
 			return nil, errors.New("it is not a plain file")

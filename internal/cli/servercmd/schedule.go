@@ -1,11 +1,9 @@
 package servercmd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,29 +11,22 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/awskeys"
 	"hostler.dev/hostler/internal/backup"
 	"hostler.dev/hostler/internal/backup/schedule"
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/destination"
 	"hostler.dev/hostler/internal/cli/session"
 )
 
-const (
-	ownFolder     = "server"
-	noKey         = "none"
-	bucketScheme  = "s3://"
-	defaultRegion = "us-east-1"
-)
+const noKey = "none"
 
 type scheduling struct {
 	every time.Duration
 	keep  int
-	to    string
 	keys  []string
-	s3    v1alpha1.S3Storage
+	place destination.Flags
 }
 
 func newSchedule() *cobra.Command {
@@ -51,37 +42,15 @@ func newSchedule() *cobra.Command {
 	flags := command.Flags()
 	flags.DurationVar(&scheduling.every, "every", 0, "the time between backups; 0 for none")
 	flags.IntVar(&scheduling.keep, "keep", schedule.DefaultKeep, "how many scheduled backups stay")
-	flags.StringVar(&scheduling.to, "to", "", "where new backups go: s3://BUCKET[/PREFIX], or "+ownFolder+" for its own folder")
 	flags.StringArrayVar(&scheduling.keys, "key", nil, "encrypt for this public age key, or for the keys in this file; "+noKey+" to stop")
-	flags.StringVar(&scheduling.s3.SecretName, "s3-secret", "",
-		"a Secret in "+v1alpha1.SystemNamespace+" with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
-	addBucketFlags(flags, &scheduling.s3)
+	scheduling.place.AddTo(flags, "backups", "a Secret in "+v1alpha1.SystemNamespace)
 
 	return command
 }
 
-func addBucketFlags(flags *pflag.FlagSet, storage *v1alpha1.S3Storage) {
-	flags.StringVar(&storage.Endpoint, "s3-endpoint", "", "the URL of a server other than AWS's")
-	flags.StringVar(&storage.Region, "s3-region", "", "the bucket's region (default "+defaultRegion+")")
-}
-
-// locate adds an s3:// URL to what the flags have set.
-func locate(storage v1alpha1.S3Storage, location string) (*v1alpha1.S3Storage, error) {
-	storage.Region = cmp.Or(storage.Region, defaultRegion)
-	storage.Bucket, storage.Prefix, _ = strings.Cut(strings.TrimRight(strings.TrimPrefix(location, bucketScheme), "/"), "/")
-
-	switch endpoint, err := url.Parse(storage.Endpoint); {
-	case storage.Bucket == "":
-		return nil, fmt.Errorf("%s names no bucket", location)
-	case storage.Endpoint != "" && (err != nil || endpoint.Host == "" || endpoint.Scheme != "https" && endpoint.Scheme != "http"):
-		return nil, fmt.Errorf("--s3-endpoint takes a URL such as https://s3.example.com, not %q", storage.Endpoint)
-	default:
-		return &storage, nil
-	}
-}
-
 func (s *scheduling) run(ctx context.Context, api *session.Session, _ []string) error {
-	if flags := api.Command.Flags(); slices.ContainsFunc([]string{"every", "keep", "to", "key"}, flags.Changed) || s.s3 != (v1alpha1.S3Storage{}) {
+	flags := api.Command.Flags()
+	if slices.ContainsFunc([]string{"every", "keep", "to", "key"}, flags.Changed) || s.place.S3 != (v1alpha1.S3Storage{}) {
 		if err := s.change(ctx, api, flags); err != nil {
 			return err
 		}
@@ -130,36 +99,23 @@ func (s *scheduling) change(ctx context.Context, api *session.Session, flags *pf
 			settings.Recipients = keys.Public
 		}
 
-		if s.to != "" {
+		if s.place.To != "" {
 			settings.S3 = storage
 		}
 	})
 }
 
 func (s *scheduling) storage(ctx context.Context, api *session.Session) (*v1alpha1.S3Storage, error) {
-	switch isBucket := strings.HasPrefix(s.to, bucketScheme); {
-	case !isBucket && s.to != "" && s.to != ownFolder:
-		return nil, fmt.Errorf("--to takes s3://BUCKET[/PREFIX] or %s, not %q", ownFolder, s.to)
-	case !isBucket && s.s3 != v1alpha1.S3Storage{}:
-		return nil, errors.New("the --s3 flags need --to s3://BUCKET")
-	case !isBucket:
-		return nil, nil
-	case s.s3.SecretName == "":
-		return nil, errors.New("a bucket needs --s3-secret; the server's own credentials are never used for one")
-	}
-
-	if _, err := awskeys.Read(ctx, api, client.ObjectKey{Namespace: v1alpha1.SystemNamespace, Name: s.s3.SecretName}); err != nil {
+	storage, err := s.place.Storage(ctx, api, v1alpha1.SystemNamespace)
+	if storage == nil {
 		return nil, err
 	}
 
-	return locate(s.s3, s.to)
+	return locate(*storage, s.place.To)
 }
 
 func describeSchedule(settings schedule.Settings, ledger schedule.Ledger) string {
-	where := "the server's folder"
-	if settings.S3 != nil {
-		where = strings.TrimSuffix(bucketScheme+settings.S3.Bucket+"/"+settings.S3.Prefix, "/")
-	}
+	where := destination.Describe(settings.S3)
 
 	text := fmt.Sprintf("No backups are scheduled. One that you take goes to %s.", where)
 	if settings.Every.Duration > 0 {
