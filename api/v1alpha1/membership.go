@@ -233,6 +233,15 @@ func (c *ControlPlane) Initialised() bool { return c.Spec.Init != nil && c.Spec.
 // Lineage tells a cluster that has started from every other, whatever their names.
 func (c *ControlPlane) Lineage() string { return c.Spec.Init.ProviderID }
 
+// MemberReport returns what the agent last said of its member under the host's current claim. It is empty if there is none.
+func (h *Host) MemberReport() MemberReport {
+	if h.Spec.Claim == nil || h.Status.Member == nil || h.Status.Member.ClaimID != h.Spec.Claim.ID {
+		return MemberReport{}
+	}
+
+	return *h.Status.Member
+}
+
 // LeadsEtcd reports whether the host's own member last saw itself as the leader.
 func (h *Host) LeadsEtcd() bool {
 	report := h.Status.Member

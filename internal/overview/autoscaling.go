@@ -168,9 +168,3 @@ func (p Pool) HasMinimum() bool { return p.Autoscaled() && p.Autoscaling.arrived
 func (p Pool) sound() bool {
 	return p.Settled || p.HasMinimum() && !p.Autoscaling.ailing && p.Wait == ""
 }
-
-// Ails reports whether a machine is neither in order nor on its way in or out.
-func (m Machine) Ails() bool {
-	return m.State == NotReady && m.Detail != awaitsNetwork ||
-		slices.Contains([]string{"Incomplete", ConfigFailing, "HostLost", "HostGone", "Failing", "Retrying"}, m.State)
-}

@@ -44,6 +44,3 @@ func configFailure(host *v1alpha1.Host) string {
 
 	return "it joins once its configuration applies; mend the NodeConfigs or the host: " + report.Failure
 }
-
-// Troubles says what holds up the pool's machines, and its configuration.
-func (p Pool) Troubles() string { return strings.TrimSpace(p.Wait + "\n" + p.Config) }

@@ -181,6 +181,12 @@ func (p parts) version() string {
 	return cmp.Or(p.host.Software().Version, p.machine.Spec.Version)
 }
 
+// Ails reports whether a machine is neither in order nor on its way in or out.
+func (m Machine) Ails() bool {
+	return m.State == NotReady && m.Detail != awaitsNetwork ||
+		slices.Contains([]string{"Incomplete", ConfigFailing, "HostLost", "HostGone", "Failing", v1alpha1.RetryingReason}, m.State)
+}
+
 // Progress sums the machine up for one who follows an upgrade.
 func (m Machine) Progress() string {
 	return strings.TrimSuffix(m.Version+", "+m.State+": "+m.Detail, ": ")

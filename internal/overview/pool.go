@@ -114,6 +114,9 @@ func (o *Objects) workerPool(deployment *clusterv1.MachineDeployment, machines [
 	return pool
 }
 
+// Troubles says what holds up the pool's machines, and its configuration.
+func (p Pool) Troubles() string { return strings.TrimSpace(p.Wait + "\n" + p.Config) }
+
 func (p *Pool) count(machines []Machine) {
 	var (
 		arrived, lingering int32

@@ -45,9 +45,9 @@ func (o *Objects) certificates() *Certificates {
 	var found Certificates
 
 	for i := range o.Hosts.Items {
-		host, report := &o.Hosts.Items[i], o.Hosts.Items[i].Status.Member
+		host, report := &o.Hosts.Items[i], o.Hosts.Items[i].MemberReport()
 		if claim := host.Spec.Claim; claim == nil || claim.ClusterName != o.Cluster.Name || claim.Release || claim.Quarantine ||
-			report == nil || report.ClaimID != claim.ID || report.CertificatesExpire == nil {
+			report.CertificatesExpire == nil {
 			continue
 		}
 

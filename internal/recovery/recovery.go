@@ -198,9 +198,9 @@ func (m Member) Revision() int64 { return m.report().Revision }
 func (m Member) reachable() bool { return m.Host != nil && m.Host.Status.Connection != nil }
 
 func (m Member) report() v1alpha1.MemberReport {
-	if !m.reachable() || m.Host.Status.Member == nil || m.Host.Status.Member.ClaimID != m.Host.Spec.Claim.ID {
+	if !m.reachable() {
 		return v1alpha1.MemberReport{}
 	}
 
-	return *m.Host.Status.Member
+	return m.Host.MemberReport()
 }

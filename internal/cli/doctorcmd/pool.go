@@ -12,11 +12,6 @@ import (
 // mostMachines is how many machines one finding names.
 const mostMachines = 5
 
-// ailments are the states of a machine that is neither in order nor on its way in or out.
-var ailments = []string{
-	overview.NotReady, overview.ConfigFailing, v1alpha1.RetryingReason, v1alpha1.InstanceLostReason, "Incomplete", "HostLost", "HostGone", "Failing",
-}
-
 func (c *clusterChart) checkPools() {
 	for _, pool := range c.Pools {
 		about := func(text string) string {
@@ -57,7 +52,7 @@ func (c *clusterChart) ails(machine overview.Machine) bool {
 		return false
 	}
 
-	return machine.State == v1alpha1.WaitingForHostReason || slices.Contains(ailments, machine.State)
+	return machine.Ails() || slices.Contains([]string{overview.NotReady, v1alpha1.WaitingForHostReason, v1alpha1.InstanceLostReason}, machine.State)
 }
 
 // unsettled returns the machines of a pool, or of all, that are not running. Those that ail come first.

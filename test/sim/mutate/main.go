@@ -1,4 +1,4 @@
-// Mutate shows that the simulator bites: it takes one guard at a time out of the product, and requires a seed to fail for that.
+// Command mutate shows that the simulator bites: it takes one guard at a time out of the product, and requires a seed to fail for that.
 //
 // It builds with go's -overlay, and so changes no file. Run it from the repository's root, with the names of mutations or with none for all.
 package main
