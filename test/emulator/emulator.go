@@ -32,14 +32,12 @@ const (
 	Region  = cloud.Region
 )
 
-// The images that exist.
+// The images that tests launch.
 const (
 	UbuntuImage    = moto.UbuntuImage
-	OldUbuntuImage = moto.OldUbuntuImage
 	ArmUbuntuImage = moto.ArmUbuntuImage
 	DebianImage    = moto.DebianImage
 	ArmDebianImage = moto.ArmDebianImage
-	DeadImage      = moto.DeadImage
 )
 
 type (
