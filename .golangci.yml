@@ -25,7 +25,7 @@ linters:
       rules:
         # Features meet in API objects. Only the server puts them together.
         features:
-          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/hosts/**", "!**/internal/bootstrap/**", "!**/internal/controlplane/**", "!**/internal/nodeconfig/**", "!**/internal/autoscale/**", "!**/internal/ec2/**", "!**/internal/etcd/**"]
+          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/hosts/**", "!**/internal/bootstrap/**", "!**/internal/controlplane/**", "!**/internal/nodeconfig/**", "!**/internal/autoscale/**", "!**/internal/ec2/**", "!**/internal/etcd/**", "!**/internal/upgrade/**", "!**/internal/cli/clustercmd/upgrade*.go"]
           deny: &features
             - {pkg: hostler.dev/hostler/internal/admission, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/assignment, desc: features meet in API objects}
@@ -37,6 +37,7 @@ linters:
             - {pkg: hostler.dev/hostler/internal/gateway, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/hosts, desc: features meet in API objects}
             - {pkg: hostler.dev/hostler/internal/nodeconfig, desc: features meet in API objects}
+            - {pkg: hostler.dev/hostler/internal/upgrade, desc: features meet in API objects}
         hosts:
           files: ["**/internal/hosts/**"]
           list-mode: lax
@@ -72,10 +73,32 @@ linters:
           list-mode: lax
           allow: [hostler.dev/hostler/internal/etcd/]
           deny: *features
+        # `cluster upgrade` makes the controller's own checks before it changes anything.
+        upgrade:
+          files: ["**/internal/upgrade/**", "**/internal/cli/clustercmd/upgrade*.go"]
+          list-mode: lax
+          allow: [hostler.dev/hostler/internal/upgrade$]
+          deny: *features
+        # What only a command needs stays out of the server, the features and what they share.
+        commands:
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/lab/**", "!$test"]
+          deny:
+            - {pkg: hostler.dev/hostler/internal/cli, desc: move what the server needs too into a shared package}
+            - {pkg: hostler.dev/hostler/internal/lab, desc: only commands know of the lab}
+        server:
+          files: ["**/internal/**", "!**/internal/server/**", "!**/internal/cli/servercmd/**"]
+          deny:
+            - {pkg: hostler.dev/hostler/internal/server, desc: "it imports every feature, so only its own command imports it"}
+        host:
+          files: ["**/internal/**", "**/cmd/hostler/**", "!**/internal/agent/**", "!$test"]
+          deny:
+            - {pkg: hostler.dev/hostler/internal/agent$, desc: the server and the agent meet in the package wire}
+            - {pkg: hostler.dev/hostler/internal/agent/, desc: the server and the agent meet in the package wire}
+        # An entry is a prefix unless it ends in $. The packages agentbuild and versions are the server's.
         agent:
           files: ["**/internal/agent/**", "**/internal/configplan/**", "**/internal/wire/**", "**/internal/version/**", "**/cmd/hostler-agent/**"]
           list-mode: lax
-          allow: [hostler.dev/hostler/internal/agent, hostler.dev/hostler/internal/configplan, hostler.dev/hostler/internal/version, hostler.dev/hostler/internal/wire, hostler.dev/hostler/test/isolated, hostler.dev/hostler/test/tunnel]
+          allow: [hostler.dev/hostler/internal/agent$, hostler.dev/hostler/internal/agent/, hostler.dev/hostler/internal/configplan, hostler.dev/hostler/internal/version$, hostler.dev/hostler/internal/wire, hostler.dev/hostler/test/isolated, hostler.dev/hostler/test/tunnel]
           deny:
             - {pkg: hostler.dev/hostler, desc: the agent imports no server code}
             - {pkg: k8s.io/client-go, desc: the agent has no credential for the management plane}
