@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"hostler.dev/hostler/api/v1alpha1"
-	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/reconcile"
 )
 
@@ -32,7 +31,7 @@ func (s Snapshots) String() string {
 	last, next := "none", "none is scheduled"
 
 	if !s.Last.IsZero() {
-		last = console.Age(s.Last) + " ago"
+		last = duration.HumanDuration(time.Since(s.Last)) + " ago"
 	}
 
 	if s.Every != "" {
@@ -46,9 +45,9 @@ func (o *Objects) certificates() *Certificates {
 	var found Certificates
 
 	for i := range o.Hosts.Items {
-		host, report := &o.Hosts.Items[i], o.Hosts.Items[i].Status.Member
+		host, report := &o.Hosts.Items[i], o.Hosts.Items[i].MemberReport()
 		if claim := host.Spec.Claim; claim == nil || claim.ClusterName != o.Cluster.Name || claim.Release || claim.Quarantine ||
-			report == nil || report.ClaimID != claim.ID || report.CertificatesExpire == nil {
+			report.CertificatesExpire == nil {
 			continue
 		}
 

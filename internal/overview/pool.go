@@ -41,6 +41,32 @@ type Pool struct {
 // PoolName returns the name of the pool that a MachineDeployment is.
 func PoolName(cluster, deployment string) string { return strings.TrimPrefix(deployment, cluster+"-") }
 
+// Pool returns the pool of that name, or nil.
+func (c *Cluster) Pool(name string) *Pool {
+	for i := range c.Pools {
+		if c.Pools[i].Name == name {
+			return &c.Pools[i]
+		}
+	}
+
+	return nil
+}
+
+// LacksHosts reports whether all of a pool's machines run but for some that no host fits.
+func (c *Cluster) LacksHosts(pool string) (lacks bool) {
+	for _, machine := range c.Machines {
+		switch {
+		case machine.Pool != pool || machine.Lingers:
+		case machine.State == v1alpha1.WaitingForHostReason:
+			lacks = true
+		case machine.State != Running || machine.Stage != "" && machine.Stage != v1alpha1.MemberVoting:
+			return false
+		}
+	}
+
+	return lacks
+}
+
 func (o *Objects) controlPlanePool(machines []Machine) Pool {
 	controlPlane := o.ControlPlane
 	machineLabels := labels.Set{v1alpha1.PoolLabel: v1alpha1.ControlPlanePool, clusterv1.MachineControlPlaneLabel: ""}
@@ -80,13 +106,16 @@ func (o *Objects) workerPool(deployment *clusterv1.MachineDeployment, machines [
 	pool := Pool{
 		Name: name, Object: deployment.Name,
 		Version: deployment.Spec.Template.Spec.Version, Desired: ptr.Deref(deployment.Spec.Replicas, 0),
-		Wait: blocked(deployment.Status.Conditions), Repair: o.repair(name, machineLabels), Config: o.configTrouble(deployment.Name),
+		Wait: o.blocked(deployment), Repair: o.repair(name, machineLabels), Config: o.configTrouble(deployment.Name),
 		Autoscaling: o.autoscaling(deployment, machines),
 	}
 	pool.count(machines)
 
 	return pool
 }
+
+// Troubles says what holds up the pool's machines, and its configuration.
+func (p Pool) Troubles() string { return strings.TrimSpace(p.Wait + "\n" + p.Config) }
 
 func (p *Pool) count(machines []Machine) {
 	var (
@@ -121,11 +150,25 @@ func (p *Pool) count(machines []Machine) {
 	}
 }
 
-// blocked returns what Cluster API says keeps it from making machines.
-func blocked(conditions []metav1.Condition) string {
-	for _, condition := range conditions {
-		if condition.Type == clusterv1.MachineDeploymentScalingUpCondition && strings.Contains(condition.Message, "blocked") {
-			return condition.Message
+// blocked returns what Cluster API says keeps it from making a pool's machines. Only a MachineSet tells of a failed preflight check.
+func (o *Objects) blocked(deployment *clusterv1.MachineDeployment) string {
+	const word = "blocked"
+
+	if said := message(deployment.Status.Conditions, clusterv1.MachineDeploymentScalingUpCondition); strings.Contains(said, word) {
+		return said
+	}
+
+	for i := range o.MachineSets.Items {
+		set := &o.MachineSets.Items[i]
+
+		// An old set whose templates are gone says that it would be blocked, though it is to make no machine.
+		growing := meta.IsStatusConditionTrue(set.Status.Conditions, clusterv1.MachineSetScalingUpCondition)
+		if !growing || set.Labels[clusterv1.MachineDeploymentNameLabel] != deployment.Name {
+			continue
+		}
+
+		if said := message(set.Status.Conditions, clusterv1.MachineSetScalingUpCondition); strings.Contains(said, word) {
+			return said
 		}
 	}
 

@@ -4,7 +4,6 @@ package overview
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -62,7 +61,7 @@ type Cluster struct {
 // Kinds are those that Read reads.
 func Kinds() []client.Object {
 	return []client.Object{
-		&clusterv1.Cluster{}, &clusterv1.MachineDeployment{}, &clusterv1.Machine{}, &clusterv1.MachineHealthCheck{},
+		&clusterv1.Cluster{}, &clusterv1.MachineDeployment{}, &clusterv1.MachineSet{}, &clusterv1.Machine{}, &clusterv1.MachineHealthCheck{},
 		&v1alpha1.ControlPlane{}, &v1alpha1.HostCluster{}, &v1alpha1.HostMachine{}, &v1alpha1.NodeBootstrap{}, &v1alpha1.Host{},
 		&v1alpha1.NodeConfigPool{}, &v1alpha1.EC2Cluster{}, &v1alpha1.EC2Machine{}, &v1alpha1.EtcdSnapshot{},
 	}
@@ -76,6 +75,7 @@ type Objects struct {
 	EC2Cluster   *v1alpha1.EC2Cluster
 	EC2Machines  v1alpha1.EC2MachineList
 	Deployments  clusterv1.MachineDeploymentList
+	MachineSets  clusterv1.MachineSetList
 	Machines     clusterv1.MachineList
 	HealthChecks clusterv1.MachineHealthCheckList
 	HostMachines v1alpha1.HostMachineList
@@ -102,6 +102,7 @@ func Read(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster)
 	err := errors.Join(controlPlaneErr, siteErr, awsErr,
 		reader.List(ctx, &objects.EC2Machines, own...),
 		reader.List(ctx, &objects.Deployments, own...),
+		reader.List(ctx, &objects.MachineSets, own...),
 		reader.List(ctx, &objects.Machines, own...),
 		reader.List(ctx, &objects.HealthChecks, own...),
 		reader.List(ctx, &objects.HostMachines, own...),
@@ -157,16 +158,11 @@ func (o *Objects) note(machines []Machine) string {
 
 	for _, machine := range machines {
 		if machine.Lingers {
-			notes = append(notes, lingering(machine))
+			notes = append(notes, machine.Lingering())
 		}
 	}
 
 	return strings.Join(notes, "\n")
-}
-
-func lingering(machine Machine) string {
-	return fmt.Sprintf("The Machine %s has left the cluster, and lingers only because %s cannot confirm its clean-up. "+
-		"If that host is gone for good, run `hostler host remove %[2]s --force`.", machine.Name, machine.Host)
 }
 
 func (o *Objects) waits() []string {
