@@ -60,7 +60,7 @@ func (s Surroundings) fit(hooks []Hook) []Hook {
 
 func refersToHostler(purpose Purpose, references []string) admissionv1.MatchCondition {
 	object, expression := "oldObject", "false"
-	if purpose == Check {
+	if purpose == Check || purpose == Default {
 		object = "object"
 	}
 

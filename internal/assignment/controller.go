@@ -8,8 +8,10 @@ package assignment
 import (
 	"context"
 	"errors"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/lru"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlreconcile "sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -25,6 +27,9 @@ type Controller struct {
 
 	// Epoch is the installation's.
 	Epoch int64
+
+	once    sync.Once
+	deleted *lru.Cache
 }
 
 // Name implements reconcile.Controller.

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -18,7 +19,7 @@ import (
 	"hostler.dev/hostler/internal/wire"
 )
 
-const hashBytes = 8
+const hashBytes, rememberedDeletions = 8, 1024
 
 var encoding = proto.MarshalOptions{Deterministic: true}
 
@@ -95,6 +96,13 @@ func (c *Controller) ensureSecret(ctx context.Context, host *v1alpha1.Host, assi
 	return client.IgnoreAlreadyExists(c.Client.Create(ctx, secret))
 }
 
+// pruned spares a second request for a Secret that the cache still shows.
+func (c *Controller) pruned() *lru.Cache {
+	c.once.Do(func() { c.deleted = lru.New(rememberedDeletions) })
+
+	return c.deleted
+}
+
 // prune deletes the Secrets that can never be current again. One with a later version may already be, in a Host that the cache lacks.
 func (c *Controller) prune(ctx context.Context, host *v1alpha1.Host) error {
 	var secrets corev1.SecretList
@@ -118,9 +126,15 @@ func (c *Controller) prune(ctx context.Context, host *v1alpha1.Host) error {
 			continue
 		}
 
+		if _, gone := c.pruned().Get(secret.Name + "@" + secret.ResourceVersion); gone {
+			continue
+		}
+
 		if err := reconcile.Delete(ctx, c.Client, secret); err != nil {
 			return err
 		}
+
+		c.pruned().Add(secret.Name+"@"+secret.ResourceVersion, nil)
 	}
 
 	return nil

@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"net"
@@ -18,7 +19,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"hostler.dev/hostler/api/v1alpha1"
@@ -228,4 +233,32 @@ func TestKubectlWorksAndPassesOnItsExitCode(t *testing.T) {
 
 	// kubectl diff keeps 1 for a difference, and fails with 2.
 	assert.Equal(t, 2, tenant.hostler("kubectl", "diff", "-f", "absent.yaml").code)
+}
+
+func TestTheWatchOfASettledKindIsToldHowFarItHasCome(t *testing.T) {
+	t.Parallel()
+
+	tenant := newTenant(t)
+	api, err := client.NewWithWatch(tenant.config, client.Options{Scheme: tenant.api.Scheme()})
+	require.NoError(t, err)
+
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+
+	// No test makes either kind. One is built in, and one is defined.
+	var watches []watch.Interface
+
+	for _, kind := range []client.ObjectList{&corev1.LimitRangeList{}, &clusterv1.MachineDrainRuleList{}} {
+		require.NoError(t, api.List(ctx, kind))
+
+		from := &metav1.ListOptions{AllowWatchBookmarks: true, ResourceVersion: kind.GetResourceVersion()}
+		opened, err := api.Watch(ctx, kind, &client.ListOptions{Raw: from})
+		require.NoError(t, err)
+
+		watches = append(watches, opened)
+	}
+
+	for _, opened := range watches {
+		assert.Equal(t, watch.Bookmark, (<-opened.ResultChan()).Type)
+	}
 }

@@ -35,9 +35,12 @@ func apiServerFlags(folder *folder) []string {
 		"--anonymous-auth=false",
 		"--authorization-mode=RBAC",
 		"--profiling=false",
-		"--watch-cache=false",
 		"--shutdown-watch-termination-grace-period=1s",
 		"--shutdown-send-retry-after=true",
+
+		// The cache keeps every version of the last minute or two, decoded. While a fleet joins, that doubles the server's memory.
+		// It spares little, since each kind has only a few watchers and etcd is in this process.
+		"--watch-cache=false",
 
 		// No pod runs here, so nothing needs the kubernetes Service.
 		"--advertise-address=127.0.0.1",
@@ -98,12 +101,38 @@ func (p *Plane) startAPIServer(ctx context.Context, folder *folder, listener net
 	go func() {
 		defer close(stopped)
 
-		err := app.Run(running, completed)
+		err := serve(running, completed)
 		p.failed <- errors.Join(errors.New("the Kubernetes API stopped"), err)
 	}()
 
 	// Stopping it before it is ready makes its start-up hooks end the process, so ctx has to wait.
 	return p.awaitReady(running)
+}
+
+func serve(ctx context.Context, settings options.CompletedOptions) error {
+	config, err := app.NewConfig(settings)
+	if err != nil {
+		return err
+	}
+
+	addBookmarks(config)
+
+	completed, err := config.Complete()
+	if err != nil {
+		return err
+	}
+
+	chain, err := app.CreateServerChain(completed)
+	if err != nil {
+		return err
+	}
+
+	prepared, err := chain.PrepareRun()
+	if err != nil {
+		return err
+	}
+
+	return prepared.Run(ctx)
 }
 
 func (p *Plane) awaitReady(ctx context.Context) error {

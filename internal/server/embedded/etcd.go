@@ -34,6 +34,7 @@ func (p *Plane) startEtcd(ctx context.Context, folder *folder) error {
 	config.ListenPeerUrls = nil
 	config.EnableGRPCGateway = false
 	config.QuotaBackendBytes = etcdQuota
+	config.WatchProgressNotifyInterval = bookmarkInterval
 
 	// A lone member has nobody to wait for, and nobody who needs its old log entries.
 	config.TickMs, config.ElectionMs = 20, 200
