@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,15 +12,18 @@ import (
 )
 
 func TestBesideOtherProvidersAServerThatIsDownHoldsUpOnlyItsOwnObjects(t *testing.T) {
+	// Nothing depends on these.
+	thrifty := []string{"default-hosts.hostler.dev", "default-machines.hostler.dev"}
+
 	for _, hook := range Hooks(fixture.API(), Surroundings{Guest: true, ForeignCore: true}) {
 		ours := hook.Resource.Group == v1alpha1.GroupVersion.Group
 
 		assert.True(t, ours || hook.Optional || len(hook.Conditions) > 0 && hook.Resource.Group != "", hook.Name())
-		assert.False(t, ours && hook.Optional, hook.Name())
+		assert.False(t, ours && hook.Optional && !slices.Contains(thrifty, hook.Name()), hook.Name())
 	}
 
 	for _, hook := range Hooks(fixture.API(), Surroundings{}) {
-		assert.False(t, hook.Optional, hook.Name())
+		assert.Equal(t, slices.Contains(thrifty, hook.Name()), hook.Optional, hook.Name())
 	}
 }
 

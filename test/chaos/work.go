@@ -34,7 +34,7 @@ func (w *world) write(ctx context.Context) (acknowledged []string) {
 
 // operate scales, reconfigures and replaces until ctx ends. What fails, as while the server is down, is not tried again.
 func (w *world) operate(ctx context.Context, random *rand.Rand) {
-	for round := 0; pause(ctx, between(random, 30, 90)); round++ {
+	for round := 0; pause(ctx, between(random, 15, 60)); round++ {
 		workers, member := 1+random.IntN(2), random.IntN(members)
 
 		var err error
