@@ -172,3 +172,13 @@ const (
 
 // WaitingForHostReason is the reason of a HostMachine that no free host fits, and of its HostCluster.
 const WaitingForHostReason = "WaitingForHost"
+
+// Reasons for which a machine does not get on, and that commands show as its state.
+const (
+	// HostLostReason says that the host's agent is not connected.
+	HostLostReason = "HostLost"
+	// HostGoneReason says that the host was removed or released.
+	HostGoneReason = "HostGone"
+	// HostFailingReason says that the agent reports a failure of its work.
+	HostFailingReason = "Failing"
+)

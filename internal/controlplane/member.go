@@ -155,11 +155,11 @@ func (m *Member) work() v1alpha1.Work {
 
 // report returns what the member's agent says. It is empty for one that is away, whose last word may be of any age.
 func (m *Member) report() v1alpha1.MemberReport {
-	if !m.connected() || m.Host.Status.Member == nil || m.Host.Status.Member.ClaimID != m.Host.Spec.Claim.ID {
+	if !m.connected() {
 		return v1alpha1.MemberReport{}
 	}
 
-	return *m.Host.Status.Member
+	return m.Host.MemberReport()
 }
 
 // peerURL returns where the member's etcd listens, or would if it joined now.

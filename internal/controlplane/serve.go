@@ -71,7 +71,7 @@ func (c *Controller) serve(ctx context.Context, snapshot *Snapshot) (Health, err
 	if err := c.ensureNetwork(ctx, snapshot, cluster); err != nil {
 		err = fmt.Errorf("installing flannel: %w", err)
 
-		return Health{Probed: true, Network: reconcile.Waitf("Retrying", "%v", err)}, err
+		return Health{Probed: true, Network: reconcile.Waitf(v1alpha1.RetryingReason, "%v", err)}, err
 	}
 
 	return Health{Probed: true, Network: networkHealth(ctx, cluster, config.Host)}, nil

@@ -75,7 +75,7 @@ func (s *Snapshot) mayServe(member *Member) bool {
 }
 
 func awaitSilent(member *Member) Decision {
-	return waitFor("HostLost", "%[1]s was to start the cluster, and its agent is away. It may serve behind your balancer, so no other "+
+	return waitFor(v1alpha1.HostLostReason, "%[1]s was to start the cluster, and its agent is away. It may serve behind your balancer, so no other "+
 		"takes its place. If it is gone for good, run `hostler host remove %[1]s --force`.", member.Host.Name)
 }
 

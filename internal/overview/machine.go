@@ -17,7 +17,12 @@ import (
 // Running is the state of a machine whose Node is ready.
 const Running = "Running"
 
+const incomplete = "Incomplete"
+
 const awaitsNetwork = "waiting for the pod network"
+
+// setbacks are the reasons of a machine's infrastructure that become its state, and that make it ail.
+var setbacks = []string{v1alpha1.HostLostReason, v1alpha1.HostGoneReason, v1alpha1.HostFailingReason, v1alpha1.RetryingReason}
 
 // Machine is a machine as commands show it.
 type Machine struct {
@@ -137,19 +142,18 @@ func (p parts) state() (state, detail string) {
 	case p.stage == v1alpha1.MemberLeaving:
 		return string(p.stage), cmp.Or(turn(p.machine), "giving up the endpoint and its place in etcd")
 	case p.lacks(clusterv1.MachineInfrastructureReadyCondition):
-		return "Incomplete", "Its " + p.machine.Spec.InfrastructureRef.Kind + " is gone. Delete the Machine."
+		return incomplete, "Its " + p.machine.Spec.InfrastructureRef.Kind + " is gone. Delete the Machine."
 	case p.lacks(clusterv1.MachineBootstrapConfigReadyCondition) && !p.machine.Status.NodeRef.IsDefined():
-		return "Incomplete", "Its " + p.machine.Spec.Bootstrap.ConfigRef.Kind + " is gone. Delete the Machine."
+		return incomplete, "Its " + p.machine.Spec.Bootstrap.ConfigRef.Kind + " is gone. Delete the Machine."
 	case p.host == nil && p.hostMachine == nil && p.ec2Machine == nil && p.machine.Status.NodeRef.IsDefined():
 		return p.nodeState()
-	case p.host == nil && (infrastructure.Done() || infrastructure.Reason == "WaitingForMachine"):
+	case p.host == nil && (infrastructure.Done() || infrastructure.Reason == reconcile.WaitingForMachine):
 		return "Pending", ""
 	case infrastructure.Reason == v1alpha1.WaitingForHostReason:
 		return infrastructure.Reason, "no free host fits"
 	case p.host != nil && p.host.Status.Connection != nil && configFailure(p.host) != "":
 		return ConfigFailing, configFailure(p.host)
-	case p.host == nil, slices.Contains([]string{"HostLost", "HostGone", "Failing", v1alpha1.RetryingReason, v1alpha1.InstanceLostReason},
-		infrastructure.Reason):
+	case p.host == nil, slices.Contains(setbacks, infrastructure.Reason), infrastructure.Reason == v1alpha1.InstanceLostReason:
 		return infrastructure.Reason, infrastructure.Message
 	}
 
@@ -183,8 +187,7 @@ func (p parts) version() string {
 
 // Ails reports whether a machine is neither in order nor on its way in or out.
 func (m Machine) Ails() bool {
-	return m.State == NotReady && m.Detail != awaitsNetwork ||
-		slices.Contains([]string{"Incomplete", ConfigFailing, "HostLost", "HostGone", "Failing", v1alpha1.RetryingReason}, m.State)
+	return m.State == NotReady && m.Detail != awaitsNetwork || m.State == incomplete || m.State == ConfigFailing || slices.Contains(setbacks, m.State)
 }
 
 // Progress sums the machine up for one who follows an upgrade.

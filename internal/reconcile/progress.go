@@ -10,7 +10,7 @@ func Progress(host *v1alpha1.Host) Wait {
 		// A node does not need its agent, so a lost connection says nothing about it.
 		return Wait{}
 	case host.Status.Connection == nil:
-		return Waitf("HostLost", "The agent on %[1]s is not connected. If the host is gone for good, "+
+		return Waitf(v1alpha1.HostLostReason, "The agent on %[1]s is not connected. If the host is gone for good, "+
 			"run `hostler host remove %[1]s --force`.", host.Name)
 	case phase != "" && host.Status.Work.Failure != "":
 		return Failing(host)
@@ -24,10 +24,10 @@ func Failing(host *v1alpha1.Host) Wait {
 	work := host.Status.Work
 
 	if work.Stuck {
-		return Waitf("Failing", "The join of %s failed after its etcd had started, so its Machine has to be replaced. "+
+		return Waitf(v1alpha1.HostFailingReason, "The join of %s failed after its etcd had started, so its Machine has to be replaced. "+
 			"See `hostler host logs %[1]s`.\n%s", host.Name, work.Failure)
 	}
 
-	return Waitf("Failing", "Attempt %d on %s failed, and the agent will try again. See `hostler host logs %[2]s`.\n%s",
+	return Waitf(v1alpha1.HostFailingReason, "Attempt %d on %s failed, and the agent will try again. See `hostler host logs %[2]s`.\n%s",
 		work.FailedAttempts, host.Name, work.Failure)
 }

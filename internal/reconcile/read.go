@@ -159,11 +159,7 @@ func ServingMembers(ctx context.Context, cache client.Reader, controlPlane *v1al
 			return nil, err
 		}
 
-		if host == nil || host.Status.Connection == nil {
-			continue
-		}
-
-		if report := host.Status.Member; report != nil && report.ClaimID == host.Spec.Claim.ID && report.Etcd != nil {
+		if host != nil && host.Status.Connection != nil && host.MemberReport().Etcd != nil {
 			hosts = append(hosts, host)
 		}
 	}

@@ -110,7 +110,7 @@ func (s *State) checkOrder(node Node, target string) reconcile.Wait {
 
 func following(node Node) Decision {
 	if !node.connected() {
-		return waitFor("HostLost", "%s is being upgraded, and its agent is not connected.", node.Host.Name)
+		return waitFor(v1alpha1.HostLostReason, "%s is being upgraded, and its agent is not connected.", node.Host.Name)
 	}
 
 	return waitFor("Upgrading", "%s is being upgraded to %s.", node.Host.Name, node.asked().Version)

@@ -169,7 +169,7 @@ func (s *State) checkFetched(version string) reconcile.Wait {
 func fetching(node Node, version string) reconcile.Wait {
 	switch failure := node.Host.Software().FetchFailure; {
 	case !node.connected():
-		return reconcile.Waitf("HostLost", "%s is to get %s, and its agent is not connected.", node.Host.Name, version)
+		return reconcile.Waitf(v1alpha1.HostLostReason, "%s is to get %s, and its agent is not connected.", node.Host.Name, version)
 	case failure != "":
 		return reconcile.Waitf("FetchFailing", "%s cannot fetch %s, and goes on trying: %s", node.Host.Name, version, failure)
 	default:

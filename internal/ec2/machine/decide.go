@@ -112,7 +112,8 @@ func decideInstance(s *Snapshot) Decision {
 	case !s.enrolled():
 		return awaitEnrolment(s)
 	case s.Host == nil || s.Host.Spec.Claim.Release || s.Host.Spec.Claim.Quarantine:
-		return waitFor("HostGone", "The Host of %s was removed or released. Delete the Machine, which terminates the instance.", s.Own.Spec.InstanceID)
+		return waitFor(v1alpha1.HostGoneReason,
+			"The Host of %s was removed or released. Delete the Machine, which terminates the instance.", s.Own.Spec.InstanceID)
 	}
 
 	lost := meta.FindStatusCondition(s.Host.Status.Conditions, v1alpha1.ConnectedCondition)

@@ -19,7 +19,8 @@ func progress(snapshot *Snapshot) reconcile.Wait {
 	}
 
 	if !snapshot.Holds() || host.Released() {
-		return reconcile.Waitf("HostGone", "The host %s was removed or released. Delete the Machine.", snapshot.HostMachine.Spec.Claim.HostName)
+		return reconcile.Waitf(v1alpha1.HostGoneReason,
+			"The host %s was removed or released. Delete the Machine.", snapshot.HostMachine.Spec.Claim.HostName)
 	}
 
 	switch {
@@ -35,7 +36,7 @@ func progress(snapshot *Snapshot) reconcile.Wait {
 func releasing(host *v1alpha1.Host) reconcile.Wait {
 	switch {
 	case host.Status.Connection == nil:
-		return reconcile.Waitf("HostLost", "%[1]s cleans up when its agent connects again. If the host is gone for good, "+
+		return reconcile.Waitf(v1alpha1.HostLostReason, "%[1]s cleans up when its agent connects again. If the host is gone for good, "+
 			"run `hostler host remove %[1]s --force`.", host.Name)
 	case host.ClaimPhase() == v1alpha1.WorkReleasing && host.Status.Work.Failure != "":
 		return reconcile.Failing(host)
