@@ -109,6 +109,7 @@ func (o *Objects) workerPool(deployment *clusterv1.MachineDeployment, machines [
 		Wait: o.blocked(deployment), Repair: o.repair(name, machineLabels), Config: o.configTrouble(deployment.Name),
 		Autoscaling: o.autoscaling(deployment, machines),
 	}
+	pool.Repair.Stopped = cmp.Or(pool.Repair.Stopped, o.blockedRepair(name, deployment.Name))
 	pool.count(machines)
 
 	return pool

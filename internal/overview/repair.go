@@ -2,6 +2,9 @@ package overview
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -87,4 +90,31 @@ func repairBy(check *clusterv1.MachineHealthCheck, pool string) Repair {
 	}
 
 	return repair
+}
+
+// blockedRepair says which preflight check keeps Cluster API from replacing a pool's dead machines. It tells of that on those Machines.
+func (o *Objects) blockedRepair(pool, deployment string) string {
+	causes := map[string]string{}
+
+	for i := range o.Machines.Items {
+		machine := &o.Machines.Items[i]
+		if machine.Labels[clusterv1.MachineDeploymentNameLabel] != deployment || !reconcile.Condemned(machine) || reconcile.Deleting(machine) {
+			continue
+		}
+
+		// A machine that only waits for another's repair to end has the same reason.
+		wait := reconcile.WaitOf(machine.Status.Conditions, clusterv1.MachineOwnerRemediatedCondition)
+		if wait.Reason == clusterv1.MachineSetMachineRemediationDeferredReason && strings.Contains(wait.Message, "preflight check") {
+			causes[machine.Name] = wait.Message
+		}
+	}
+
+	if len(causes) == 0 {
+		return ""
+	}
+
+	names := slices.Sorted(maps.Keys(causes))
+
+	return fmt.Sprintf("Repair of the pool %s has stopped: Cluster API does not replace %s until its preflight checks pass.\n%s",
+		pool, reconcile.Names(names), causes[names[0]])
 }

@@ -1,6 +1,7 @@
 package overview_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -47,4 +48,39 @@ func TestARepairThatHasStoppedSaysWhy(t *testing.T) {
 
 	assert.Equal(t, "stopped", cluster.Pool("workers").Repair.String())
 	assert.Contains(t, cluster.Pool("workers").Repair.Stopped, "3 of 5 machines look dead, and the limit is 40%")
+}
+
+func TestARepairThatAPreflightCheckBlocksSaysWhich(t *testing.T) {
+	const (
+		deferred  = clusterv1.MachineSetMachineRemediationDeferredReason
+		preflight = `* ControlPlane default/demo-control-plane is upgrading ("ControlPlaneIsStable" preflight check failed)`
+		stopped   = "Repair of the pool workers has stopped: Cluster API does not replace a until its preflight checks pass.\n" + preflight
+	)
+
+	for name, test := range map[string]struct {
+		change func(*clusterv1.Machine)
+		want   string
+	}{
+		"a check fails": {func(*clusterv1.Machine) {}, stopped},
+		"it waits for another repair": {func(m *clusterv1.Machine) {
+			set(&m.Status.Conditions, clusterv1.MachineOwnerRemediatedCondition, deferred, "Waiting because there are already too many remediations")
+		}, ""},
+		"it has recovered": {func(m *clusterv1.Machine) {
+			set(&m.Status.Conditions, clusterv1.MachineHealthCheckSucceededCondition, "", "")
+		}, ""},
+		"it is being deleted":  {func(m *clusterv1.Machine) { fixture.Delete(m) }, ""},
+		"it is another pool's": {func(m *clusterv1.Machine) { m.Labels[clusterv1.MachineDeploymentNameLabel] = "demo-other" }, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cluster := summarise(func(w world) {
+				conditions := &w.worker.Machine.Status.Conditions
+				set(conditions, clusterv1.MachineHealthCheckSucceededCondition, "UnhealthyNode", "")
+				set(conditions, clusterv1.MachineOwnerRemediatedCondition, deferred, preflight)
+				test.change(w.worker.Machine)
+			})
+
+			assert.Equal(t, test.want, cluster.Pool("workers").Repair.Stopped)
+			assert.Equal(t, test.want, strings.Join(cluster.Remarks(), "\n"))
+		})
+	}
 }
