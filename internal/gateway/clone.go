@@ -12,7 +12,9 @@ import (
 	"hostler.dev/hostler/internal/wire"
 )
 
-const cloneRemedy = "On a copy, stop hostler-agent, remove /var/lib/hostler and run a new join line."
+// A node cannot be undone on its copy: only a release does that, which would reach the original.
+const cloneRemedy = "On a copy of a free host, run `hostler-agent uninstall`, and a new join line with HOSTLER_NAME=... before it. " +
+	"Install a copy of a node afresh."
 
 func hardwareOf(reported *wire.Hardware) *v1alpha1.Hardware {
 	if reported.GetSystemUuid() == "" && len(reported.GetMacAddresses()) == 0 {
