@@ -30,6 +30,8 @@ func TestTheServerOutlivesEachOfItsFirstCertificates(t *testing.T) {
 		require.NoError(c, own.api.Get(t.Context(), client.ObjectKey{Name: "hostler"}, &hooks))
 	})
 
+	assert.Contains(t, own.log(), "may expire before they are renewed")
+
 	served := func(address string) func(require.TestingT) *x509.Certificate {
 		return func(c require.TestingT) *x509.Certificate {
 			parsed, err := url.Parse(address)

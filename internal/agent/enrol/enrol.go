@@ -112,7 +112,7 @@ func (e Enrolment) Run(ctx context.Context) (Result, error) {
 func (e Enrolment) target() (identity.Identity, error) {
 	server, err := url.Parse(e.Server)
 	if err != nil || server.Scheme != "https" || server.Host == "" {
-		return identity.Identity{}, fmt.Errorf("the server %q is not a URL like https://hostler.example.com:8443", e.Server)
+		return identity.Identity{}, fmt.Errorf("the server %q is not a URL like https://hostler.example.com:7443", e.Server)
 	}
 
 	if len(authorityKeys(string(e.CA))) == 0 {

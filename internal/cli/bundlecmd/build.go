@@ -9,6 +9,7 @@ import (
 	"runtime"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"hostler.dev/hostler/internal/bundle"
 	"hostler.dev/hostler/internal/bundle/archive"
@@ -53,8 +54,7 @@ func newBuild() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&options.version, "version", "", "Kubernetes version (from source: "+source.Version+"; from a folder: its kubeadm's)")
 	flags.StringVar(&options.from, "from", bundle.SourceUpstream, "upstream, source or a folder")
-	flags.StringVar(&options.arch, "arch", runtime.GOARCH, "architecture of the hosts: amd64 or arm64 (default: this machine's)")
-	flags.Lookup("arch").DefValue = "" // The reference is made from the help, and has to be the same on every machine.
+	addArchFlag(flags, &options.arch)
 	flags.StringVar(&options.output, "output", "", "also write the bundle to this file, to import elsewhere")
 	flags.BoolVar(&options.replace, "replace", false, "overwrite a stored bundle of this version and architecture")
 
@@ -70,6 +70,11 @@ func newBuild() *cobra.Command {
 	options.proxy.AddExemptionsTo(flags, "private addresses and $NO_PROXY")
 
 	return command
+}
+
+func addArchFlag(flags *pflag.FlagSet, arch *string) {
+	flags.StringVar(arch, "arch", runtime.GOARCH, "architecture of the hosts: amd64 or arm64 (default: this machine's)")
+	flags.Lookup("arch").DefValue = "" // The reference is made from the help, and has to be the same on every machine.
 }
 
 func (o buildOptions) run(command *cobra.Command) error {

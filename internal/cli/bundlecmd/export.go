@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +41,7 @@ func newExport() *cobra.Command {
 		},
 	}
 
-	command.Flags().StringVar(&options.arch, "arch", runtime.GOARCH, "architecture of the hosts: amd64 or arm64")
+	addArchFlag(command.Flags(), &options.arch)
 	command.Flags().StringVar(&options.output, "output", "", "the file to write")
 
 	return command

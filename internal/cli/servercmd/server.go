@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"hostler.dev/hostler/internal/cli/console"
 	"hostler.dev/hostler/internal/egress"
@@ -18,6 +19,9 @@ import (
 )
 
 const leastLifetime, mostLifetime = 10 * time.Second, 10 * pki.Year
+
+// leastSoundLifetime gives agents and controllers the time to renew. A shorter one serves to test the server's own certificates.
+const leastSoundLifetime = 2 * time.Minute
 
 type logFlags struct {
 	format  string
@@ -73,6 +77,11 @@ func New() *cobra.Command {
 				return err
 			}
 
+			if options.CertificateLifetime < leastSoundLifetime {
+				log.FromContext(command.Context()).Info("With so short a --certificate-lifetime, hosts' certificates and clusters' kubeconfigs "+
+					"may expire before they are renewed", "needed", leastSoundLifetime.String())
+			}
+
 			return server.Run(command.Context(), options)
 		},
 	}
@@ -86,7 +95,8 @@ func New() *cobra.Command {
 	flags.StringVar(&options.AgentFolder, "agent-dir", "", "the folder that holds the agent's binaries (default: that of hostler)")
 	flags.BoolVar(&options.NoAgentUpdates, "no-agent-updates", false, "leave each agent at the build that it has")
 	flags.BoolVar(&options.Restored, "restored", false, "the data is an earlier copy that was put back by hand: treat it as a restored backup")
-	flags.DurationVar(&options.CertificateLifetime, "certificate-lifetime", pki.Year, "how long the certificates of the server and the agents last")
+	flags.DurationVar(&options.CertificateLifetime, "certificate-lifetime", pki.Year,
+		"how long the certificates of the server and the agents last; less than 2m is only for tests without hosts")
 	flags.StringSliceVar(&options.AWSNamespaces, "aws-namespaces", nil, "the namespaces that may use this server's own AWS credentials; '*' for all")
 	flags.BoolVar(&options.AWSNoRouteCheck, "aws-no-route-check", false, "launch instances even where no route to this server can be seen")
 	flags.StringVar(&options.MetricsListen, "metrics-listen", "", "the address of /metrics, /healthz and /readyz, in plain HTTP (default: none)")
