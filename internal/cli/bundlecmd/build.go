@@ -100,7 +100,7 @@ func (o buildOptions) run(command *cobra.Command) error {
 		return err
 	}
 
-	store, err := openStore()
+	store, err := openStore(command)
 	if err != nil {
 		return err
 	}

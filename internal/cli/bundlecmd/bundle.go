@@ -14,6 +14,7 @@ import (
 
 	"hostler.dev/hostler/internal/bundle"
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/session"
 	"hostler.dev/hostler/internal/home"
 )
 
@@ -35,14 +36,21 @@ func New() *cobra.Command {
 	return command
 }
 
-// openStore opens the store of the server that commands address.
-func openStore() (*bundle.Store, error) {
+// openStore opens the store on this machine, and says so to a user who has named a server that may be elsewhere.
+func openStore(command *cobra.Command) (*bundle.Store, error) {
 	dir, err := home.Resolve()
 	if err != nil {
 		return nil, err
 	}
 
-	return bundle.Open(dir.Active().Bundles())
+	folder := dir.Active().Bundles()
+
+	if given, _ := command.Flags().GetString("kubeconfig"); given != "" || os.Getenv(session.KubeconfigVariable) != "" {
+		console.Remark(command, "This uses the bundles in %s, whatever --kubeconfig or $%s says. "+
+			"For a server elsewhere, run `hostler bundle` on its machine or in its pod.", folder, session.KubeconfigVariable)
+	}
+
+	return bundle.Open(folder)
 }
 
 // withStaging lends use an empty store. A bundle is gathered and checked there, so that a failure leaves

@@ -23,7 +23,7 @@ func newExport() *cobra.Command {
 				return errors.New("name the file to write with --output")
 			}
 
-			store, err := openStore()
+			store, err := openStore(command)
 			if err = errors.Join(err, options.validateOutput()); err != nil {
 				return err
 			}

@@ -41,7 +41,7 @@ func runImport(command *cobra.Command, path string, replace bool) error {
 		source = file
 	}
 
-	store, err := openStore()
+	store, err := openStore(command)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func newList() *cobra.Command {
 		Short:   "List the stored bundles, newest first",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			store, err := openStore()
+			store, err := openStore(command)
 			if err != nil {
 				return err
 			}
