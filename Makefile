@@ -84,6 +84,7 @@ chromium: ## Install Chromium, in which the dashboard is tested, unless it is on
 test: chromium native moto ## Run the unit and integration tests
 	$(TEST) -timeout 20m ./...
 	cd tools/release && $(TEST) .
+	cd tools/generate && $(TEST) ./reference
 
 fuzz: ## Fuzz each of Hostler's own parsers for FUZZTIME
 	@set -e; for file in $$(grep -rl '^func Fuzz' internal); do \

@@ -9,5 +9,5 @@ import (
 )
 
 func main() {
-	os.Exit(cli.Main(servercmd.New()))
+	os.Exit(cli.Main(servercmd.New))
 }

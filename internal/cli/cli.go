@@ -34,7 +34,7 @@ import (
 
 // Main runs the command line and returns its exit code. The server is passed in, so that tests of
 // the rest do not link a Kubernetes API server.
-func Main(server *cobra.Command) int {
+func Main(newServer func() *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 
@@ -44,13 +44,19 @@ func Main(server *cobra.Command) int {
 	// A plain `go build` leaves Kubernetes a version that kubectl cannot parse. With a stamped one, this is refused.
 	_ = kubernetesversion.SetDynamicVersion("v0.0.0-unstamped")
 
+	return Run(ctx, WithServer(newServer), os.Args[1:])
+}
+
+// WithServer returns every command.
+func WithServer(newServer func() *cobra.Command) *cobra.Command {
 	// Kubernetes' packages put a --version of their own here, which cobra would add to every command.
+	// It does so as soon as a command's flags are grouped, so none may be made before this.
 	pflag.CommandLine = pflag.NewFlagSet("hostler", pflag.ContinueOnError)
 
 	root := New()
-	root.AddCommand(server)
+	root.AddCommand(newServer())
 
-	return Run(ctx, root, os.Args[1:])
+	return root
 }
 
 // New returns every command but the server.

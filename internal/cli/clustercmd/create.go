@@ -44,7 +44,7 @@ func newCreate() *cobra.Command {
 
 	creation.AddFlags(command.Flags())
 	creation.waiting.AddTo(command)
-	command.Flags().BoolVar(&creation.dryRun, "dry-run", false, "check the objects and print them as YAML, for `kubectl apply`")
+	command.Flags().BoolVar(&creation.dryRun, "dry-run", false, "check the objects and print them as YAML, for kubectl apply")
 
 	return command
 }

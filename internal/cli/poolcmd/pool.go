@@ -78,7 +78,7 @@ func newAdd() *cobra.Command {
 
 	pool.AddFlags(command.Flags())
 	waiting.AddTo(command)
-	command.Flags().BoolVar(&dryRun, "dry-run", false, "check the objects and print them as YAML, for `kubectl apply`")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "check the objects and print them as YAML, for kubectl apply")
 
 	return command
 }

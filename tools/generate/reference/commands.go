@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os/exec"
 	"regexp"
@@ -20,8 +21,8 @@ type command struct {
 
 var (
 	sectionHeading = regexp.MustCompile(`(?m)^(Usage|Aliases|Examples|Available Commands|Flags|Global Flags):\n`)
-	childLine      = regexp.MustCompile(`(?m)^  (\S+) +(.*)$`)
-	flagLine       = regexp.MustCompile(`(?m)^ +((?:-\w, )?--\S+(?: \S+)?)  +(.*)$`)
+	childLine      = regexp.MustCompile(`^  (\S+) +(.*)$`)
+	flagLine       = regexp.MustCompile(`^ +((?:-\w, )?--\S+(?: \S+)?)  +(.*)$`)
 )
 
 func readCommand(program string, path []string, short string) (*command, error) {
@@ -45,13 +46,20 @@ func readCommand(program string, path []string, short string) (*command, error) 
 		usage: strings.TrimSuffix(usage, " [flags]"), aliases: strings.Split(strings.TrimSpace(sections["Aliases"]), ", ")[1:],
 	}
 
-	for _, flag := range flagLine.FindAllStringSubmatch(sections["Flags"], -1) {
+	flags, flagsErr := matchLines(flagLine, sections["Flags"])
+	children, childrenErr := matchLines(childLine, sections["Available Commands"])
+
+	if err := errors.Join(flagsErr, childrenErr); err != nil {
+		return nil, fmt.Errorf("the help of %q: %w", path, err)
+	}
+
+	for _, flag := range flags {
 		if flag[1] != "-h, --help" && flag[1] != "-v, --version" {
 			read.flags = append(read.flags, []string{code(flag[1]), prose(flag[2])})
 		}
 	}
 
-	for _, line := range childLine.FindAllStringSubmatch(sections["Available Commands"], -1) {
+	for _, line := range children {
 		if line[1] == "help" {
 			continue
 		}
@@ -70,6 +78,24 @@ func readCommand(program string, path []string, short string) (*command, error) 
 	}
 
 	return read, nil
+}
+
+// matchLines reads the list with which a section begins. A line that does not match is an error, since the reference would lack it.
+func matchLines(pattern *regexp.Regexp, section string) (matches [][]string, err error) {
+	list, _, _ := strings.Cut(section, "\n\n")
+
+	for line := range strings.Lines(list) {
+		line = strings.TrimSuffix(line, "\n")
+
+		match := pattern.FindStringSubmatch(line)
+		if match == nil {
+			return nil, fmt.Errorf("cannot read the line %q; a flag's help is one line, and has backquotes only around its value's name", line)
+		}
+
+		matches = append(matches, match)
+	}
+
+	return matches, nil
 }
 
 func commandsPage(root *command) string {
