@@ -58,6 +58,12 @@ func TestWhatIsFoundOfTheServer(t *testing.T) {
 		"no backup schedule": {func(s scene) { s.records = &records{} }, "Warning NoBackups", "hostler server schedule --every"},
 		"a failing backup":   {func(s scene) { s.records.backups.Failure = "the disk is full" }, "Problem BackupFailing", "the disk is full"},
 		"an old backup":      {func(s scene) { s.records.backups.Backups[0].Began = now.Add(-5 * time.Hour) }, "Problem BackupOld", "5h old"},
+		"on an existing cluster, where no schedule would run": {
+			func(s scene) { s.guest, s.records = true, &records{} }, "", "takes no backups",
+		},
+		"an old kubeconfig of an existing cluster": {
+			func(s scene) { s.guest, s.credential.NotAfter = true, now.Add(day) }, "Warning KubeconfigExpiring", "whoever runs the cluster",
+		},
 	})
 }
 

@@ -24,7 +24,7 @@ type Report struct {
 	Warnings  int    `json:"warnings"`
 	// Findings has the problems first.
 	Findings []Finding `json:"findings"`
-	// Unchecked says what the user has no right to see.
+	// Unchecked says what the user has no right to see, or the server cannot know.
 	Unchecked string `json:"unchecked,omitempty"`
 }
 
@@ -38,7 +38,11 @@ func unreachable(cause error) Report {
 
 func examine(seen *snapshot, now time.Time) Report {
 	report := Report{Reached: true, Namespace: seen.namespace, Hosts: len(seen.hosts), Clusters: len(seen.clusters), Findings: []Finding{}}
-	if seen.records == nil {
+
+	switch {
+	case seen.guest:
+		report.Unchecked = "The server runs on an existing cluster, and takes no backups. See to those of that cluster's etcd and of the server's volume."
+	case seen.records == nil:
 		report.Unchecked = "The server's own backups, and whether it is held after a restore, take an administrator's kubeconfig."
 	}
 

@@ -26,7 +26,7 @@ func examineServer(seen *snapshot, now time.Time) []Finding {
 	server.checkStock()
 
 	switch {
-	case seen.records == nil:
+	case seen.guest, seen.records == nil:
 	case seen.records.restore.Held:
 		server.note(Problem, "RestoreUnsettled", "The server was restored from a backup, and runs no controller until that is settled.", settleAdvice)
 	default:
@@ -61,9 +61,13 @@ func onLoopback(advertised string) bool {
 
 // checkCredential speaks up in the last tenth of a certificate's life.
 func (s *serverChart) checkCredential() {
+	advice := "Get another from `hostler server kubeconfig`, on the server's machine."
+	if s.guest {
+		advice = "Get another from whoever runs the cluster that the server is on."
+	}
+
 	if held := s.credential; held != nil && held.NotAfter.Sub(s.now) < held.NotAfter.Sub(held.NotBefore)/10 {
-		s.note(Warning, "KubeconfigExpiring", "The kubeconfig of this command expires in "+span(s.now, held.NotAfter)+".",
-			"Get another from `hostler server kubeconfig`, on the server's machine.")
+		s.note(Warning, "KubeconfigExpiring", "The kubeconfig of this command expires in "+span(s.now, held.NotAfter)+".", advice)
 	}
 }
 

@@ -28,6 +28,8 @@ type snapshot struct {
 	implied  string
 	address  installation.Address
 	gateways int
+	// guest says that the server runs on an existing cluster.
+	guest bool
 	// credential is nil unless the kubeconfig holds a certificate.
 	credential *x509.Certificate
 	// records is nil if the user may not read them.
@@ -78,6 +80,10 @@ func observe(ctx context.Context, api *session.Session, everywhere bool) (*snaps
 
 func (s *snapshot) readServer(ctx context.Context, reader client.Reader) (err error) {
 	if s.address, err = installation.ReadAddress(ctx, reader); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+
+	if s.guest, err = installation.IsGuest(ctx, reader); err != nil {
 		return err
 	}
 

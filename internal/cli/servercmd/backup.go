@@ -40,6 +40,10 @@ func newBackup() *cobra.Command {
 }
 
 func takeBackup(ctx context.Context, api *session.Session, keys, arguments []string) error {
+	if err := refuseGuest(ctx, api, backUpTheCluster); err != nil {
+		return err
+	}
+
 	if api.Remote {
 		return errors.New("a backup needs the server's own folder; run this on the server's machine, as its user, and without --kubeconfig")
 	}

@@ -1,6 +1,7 @@
 package servercmd
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -8,8 +9,11 @@ import (
 	"k8s.io/client-go/rest"
 
 	"hostler.dev/hostler/internal/cli/session"
+	"hostler.dev/hostler/internal/installation"
 	"hostler.dev/hostler/internal/server"
 )
+
+const backUpTheCluster = "takes no backups; back up that cluster's etcd and the server's volume instead"
 
 // guestFlags are those of a server on an existing cluster.
 type guestFlags struct {
@@ -61,4 +65,14 @@ func refuseFlags(flags *pflag.FlagSet, why string, names ...string) error {
 	}
 
 	return nil
+}
+
+// refuseGuest ends a command that is for the embedded server, and says what one on an existing cluster lacks.
+func refuseGuest(ctx context.Context, api *session.Session, lack string) error {
+	guest, err := installation.IsGuest(ctx, api)
+	if guest {
+		return errors.New("this server runs on an existing cluster, and " + lack)
+	}
+
+	return err
 }

@@ -33,6 +33,10 @@ func newKubeconfig() *cobra.Command {
 				return err
 			}
 
+			if err := refuseGuest(ctx, api, "issues no kubeconfigs; use that cluster's own credentials"); err != nil {
+				return err
+			}
+
 			authority, err := embedded.ReadAuthority(api.Home.Active().Server())
 			if errors.Is(err, fs.ErrNotExist) || err == nil && api.Remote {
 				return errors.New("this needs the server's own keys; run it on the server's machine, as its user, and without --kubeconfig")

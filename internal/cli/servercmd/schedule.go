@@ -49,6 +49,10 @@ func newSchedule() *cobra.Command {
 }
 
 func (s *scheduling) run(ctx context.Context, api *session.Session, _ []string) error {
+	if err := refuseGuest(ctx, api, backUpTheCluster); err != nil {
+		return err
+	}
+
 	flags := api.Command.Flags()
 	if slices.ContainsFunc([]string{"every", "keep", "to", "key"}, flags.Changed) || s.place.S3 != (v1alpha1.S3Storage{}) {
 		if err := s.change(ctx, api, flags); err != nil {
