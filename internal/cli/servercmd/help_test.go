@@ -36,7 +36,7 @@ func TestBackquotesInAFlagsHelpOnlyNameItsValue(t *testing.T) {
 		name, rest := pflag.UnquoteUsage(flag)
 
 		assert.NotEqual(t, "bool", flag.Value.Type(), "%s takes no value", where)
-		assert.Regexp(t, `^(duration|number|[A-Z=]+)$`, name, "%s: pflag shows this as the name of the value", where)
+		assert.Regexp(t, `^(duration|list|number|[A-Z=]+)$`, name, "%s: pflag shows this as the name of the value", where)
 		assert.NotContains(t, rest, "`", where)
 	})
 }
