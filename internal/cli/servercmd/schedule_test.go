@@ -13,7 +13,7 @@ import (
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/backup/schedule"
 	"hostler.dev/hostler/internal/cli/session"
-	"hostler.dev/hostler/internal/server/leader"
+	"hostler.dev/hostler/internal/installation"
 	"hostler.dev/hostler/test/fixture"
 )
 
@@ -22,7 +22,7 @@ func TestOnlyTheEmbeddedServerTakesASchedule(t *testing.T) {
 	command.SetOut(io.Discard)
 	require.NoError(t, command.ParseFlags([]string{"--every", "1h"}))
 
-	election := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: leader.LeaseName}}
+	election := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.SystemNamespace, Name: installation.LeaderLease}}
 	embedded, guest := &session.Session{Client: fixture.API(), Command: command}, &session.Session{Client: fixture.API(election), Command: command}
 	hourly := scheduling{every: time.Hour, keep: schedule.DefaultKeep}
 

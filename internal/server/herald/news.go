@@ -25,7 +25,7 @@ func ofHost(before, after *v1alpha1.Host) (told []news) {
 	}
 
 	if failure := ptr.Deref(after.Status.Work, v1alpha1.Work{}).Failure; failure != "" && ptr.Deref(before.Status.Work, v1alpha1.Work{}).Failure == "" {
-		told = append(told, news{true, "Failing", reconcile.Failing(after).Message})
+		told = append(told, news{true, v1alpha1.HostFailingReason, reconcile.Failing(after).Message})
 	}
 
 	return told

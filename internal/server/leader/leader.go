@@ -14,10 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"hostler.dev/hostler/api/v1alpha1"
+	"hostler.dev/hostler/internal/installation"
 )
-
-// LeaseName is that of the Lease in the installation's namespace.
-const LeaseName = "leader"
 
 // These are the defaults of Kubernetes' own controllers.
 const leaseDuration, renewDeadline, retryPeriod = 15 * time.Second, 10 * time.Second, 2 * time.Second
@@ -32,7 +30,7 @@ type Election struct {
 
 // New returns an election that has not begun. The identity must be new at each start.
 func New(config *rest.Config, identity string) (*Election, error) {
-	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, v1alpha1.SystemNamespace, LeaseName,
+	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, v1alpha1.SystemNamespace, installation.LeaderLease,
 		resourcelock.ResourceLockConfig{Identity: identity}, config, renewDeadline)
 	if err != nil {
 		return nil, err
