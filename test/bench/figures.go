@@ -54,7 +54,9 @@ type figures struct {
 
 	create, createByStock, createByScript, createToStock, createToScript, replace, replaceByStock, replaceToStock *figure
 
-	fleetTime, floorTime, smallTime, fleetToFloor, fleetToSmall, fleetMemory, smallMemory, memoryToSmall, fleetWrites *figure
+	fleetTime, floorTime, smallTime, fleetToFloor, fleetToSmall, fleetMemory, smallMemory, memoryToSmall *figure
+
+	fleetWrites, coreWrites, floorWrites *figure
 
 	fleetIdleWrites, fleetIdleLoad, reconnect, reconnectLosses *figure
 }
@@ -85,6 +87,8 @@ func newFigures() *figures {
 	f.smallMemory = line("fleet: that with a tenth", "MiB", beside, worst)
 	f.memoryToSmall = line("fleet: memory against a tenth", "times", 12, worst)
 	f.fleetWrites = line("fleet: Hostler's writes for a machine", "writes", 25, worst)
+	f.coreWrites = line("fleet: core's writes for a machine", "writes", beside, worst)
+	f.floorWrites = line("fleet: writes for a machine with core alone", "writes", beside, worst)
 	f.fleetIdleWrites = line("idle: Hostler's writes in two minutes, Leases aside", "writes", 0, worst)
 	f.fleetIdleLoad = line("idle: load above an empty server's", "% of a core", 5, worst)
 	f.reconnect = line("reconnect: all agents are back", "s", 30, worst)

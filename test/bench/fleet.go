@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,15 +18,6 @@ import (
 	"hostler.dev/hostler/internal/lab/control"
 	"hostler.dev/hostler/test/driver"
 )
-
-const (
-	// serverMetrics is in the lab's network.
-	serverMetrics = "127.0.0.1:8080"
-	// ticksPerSecond is the unit of processor time in /proc.
-	ticksPerSecond = 100
-)
-
-var ownWrites = regexp.MustCompile(`(?m)^hostler_api_writes_total\{client="hostler",resource="(.*)"\} (\S+)$`)
 
 // fleet is a lab whose one real host is the control plane of simulated ones.
 type fleet struct {
@@ -46,9 +35,9 @@ func measureFleet(ctx context.Context, taken *figures, asked order) error {
 
 	err = errors.Join(
 		withLab(ctx, 1, func(hostler driver.Hostler) error {
-			return fleet{hostler, asked.hosts / 10}.run(ctx, taken.smallTime, taken.smallMemory, func(float64) error { return nil })
+			return fleet{hostler, asked.hosts / 10}.run(ctx, taken.smallTime, taken.smallMemory, func(written) error { return nil })
 		}),
-		withLab(ctx, 1, func(hostler driver.Hostler) error { return fleet{hostler, asked.hosts}.floor(ctx, taken.floorTime) }),
+		withLab(ctx, 1, func(hostler driver.Hostler) error { return fleet{hostler, asked.hosts}.floor(ctx, taken) }),
 	)
 	if err == nil {
 		taken.fleetToFloor.add(taken.fleetTime.result() / taken.floorTime.result())
@@ -68,8 +57,9 @@ func (f fleet) measure(ctx context.Context, taken *figures, asked order) (err er
 		}
 	}
 
-	return f.run(ctx, taken.fleetTime, taken.fleetMemory, func(writes float64) (err error) {
-		taken.fleetWrites.add(writes / float64(f.size))
+	return f.run(ctx, taken.fleetTime, taken.fleetMemory, func(writes written) (err error) {
+		taken.fleetWrites.add(writes.own / float64(f.size))
+		taken.coreWrites.add(writes.core / float64(f.size))
 
 		if asked.has("idle") {
 			err = f.idle(ctx, taken, empty)
@@ -94,7 +84,7 @@ func (f fleet) cast(ctx context.Context) (casting, error) {
 }
 
 // run fills the pool, and lends it with the count of writes that this took.
-func (f fleet) run(ctx context.Context, seconds, memory *figure, use func(writes float64) error) error {
+func (f fleet) run(ctx context.Context, seconds, memory *figure, use func(writes written) error) error {
 	given, err := f.cast(ctx)
 	before, writesErr := f.writes(ctx)
 
@@ -119,7 +109,7 @@ func (f fleet) run(ctx context.Context, seconds, memory *figure, use func(writes
 }
 
 // floor runs test/floor in the server's stead, and like it with flushes that do nothing.
-func (f fleet) floor(ctx context.Context, seconds *figure) error {
+func (f fleet) floor(ctx context.Context, taken *figures) error {
 	program := filepath.Join(string(f.Home), "floor")
 	if output, err := exec.CommandContext(ctx, "go", "build", "-ldflags", "-s -w", "-o", program, "./test/floor").CombinedOutput(); err != nil {
 		return fmt.Errorf("building the floor: %w\n%s", err, output)
@@ -143,10 +133,15 @@ func (f fleet) floor(ctx context.Context, seconds *figure) error {
 			return err
 		}
 
-		took, err := strconv.ParseFloat(output, 64)
-		seconds.add(took)
+		var seconds, writes float64
+		if _, err := fmt.Sscan(output, &seconds, &writes); err != nil {
+			return fmt.Errorf("the floor printed %q: %w", output, err)
+		}
 
-		return err
+		taken.floorTime.add(seconds)
+		taken.floorWrites.add(writes)
+
+		return nil
 	})
 }
 
@@ -170,7 +165,7 @@ func (f fleet) idle(ctx context.Context, taken *figures, empty float64) error {
 	share, shareErr := f.processorShare(ctx, idling)
 	made, err := f.writesSince(ctx, before)
 
-	taken.fleetIdleWrites.add(made)
+	taken.fleetIdleWrites.add(made.own)
 	taken.fleetIdleLoad.add(share - empty)
 
 	return errors.Join(beforeErr, shareErr, err)
@@ -212,60 +207,3 @@ func (f fleet) reconnect(ctx context.Context, taken *figures) error {
 	return errors.Join(err, afterErr, logErr)
 }
 
-// writes returns Hostler's own, by resource. Those of Cluster API's core are counted apart.
-func (f fleet) writes(ctx context.Context) (map[string]float64, error) {
-	scraped, err := f.Run(ctx, "lab", "exec", "server", "--", "curl", "-fsS", "http://"+serverMetrics+"/metrics")
-	counts := map[string]float64{}
-
-	for _, match := range ownWrites.FindAllStringSubmatch(scraped, -1) {
-		count, parseErr := strconv.ParseFloat(match[2], 64)
-		counts[match[1]], err = count, errors.Join(err, parseErr)
-	}
-
-	return counts, err
-}
-
-// writesSince leaves out Leases.
-func (f fleet) writesSince(ctx context.Context, before map[string]float64) (total float64, err error) {
-	after, err := f.writes(ctx)
-	if err == nil && after["leases"] == before["leases"] {
-		return 0, errors.New("not even the renewal of a Lease was counted, so the count cannot be trusted")
-	}
-
-	for resource, count := range after {
-		if made := count - before[resource]; made > 0 && resource != "leases" {
-			log.Printf("%.0f writes of %s", made, resource)
-			total += made
-		}
-	}
-
-	return total, err
-}
-
-// processorShare returns the server's over a time, in percent of one core.
-func (f fleet) processorShare(ctx context.Context, over time.Duration) (float64, error) {
-	pid, err := f.PID(ctx, control.ServerName)
-	if err != nil {
-		return 0, err
-	}
-
-	before, beforeErr := processorTicks(pid)
-	pauseErr := pause(ctx, over)
-	after, err := processorTicks(pid)
-
-	return 100 * (after - before) / ticksPerSecond / over.Seconds(), errors.Join(beforeErr, pauseErr, err)
-}
-
-func processorTicks(pid int) (float64, error) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	if err != nil {
-		return 0, err
-	}
-
-	// utime and stime are the twelfth and the thirteenth field after the name.
-	fields := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:]))
-	user, userErr := strconv.ParseFloat(fields[11], 64)
-	system, systemErr := strconv.ParseFloat(fields[12], 64)
-
-	return user + system, errors.Join(userErr, systemErr)
-}

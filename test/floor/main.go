@@ -1,5 +1,6 @@
 // Command floor times Cluster API's core alone, as the least that a fleet can cost. It runs the server's own API and core, with
-// providers that do nothing, and prints the seconds until a pool's machines are ready. The benchmark runs it in the lab.
+// providers that do nothing, and prints the seconds until a pool's machines are ready, and the writes for each.
+// The benchmark runs it in the lab.
 package main
 
 import (
@@ -9,7 +10,9 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"net/http"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -55,6 +58,7 @@ func run(machines int32) error {
 	defer plane.Stop()
 
 	plane.Config.WarningHandler = rest.NoWarnings{}
+	writes := countWrites(plane.Config)
 	parts, ctx := errgroup.WithContext(ctx)
 
 	parts.Go(func() error {
@@ -66,18 +70,39 @@ func run(machines int32) error {
 		}
 
 		var took time.Duration
-		if err == nil {
+
+		if writes.Store(0); err == nil {
 			took, err = timePool(ctx, live, &kubeconfig, machines)
 		}
 
 		if err == nil {
-			_, err = fmt.Println(took.Seconds())
+			_, err = fmt.Println(took.Seconds(), float64(writes.Load())/float64(machines))
 		}
 
 		return err
 	})
 
 	return parts.Wait()
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return r(request) }
+
+func countWrites(config *rest.Config) *atomic.Int64 {
+	count := new(atomic.Int64)
+
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(request *http.Request) (*http.Response, error) {
+			if request.Method != http.MethodGet {
+				count.Add(1)
+			}
+
+			return next.RoundTrip(request)
+		})
+	})
+
+	return count
 }
 
 func start(ctx context.Context, parts *errgroup.Group, plane *embedded.Plane, live client.Client, kubeconfig *corev1.Secret) error {
