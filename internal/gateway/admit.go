@@ -28,6 +28,8 @@ const mostInARound, roundTimeout = 50, time.Minute
 type application struct {
 	applicant
 
+	// left is closed when the caller has hung up.
+	left <-chan struct{}
 	// use is the index of the token's use that it has begun, or -1.
 	use  int
 	host *v1alpha1.Host
@@ -74,7 +76,8 @@ func (l *lobby) call(key client.ObjectKey, own *application) []*application {
 // apply has those who wait with one token share the writes of its Secret, which lists every use. Correctness rests on the
 // compare-and-swap, not on the lock.
 func (g *Gateway) apply(ctx context.Context, applicant applicant) (*v1alpha1.Host, error) {
-	own, key := &application{applicant: applicant}, client.ObjectKey{Namespace: applicant.token.Namespace, Name: token.SecretName(applicant.token.ID)}
+	own := &application{applicant: applicant, left: ctx.Done()}
+	key := client.ObjectKey{Namespace: applicant.token.Namespace, Name: token.SecretName(applicant.token.ID)}
 	g.lobby.enter(key, own)
 
 	g.enrolling.LockKey(key.String())
@@ -124,7 +127,9 @@ func (g *Gateway) admit(ctx context.Context, key client.ObjectKey, round []*appl
 
 	for _, each := range round {
 		if each.host == nil {
-			making.Go(func() { each.host, each.err = g.createHost(ctx, each.applicant, record.Uses[each.use].HostID, secret, record) })
+			making.Go(func() {
+				each.host, each.err = g.createHost(ctx, each.applicant, record.Uses[each.use].HostID, secret, record)
+			})
 		}
 	}
 
@@ -143,6 +148,12 @@ var errUnknownToken = refuse(connect.CodePermissionDenied, "the token is unknown
 
 // begin finds an applicant's Host, or else gives it a use of the token. Seen holds the names and keys that the round has let in.
 func (g *Gateway) begin(ctx context.Context, a *application, record *token.Record, seen sets.Set[string]) (err error) {
+	select {
+	case <-a.left:
+		return context.Canceled
+	default:
+	}
+
 	switch {
 	case !record.Matches(a.token):
 		return errUnknownToken

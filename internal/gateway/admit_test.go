@@ -96,3 +96,17 @@ func TestARoundLetsInNoWrongSecretAndNoNameOrKeyTwice(t *testing.T) {
 	assert.Equal(t, map[string]int{"ok": 3, "permission_denied": 1, "already_exists": 1}, codes)
 	assert.Len(t, rig.hosts(), 2)
 }
+
+func TestACallerThatHungUpBeforeItsRoundSpendsNothing(t *testing.T) {
+	rig := newRig(t)
+	token, _ := rig.token(time.Hour)
+
+	gone, hangUp := context.WithCancel(t.Context())
+	hangUp()
+
+	_, err := rig.Enrol(gone, enrolment(t, token, "impatient"))
+	require.Error(t, err)
+
+	_, err = rig.Enrol(t.Context(), enrolment(t, token, "patient"))
+	require.NoError(t, err)
+}

@@ -14,8 +14,10 @@ import (
 
 // A pass over a whole pool is woken by each of its machines, so a large pool would cost the square of its size. After a pass,
 // its object therefore rests for a time that grows with what the pass listed. What happens meanwhile makes one more pass.
+// A server with time to spare makes quick passes, and those rest less, so that a rollout of one node at a time is not held up.
 const (
 	restPerObject       = time.Millisecond
+	restPerWork         = 5
 	leastRest, mostRest = 50 * time.Millisecond, 2 * time.Second
 )
 
@@ -50,11 +52,14 @@ func Paced(reconciler ctrlreconcile.Reconciler, clock clock.PassiveClock) ctrlre
 
 		var tally atomic.Int64
 
+		began := clock.Now()
 		result, err := reconciler.Reconcile(context.WithValue(ctx, tallyKey{}, &tally), request)
 
+		rest := min(time.Duration(tally.Load())*restPerObject, restPerWork*clock.Since(began), mostRest)
+
 		// A failure has its own back-off, which a pass that is put off would reset.
-		if rest := time.Duration(tally.Load()) * restPerObject; rest >= leastRest && err == nil {
-			resting.Store(request, clock.Now().Add(min(rest, mostRest)))
+		if rest >= leastRest && err == nil {
+			resting.Store(request, clock.Now().Add(rest))
 		}
 
 		return result, err

@@ -17,8 +17,14 @@ import (
 	"hostler.dev/hostler/test/fixture"
 )
 
-func TestAPassRestsForAsLongAsItsListsWereLong(t *testing.T) {
-	for hosts, rest := range map[int]time.Duration{10: 0, 200: 200 * time.Millisecond} {
+func TestAPassRestsOnlyIfItListedMuchAndWasSlow(t *testing.T) {
+	for _, row := range []struct {
+		hosts      int
+		took, rest time.Duration
+	}{
+		{10, time.Second, 0}, {200, time.Millisecond, 0}, {200, 20 * time.Millisecond, 100 * time.Millisecond}, {200, time.Second, 200 * time.Millisecond},
+	} {
+		hosts, rest := row.hosts, row.rest
 		builder := fake.NewClientBuilder().WithScheme(reconcile.NewScheme())
 		for number := range hosts {
 			builder.WithObjects(fixture.Host(fmt.Sprint("host-", number)))
@@ -27,6 +33,8 @@ func TestAPassRestsForAsLongAsItsListsWereLong(t *testing.T) {
 		cache, clock, passes := reconcile.Tallied(builder.Build()), clocktesting.NewFakeClock(time.Now()), 0
 		paced := reconcile.Paced(ctrlreconcile.Func(func(ctx context.Context, _ ctrlreconcile.Request) (ctrlreconcile.Result, error) {
 			passes++
+
+			clock.Step(row.took)
 
 			return ctrlreconcile.Result{}, cache.List(ctx, &v1alpha1.HostList{})
 		}), clock)

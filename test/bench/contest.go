@@ -34,16 +34,18 @@ type contender interface {
 type entry struct {
 	enter           func(*arena) contender
 	create, replace *figure
+	// writes is set for Hostler alone.
+	writes *figure
 }
 
 // measureContest has the contenders take turns, so that a change in the machine's speed falls on all of them.
 func measureContest(ctx context.Context, taken *figures, asked order) error {
 	entries := []entry{
-		{func(a *arena) contender { return &byManifest{arena: a, describe: a.describeOwn} }, taken.create, taken.replace},
-		{func(a *arena) contender { return &byManifest{arena: a, describe: a.describeStock} }, taken.createByStock, taken.replaceByStock},
+		{func(a *arena) contender { return &byManifest{arena: a, describe: a.describeOwn} }, taken.create, taken.replace, taken.createWrites},
+		{func(a *arena) contender { return &byManifest{arena: a, describe: a.describeStock} }, taken.createByStock, taken.replaceByStock, nil},
 	}
 	if asked.has("create") {
-		entries = append(entries, entry{func(a *arena) contender { return byScript{a} }, taken.createByScript, nil})
+		entries = append(entries, entry{func(a *arena) contender { return byScript{a} }, taken.createByScript, nil, nil})
 	}
 
 	for range asked.runs {
@@ -67,13 +69,28 @@ func measureContest(ctx context.Context, taken *figures, asked order) error {
 }
 
 func (e entry) run(ctx context.Context, a *arena, thenReplace bool) error {
-	player := e.enter(a)
-	if err := player.prepare(ctx); err != nil {
+	player, gauge := e.enter(a), fleet{Hostler: a.Hostler}
+	before, err := gauge.writes(ctx)
+
+	if err := errors.Join(err, player.prepare(ctx)); err != nil {
 		return err
 	}
 
-	if err := timed(ctx, e.create, player.create); err != nil || !thenReplace || e.replace == nil {
+	if err := timed(ctx, e.create, player.create); err != nil {
 		return err
+	}
+
+	if e.writes != nil {
+		made, err := gauge.writesSince(ctx, before)
+		if err != nil {
+			return err
+		}
+
+		e.writes.add(made.own / (members + workers))
+	}
+
+	if !thenReplace || e.replace == nil {
+		return nil
 	}
 
 	if err := pause(ctx, calming); err != nil {

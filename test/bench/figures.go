@@ -56,7 +56,7 @@ type figures struct {
 
 	fleetTime, floorTime, smallTime, fleetToFloor, fleetToSmall, fleetMemory, smallMemory, memoryToSmall *figure
 
-	fleetWrites, coreWrites, floorWrites *figure
+	createWrites, fleetWrites, coreWrites, floorWrites *figure
 
 	fleetIdleWrites, fleetIdleLoad, reconnect, reconnectLosses *figure
 }
@@ -74,6 +74,7 @@ func newFigures() *figures {
 	f.createByScript = line("create: a kubeadm script (median)", "s", beside, median)
 	f.createToStock = line("create: against stock", "times", 0.5, worst)
 	f.createToScript = line("create: against the script", "times", 1, worst)
+	f.createWrites = line("create: Hostler's writes for a machine (median)", "writes", beside, median)
 	f.replace = line("replace: Hostler (median)", "s", beside, median)
 	f.replaceByStock = line("replace: stock Cluster API (median)", "s", beside, median)
 	f.replaceToStock = line("replace: against stock", "times", 0.6, worst)

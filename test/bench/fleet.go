@@ -15,7 +15,6 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/lab/confine"
-	"hostler.dev/hostler/internal/lab/control"
 	"hostler.dev/hostler/test/driver"
 )
 
@@ -52,21 +51,24 @@ func (f fleet) measure(ctx context.Context, taken *figures, asked order) (err er
 	var empty float64
 
 	if asked.has("idle") {
-		if empty, err = f.processorShare(ctx, settling/2); err != nil {
-			return err
+		pauseErr := pause(ctx, calming)
+		if empty, err = f.processorShare(ctx, settling/2); err != nil || pauseErr != nil {
+			return errors.Join(err, pauseErr)
 		}
 	}
 
 	return f.run(ctx, taken.fleetTime, taken.fleetMemory, func(writes written) (err error) {
-		taken.fleetWrites.add(writes.own / float64(f.size))
-		taken.coreWrites.add(writes.core / float64(f.size))
+		if asked.has("fleet") {
+			taken.fleetWrites.add(writes.own / float64(f.size))
+			taken.coreWrites.add(writes.core / float64(f.size))
+		}
 
 		if asked.has("idle") {
-			err = f.idle(ctx, taken, empty)
+			err = errors.Join(f.idle(ctx, taken, empty), f.addPeak(ctx, taken.fleetMemory))
 		}
 
 		if asked.has("reconnect") && err == nil {
-			err = f.reconnect(ctx, taken)
+			err = errors.Join(f.reconnect(ctx, taken), f.addPeak(ctx, taken.fleetMemory))
 		}
 
 		return err
@@ -98,9 +100,7 @@ func (f fleet) run(ctx context.Context, seconds, memory *figure, use func(writes
 		}
 
 		made, err := f.writesSince(ctx, before)
-		pid, pidErr := f.PID(ctx, control.ServerName)
-
-		if err := errors.Join(err, pidErr, addPeak(memory, pid)); err != nil {
+		if err := errors.Join(err, f.addPeak(ctx, memory)); err != nil {
 			return err
 		}
 
@@ -206,4 +206,3 @@ func (f fleet) reconnect(ctx context.Context, taken *figures) error {
 
 	return errors.Join(err, afterErr, logErr)
 }
-

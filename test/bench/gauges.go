@@ -65,6 +65,15 @@ func (f fleet) writesSince(ctx context.Context, before map[series]float64) (tota
 	return total, err
 }
 
+func (f fleet) addPeak(ctx context.Context, to *figure) error {
+	pid, err := f.PID(ctx, control.ServerName)
+	if err != nil {
+		return err
+	}
+
+	return addPeak(to, pid)
+}
+
 // processorShare returns the server's over a time, in percent of one core.
 func (f fleet) processorShare(ctx context.Context, over time.Duration) (float64, error) {
 	pid, err := f.PID(ctx, control.ServerName)

@@ -18,7 +18,7 @@ import (
 //go:embed kubeadm.sh
 var kubeadmScript string
 
-// byScript installs all hosts at once. After init the workers join at once, and the other members one after the other.
+// byScript installs all hosts at once, and inits as soon as the first can. Then the workers join at once, and the other members one after the other.
 type byScript struct{ *arena }
 
 func (byScript) prepare(context.Context) error { return nil }
@@ -27,14 +27,16 @@ func (s byScript) create(ctx context.Context) error {
 	var installs, joins errgroup.Group
 
 	for _, host := range hostNames(1, members+workers) {
-		installs.Go(func() error { return s.on(ctx, host, "install") })
+		installs.Go(func() error {
+			if err := s.on(ctx, host, "install"); err != nil || host != "host-1" {
+				return err
+			}
+
+			return s.on(ctx, host, "init")
+		})
 	}
 
 	if err := installs.Wait(); err != nil {
-		return err
-	}
-
-	if err := s.on(ctx, "host-1", "init"); err != nil {
 		return err
 	}
 

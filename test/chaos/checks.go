@@ -100,6 +100,10 @@ func (w *world) settled(ctx context.Context) error {
 		return err
 	}
 
+	if len(all.Items) != hosts {
+		return fmt.Errorf("%d of the %d Hosts are left", len(all.Items), hosts)
+	}
+
 	held, claimed, serving := sets.New[string](), sets.New[string](), sets.New[string]()
 
 	for _, machine := range machines.Items {

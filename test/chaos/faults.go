@@ -28,7 +28,7 @@ func faultsOf(host string) []fault {
 
 	// The lab's hosts share the machine's disk. To the agent and what it runs, a limit on the size of files is like a full one.
 	limitFiles := func(size string) []string {
-		return shell("prlimit --pid $(systemctl show --value --property MainPID hostler-agent) --fsize=" + size + ":")
+		return shell("systemctl start hostler-agent; prlimit --pid $(systemctl show --value --property MainPID hostler-agent) --fsize=" + size + ":")
 	}
 
 	return []fault{

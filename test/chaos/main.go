@@ -103,22 +103,30 @@ func (w *world) endure(ctx context.Context, seed uint64, length time.Duration) e
 	storm, calm := context.WithTimeout(ctx, length)
 	defer calm()
 
+	watching, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+
 	var (
-		actors            sync.WaitGroup
-		acknowledged      []string
-		faults, doubleErr error
+		actors, watcher    sync.WaitGroup
+		acknowledged       []string
+		workErr, doubleErr error
 	)
 
 	actors.Go(func() { acknowledged = w.write(storm) })
-	actors.Go(func() { w.operate(storm, rand.New(rand.NewPCG(seed, 1))) }) //nolint:gosec // It has to repeat.
-	actors.Go(func() { doubleErr = w.watchClaims(storm) })
+	actors.Go(func() { workErr = w.operate(storm, rand.New(rand.NewPCG(seed, 1))) }) //nolint:gosec // It has to repeat.
+	watcher.Go(func() { doubleErr = w.watchClaims(watching) })
 
-	faults = w.disturb(ctx, storm, rand.New(rand.NewPCG(seed, 2))) //nolint:gosec // It has to repeat.
+	faultErr := w.disturb(ctx, storm, rand.New(rand.NewPCG(seed, 2))) //nolint:gosec // It has to repeat.
 
 	calm()
 	actors.Wait()
 
-	if err := errors.Join(faults, doubleErr, w.settle(ctx)); err != nil {
+	settleErr := w.settle(ctx)
+
+	stopWatching()
+	watcher.Wait()
+
+	if err := errors.Join(faultErr, workErr, doubleErr, settleErr); err != nil {
 		return err
 	}
 

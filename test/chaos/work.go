@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"math/rand/v2"
@@ -33,29 +34,45 @@ func (w *world) write(ctx context.Context) (acknowledged []string) {
 }
 
 // operate scales, reconfigures and replaces until ctx ends. What fails, as while the server is down, is not tried again.
-func (w *world) operate(ctx context.Context, random *rand.Rand) {
+// It fails if one of the three never began.
+func (w *world) operate(ctx context.Context, random *rand.Rand) error {
+	var scaled, changed, replaced int
+
 	for round := 0; pause(ctx, between(random, 15, 60)); round++ {
-		workers, member := 1+random.IntN(2), random.IntN(members)
+		var (
+			err   error
+			count *int
+		)
 
-		var err error
-
-		switch random.IntN(3) {
+		switch member := random.IntN(members); round % 3 {
 		case 0:
+			workers := 2 - scaled%2
 			log.Printf("The operator asks for %d workers", workers)
 
+			count = &scaled
 			_, err = w.Run(ctx, "pool", "scale", cluster, "workers", strconv.Itoa(workers), "--no-wait", "--yes")
 		case 1:
 			log.Printf("The operator changes a file")
 
-			err = w.configure(ctx, fmt.Sprint("round ", round))
+			count, err = &changed, w.configure(ctx, fmt.Sprint("round ", round))
 		default:
-			err = w.replace(ctx, member)
+			count, err = &replaced, w.replace(ctx, member)
+		}
+
+		if err == nil {
+			*count++
 		}
 
 		if err = cmp.Or(err, w.releaseQuarantined(ctx)); err != nil {
 			log.Printf("The operator gives up: %.200s", strings.ReplaceAll(err.Error(), "\n", " "))
 		}
 	}
+
+	if log.Printf("The operator scaled %d times, changed %d and replaced %d", scaled, changed, replaced); min(scaled, changed, replaced) == 0 {
+		return errors.New("one kind of work never began, so the run shows too little; give it more time")
+	}
+
+	return nil
 }
 
 func (w *world) configure(ctx context.Context, content string) error {
@@ -92,7 +109,8 @@ func (w *world) releaseQuarantined(ctx context.Context) error {
 	err := w.management.List(ctx, &all)
 
 	for _, host := range all.Items {
-		if host.Status.State == v1alpha1.HostQuarantined && err == nil {
+		// A host that has leaked is called quarantined too, and has to be found at the end.
+		if claim := host.Spec.Claim; claim != nil && claim.Quarantine && host.Status.State == v1alpha1.HostQuarantined && err == nil {
 			log.Printf("The operator releases %s", host.Name)
 
 			_, err = w.Run(ctx, "host", "release", host.Name, "--yes", "--no-wait")

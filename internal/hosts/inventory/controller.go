@@ -20,6 +20,8 @@ import (
 	"hostler.dev/hostler/internal/workload"
 )
 
+const attachGrace = 3 * time.Second
+
 // Controller reconciles Hosts.
 type Controller struct {
 	reconcile.Environment
@@ -45,6 +47,11 @@ func (c *Controller) Reconcile(ctx context.Context, request ctrlreconcile.Reques
 	host, err := reconcile.Find[v1alpha1.Host](ctx, c.Client, request.Namespace, request.Name)
 	if host == nil {
 		return reconcile.Finish(0, err)
+	}
+
+	// The agent attaches a moment after it has enrolled, and a write now would only race with that.
+	if age := c.Clock.Since(host.CreationTimestamp.Time); len(host.Status.Conditions) == 0 && age.Abs() < attachGrace {
+		return reconcile.Finish(attachGrace-age, nil)
 	}
 
 	snapshot, err := c.observe(ctx, host, c.Client)

@@ -50,7 +50,7 @@ func apiServerFlags(folder *folder) []string {
 	}
 }
 
-// withoutWorkloads leaves out the APIs that only pods need. Each kind costs a cache, a connection to etcd and its schemas.
+// withoutWorkloads leaves out the APIs that only pods need. Each kind costs a connection to etcd and its schemas.
 // The API server does not start without networking.k8s.io and discovery.k8s.io.
 var withoutWorkloads = []string{
 	"--runtime-config=" + strings.Join([]string{
@@ -115,7 +115,7 @@ func serve(ctx context.Context, settings options.CompletedOptions) error {
 		return err
 	}
 
-	addBookmarks(config)
+	tendWatches(config)
 
 	completed, err := config.Complete()
 	if err != nil {
