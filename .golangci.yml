@@ -73,9 +73,9 @@ linters:
           allow: [hostler.dev/hostler/internal/etcd/]
           deny: *features
         agent:
-          files: ["**/internal/agent/**", "**/internal/configplan/**", "**/internal/wire/**", "**/internal/version/**", "**/cmd/hostler-agent/**"]
+          files: ["**/internal/agent/**", "**/internal/bounded/**", "**/internal/configplan/**", "**/internal/wire/**", "**/internal/version/**", "**/cmd/hostler-agent/**"]
           list-mode: lax
-          allow: [hostler.dev/hostler/internal/agent, hostler.dev/hostler/internal/configplan, hostler.dev/hostler/internal/version, hostler.dev/hostler/internal/wire, hostler.dev/hostler/test/isolated, hostler.dev/hostler/test/tunnel]
+          allow: [hostler.dev/hostler/internal/agent, hostler.dev/hostler/internal/bounded, hostler.dev/hostler/internal/configplan, hostler.dev/hostler/internal/version, hostler.dev/hostler/internal/wire, hostler.dev/hostler/test/garble, hostler.dev/hostler/test/isolated, hostler.dev/hostler/test/tunnel]
           deny:
             - {pkg: hostler.dev/hostler, desc: the agent imports no server code}
             - {pkg: k8s.io/client-go, desc: the agent has no credential for the management plane}

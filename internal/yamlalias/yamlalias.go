@@ -1,0 +1,40 @@
+// Package yamlalias measures what aliases add to a document. The libraries bound how many values they add, but not how long those are.
+package yamlalias
+
+import "go.yaml.in/yaml/v3"
+
+// most keeps a sum from overflowing, and is far above every limit.
+const most = 1 << 29
+
+// Growth returns about how many bytes a document would gain if its aliases were written out. It follows none of them.
+func Growth(document *yaml.Node) int {
+	var (
+		growth   int
+		anchored = map[*yaml.Node]int{}
+		sizeOf   func(node *yaml.Node) int
+	)
+
+	sizeOf = func(node *yaml.Node) int {
+		// An alias inside its own anchor counts for nothing: the libraries refuse it.
+		if node.Kind == yaml.AliasNode {
+			growth = min(growth+anchored[node.Alias], most)
+
+			return anchored[node.Alias]
+		}
+
+		size := 1 + len(node.Value)
+		for _, child := range node.Content {
+			size = min(size+sizeOf(child), most)
+		}
+
+		if node.Anchor != "" {
+			anchored[node] = size
+		}
+
+		return size
+	}
+
+	sizeOf(document)
+
+	return growth
+}
