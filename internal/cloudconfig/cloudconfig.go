@@ -24,6 +24,8 @@ const (
 	header = "#cloud-config"
 	// overhead is the room for all that comes with files of the greatest size.
 	overhead = 4 << 10
+	// maxFaults bounds what one refusal lists.
+	maxFaults = 32
 	// successFile is what Cluster API's contract has a bootstrap script write.
 	successFile = "/run/cluster-api/bootstrap-success.complete"
 )
@@ -77,7 +79,7 @@ func Parse(content []byte, host Host) (*wire.Script, error) {
 	for _, each := range given.Users {
 		converted, err := each.convert()
 		if err != nil {
-			return nil, fmt.Errorf("the user %q: %w", each.Name, err)
+			return nil, fmt.Errorf("the user %.64q: %w", each.Name, err)
 		}
 
 		script.Users = append(script.Users, converted)
@@ -88,13 +90,13 @@ func Parse(content []byte, host Host) (*wire.Script, error) {
 	for _, each := range given.Files {
 		converted, err := each.convert(room)
 		if err != nil {
-			return nil, fmt.Errorf("the file %q: %w", each.Path, err)
+			return nil, fmt.Errorf("the file %.255q: %w", each.Path, err)
 		}
 
 		script.Files, room = append(script.Files, converted), room-len(converted.GetFile().GetContent())
 	}
 
-	// Aliases can multiply a text, and !!binary can put anything in one.
+	// Variables and quotes lengthen a text, and !!binary can put anything in one.
 	if proto.Size(script) > MaxBytes+overhead {
 		return nil, errTooLarge
 	}
@@ -120,6 +122,10 @@ func decode(content []byte, host Host) (given document, err error) {
 		return given, errors.New("it does not begin with " + header)
 	}
 
+	if err := checkShape(text, MaxBytes-len(content)); err != nil {
+		return given, err
+	}
+
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	decoder.KnownFields(true)
 
@@ -131,27 +137,23 @@ func decode(content []byte, host Host) (given document, err error) {
 		return given, err
 	}
 
-	if err := decoder.Decode(new(yaml.Node)); !errors.Is(err, io.EOF) {
-		return given, errors.New("it has more than one YAML document")
-	}
-
 	return given, nil
 }
 
-// explain names every key that is not supported, and no value, which may be secret.
+// explain names the keys that are not supported, and no value, which may be secret.
 func explain(faults []string) error {
 	var reasons []string
 
-	for _, fault := range faults {
+	for _, fault := range faults[:min(len(faults), maxFaults)] {
 		line, _, _ := strings.Cut(fault, ":")
 
 		switch match := unknownKey.FindStringSubmatch(fault); {
 		case match == nil:
-			reasons = append(reasons, line+" has a value of the wrong kind, or repeats a key")
+			reasons = append(reasons, line+" has a value of the wrong kind")
 		case match[3] == "document":
-			reasons = append(reasons, "the directive "+match[2]+" is not supported")
+			reasons = append(reasons, fmt.Sprintf("the directive %.64s is not supported", match[2]))
 		default:
-			reasons = append(reasons, "the key "+match[2]+" of a "+match[3]+" is not supported")
+			reasons = append(reasons, fmt.Sprintf("the key %.64s of a %s is not supported", match[2], match[3]))
 		}
 	}
 

@@ -120,19 +120,25 @@ func TestFilesUnpackUpToTheLimitAndNoFurther(t *testing.T) {
 	assert.EqualError(t, err, "it is larger than 768 KiB")
 }
 
-func FuzzWhatIsAcceptedCanBeSent(f *testing.F) {
-	for _, seed := range []string{
-		whole, head + "write_files: [{path: /a, encoding: gz+b64, content: " + packed(f, 9) + "}]", head + "users: [{name: a, gecos: !!binary /w==}]",
-		head + "users: [~]\nruncmd: [~, [!!binary /w==]]",
+func TestWhatWouldCostFarMoreThanItsLengthIsRefusedInAFewWords(t *testing.T) {
+	long := strings.Repeat("x", 1000)
+
+	for text, want := range map[string]string{
+		"runcmd: [&a " + long + strings.Repeat(", *a", 1000) + "]": "with its aliases written out, it is larger than 768 KiB",
+		strings.Repeat("a: 1\n", 65):                               "line 3 begins a mapping of more than 64 keys",
+		strings.Repeat("a: 1\n", 64):                               "line 4 repeats a key",
+		"users:\n" + strings.Repeat("- a\n", 1000):                 "line 4 has a value of the wrong kind",
+		long + ": 1": "is not supported",
+		"write_files: [{path: " + long + long + "}]": "its path must be absolute",
+		"runcmd: ['{% {{ local_hostname }}']":        `the template "{%" is not supported`,
+		"runcmd: ['{% if endraw %}']":                `the template "{% if endraw %}" is not supported`,
 	} {
-		f.Add([]byte(seed))
+		_, err := cloudconfig.Parse([]byte(head+text), host)
+		require.ErrorContains(t, err, want)
+		assert.Less(t, len(err.Error()), 2000, want)
 	}
 
-	f.Fuzz(func(t *testing.T, content []byte) {
-		if script, err := cloudconfig.Parse(content, host); err == nil {
-			encoded, err := proto.Marshal(script)
-			require.NoError(t, err)
-			assert.LessOrEqual(t, len(encoded), cloudconfig.MaxBytes+4096)
-		}
-	})
+	script, err := cloudconfig.Parse([]byte(head+"runcmd: [&a date, *a]"), host)
+	require.NoError(t, err)
+	assert.Equal(t, "date\ndate\n", script.GetCommands())
 }

@@ -32,7 +32,7 @@ func (f file) convert(room int) (*wire.ScriptFile, error) {
 
 	mode, err := strconv.ParseUint(strings.TrimPrefix(cmp.Or(f.Permissions, "0644"), "0o"), 8, 12)
 	if err != nil {
-		return nil, fmt.Errorf("its permissions %q are not an octal mode such as 0644", f.Permissions)
+		return nil, fmt.Errorf("its permissions %.64q are not an octal mode such as 0644", f.Permissions)
 	}
 
 	content, err := f.decode(room)
@@ -61,7 +61,7 @@ func (f file) decode(room int) ([]byte, error) {
 	case "b64", "base64":
 		content = base64.NewDecoder(base64.StdEncoding, strings.NewReader(strings.Join(strings.Fields(f.Content), "")))
 	default:
-		return nil, fmt.Errorf("its encoding %q is not supported", f.Encoding)
+		return nil, fmt.Errorf("its encoding %.64q is not supported", f.Encoding)
 	}
 
 	if unpack {

@@ -1,7 +1,6 @@
 package cloudconfig
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -14,8 +13,8 @@ type Host struct {
 
 var (
 	templateHeader = regexp.MustCompile(`(?i)^## *template: *jinja[ \t\r]*\n`)
-	// markup matches a raw block, an expression or a statement, in that order.
-	markup = regexp.MustCompile(`(?s)\{%\s*raw\s*%\}(.*?)\{%\s*endraw\s*%\}|\{\{\s*(.*?)\s*\}\}|\{%.*?%\}`)
+	// markup matches a raw block, an expression, a statement or the start of one that never ends, in that order.
+	markup = regexp.MustCompile(`(?s)\{%\s*raw\s*%\}(.*?)\{%\s*endraw\s*%\}|\{\{\s*(.*?)\s*\}\}|\{%.*?%\}|\{[{%]`)
 )
 
 func (h Host) variable(name string) (value string, known bool) {
@@ -32,24 +31,34 @@ func (h Host) variable(name string) (value string, known bool) {
 }
 
 // render fills in a Jinja template's variables. The header's line stays, empty, so that an error's line number holds.
-func render(text string, host Host) (rendered string, err error) {
+// It stops at the first fault, since finding each may take a search to the end of the text.
+func render(text string, host Host) (string, error) {
 	if !templateHeader.MatchString(text) {
 		return text, nil
 	}
 
-	rendered = markup.ReplaceAllStringFunc(templateHeader.ReplaceAllString(text, "\n"), func(found string) string {
-		parts := markup.FindStringSubmatch(found)
-		if strings.HasPrefix(found, "{%") && strings.Contains(found, "endraw") {
-			return parts[1]
+	var rendered strings.Builder
+
+	for text = templateHeader.ReplaceAllString(text, "\n"); ; {
+		at := markup.FindStringSubmatchIndex(text)
+		if at == nil {
+			return rendered.String() + text, nil
 		}
 
-		value, known := host.variable(parts[2])
+		value, known := "", false
+
+		if raw, name := at[2:4], at[4:6]; raw[0] >= 0 {
+			value, known = text[raw[0]:raw[1]], true
+		} else if name[0] >= 0 {
+			value, known = host.variable(text[name[0]:name[1]])
+		}
+
 		if !known {
-			err = cmp.Or(err, fmt.Errorf("the template %.60q is not supported; put it between {%% raw %%} and {%% endraw %%} if it is meant as text", found))
+			return "", fmt.Errorf("the template %.60q is not supported; put it between {%% raw %%} and {%% endraw %%} if it is meant as text",
+				text[at[0]:at[1]])
 		}
 
-		return value
-	})
-
-	return rendered, err
+		rendered.WriteString(text[:at[0]] + value)
+		text = text[at[1]:]
+	}
 }
