@@ -127,7 +127,7 @@ func lines(content []byte) []string {
 }
 
 func unified(old, fresh []string) string {
-	if min(len(old), len(fresh)) > maxComparedLines {
+	if min(len(old), len(fresh)) > 0 && max(len(old), len(fresh)) > maxComparedLines {
 		return fmt.Sprintf("%d -> %d lines, which are too many to compare\n", len(old), len(fresh))
 	}
 

@@ -1,11 +1,13 @@
 package configcmd
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"hostler.dev/hostler/internal/cli/manifest"
 	"hostler.dev/hostler/internal/configplan"
@@ -69,4 +71,17 @@ func TestFilesAreRefusedAsAdmissionWouldWithTheLine(t *testing.T) {
 		require.NoError(t, reader.Read("-"))
 		assert.ErrorContains(t, proposed.take(reader.Objects), cause)
 	}
+}
+
+func TestALongFileIsShownButNotCompared(t *testing.T) {
+	long := slices.Repeat([]string{"a\n"}, maxComparedLines+1)
+
+	assert.Equal(t, "1 -> 2001 lines, which are too many to compare\n", unified(long[:1], long))
+	assert.Equal(t, len(long), strings.Count(unified(nil, long), "+a\n"))
+}
+
+func TestAnObjectWithManyFaultsIsRefusedWithTheFirst(t *testing.T) {
+	faults := slices.Repeat(field.ErrorList{field.Required(field.NewPath("a"), "")}, 1000)
+
+	assert.Len(t, strings.Split(located(manifest.Object{}, faults).Error(), "\n"), manifest.MaxFaults)
 }

@@ -19,10 +19,7 @@ import (
 	"hostler.dev/hostler/internal/revision"
 )
 
-const (
-	nodeConfigKind = "NodeConfig"
-	maxFaults      = 20
-)
+const nodeConfigKind = "NodeConfig"
 
 // proposal is what the user's files would apply or delete.
 type proposal struct {
@@ -64,7 +61,7 @@ func (p *proposal) take(objects []manifest.Object) error {
 			faults = append(faults, err)
 		}
 
-		if len(faults) == maxFaults {
+		if len(faults) == manifest.MaxFaults {
 			break
 		}
 	}
@@ -129,7 +126,7 @@ func (p *proposal) decode(object manifest.Object, into client.Object) error {
 }
 
 func located(object manifest.Object, faults field.ErrorList) (err error) {
-	for _, fault := range faults {
+	for _, fault := range faults[:min(len(faults), manifest.MaxFaults)] {
 		err = errors.Join(err, fmt.Errorf("%s: %w", object.Where(fault.Field), fault))
 	}
 

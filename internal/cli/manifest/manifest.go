@@ -18,7 +18,7 @@ import (
 	kubernetesyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
-// MaxBytes bounds all input together.
+// MaxBytes bounds all input together, with its aliases written out.
 const MaxBytes = 4 << 20
 
 // Reader gathers the objects of several files.
@@ -98,7 +98,7 @@ func (r *Reader) readStream(name string, stream io.Reader) error {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 
-		objects, err := parse(document, start)
+		objects, err := r.parse(document, start)
 		if err != nil {
 			return err
 		}

@@ -116,3 +116,10 @@ func TestInputWithoutEndIsRefusedAtTheLimit(t *testing.T) {
 
 	assert.ErrorContains(t, reader.Read("-"), "more than 4 MiB")
 }
+
+func TestAliasesCountAsWrittenOutAcrossDocuments(t *testing.T) {
+	document := head + "  pools: [&a " + strings.Repeat("x", 1<<20) + ", *a, *a]\n---\n"
+
+	require.NoError(t, (&manifest.Reader{Stdin: strings.NewReader(document)}).Read("-"))
+	assert.ErrorContains(t, (&manifest.Reader{Stdin: strings.NewReader(document + document)}).Read("-"), "with its aliases written out")
+}

@@ -13,7 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
+
+	"hostler.dev/hostler/internal/yamlalias"
 )
+
+// MaxFaults bounds what one refusal lists. Finding the line of each takes a search.
+const MaxFaults = 20
 
 const maxListDepth = 4
 
@@ -29,7 +34,7 @@ type Object struct {
 }
 
 // parse reads a document twice. The values come from kubectl's library, to which `yes` is true, and the lines from one that keeps them.
-func parse(document []byte, start place) ([]Object, error) {
+func (r *Reader) parse(document []byte, start place) ([]Object, error) {
 	var tree yamlnodes.Node
 
 	layout, isJSON := string(document), json.Valid(document)
@@ -48,6 +53,10 @@ func parse(document []byte, start place) ([]Object, error) {
 		return nil, start.errorf("", "more than one document follows; put a line of --- between them, and end lines with LF or CRLF")
 	} else if !errors.Is(err, io.EOF) {
 		return nil, start.syntaxError(err)
+	}
+
+	if r.bytes += yamlalias.Growth(&tree); r.bytes > MaxBytes {
+		return nil, start.errorf("", "with its aliases written out, the input has more than %d MiB; use fewer", MaxBytes>>20)
 	}
 
 	start.node = tree.Content[0]
@@ -122,6 +131,8 @@ func (o Object) Decode(into runtime.Object) error {
 
 		return o.place.errorf(path, "%s: %s", path, expectation(err))
 	}
+
+	unknown = unknown[:min(len(unknown), MaxFaults)]
 
 	for i, fault := range unknown {
 		if field, ok := errors.AsType[strictjson.FieldError](fault); ok {
