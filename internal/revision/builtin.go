@@ -62,9 +62,6 @@ func (d *draft) addKeys(given v1alpha1.AuthorizedKeys) {
 	for _, key := range given.Keys {
 		all.Keys = append(all.Keys, strings.TrimSpace(key))
 	}
-
-	slices.Sort(all.Keys)
-	all.Keys = slices.Compact(all.Keys)
 }
 
 func hostsFile(mirror v1alpha1.RegistryMirror) string {
@@ -92,30 +89,34 @@ func hostsFile(mirror v1alpha1.RegistryMirror) string {
 	return string(content)
 }
 
-// addShared adds the files that all fragments have a part in.
+// addShared finishes the items that all fragments have a part in.
 func (d *draft) addShared() {
 	var (
-		sysctls, modules string
+		sysctls, modules strings.Builder
 		kubelet          bool
 	)
 
 	for _, key := range slices.Sorted(maps.Keys(d.items)) {
 		switch item := d.items[key]; {
 		case item.GetSysctl() != nil:
-			sysctls += configplan.SwapSeparators(item.GetSysctl().GetPath()) + " = " + item.GetSysctl().GetValue() + "\n"
+			sysctls.WriteString(configplan.SwapSeparators(item.GetSysctl().GetPath()) + " = " + item.GetSysctl().GetValue() + "\n")
 		case item.GetModule() != nil:
-			modules += item.GetModule().GetName() + "\n"
+			modules.WriteString(item.GetModule().GetName() + "\n")
+		case item.GetAuthorizedKeys() != nil:
+			all := item.GetAuthorizedKeys()
+			slices.Sort(all.Keys)
+			all.Keys = slices.Compact(all.Keys)
 		case strings.HasPrefix(item.GetFile().GetPath(), KubeletFolder+"/"):
 			kubelet = true
 		}
 	}
 
-	if sysctls != "" {
-		d.addFile(SysctlFile, heading+sysctls, nil)
+	if sysctls.Len() > 0 {
+		d.addFile(SysctlFile, heading+sysctls.String(), nil)
 	}
 
-	if modules != "" {
-		d.addFile(ModulesFile, heading+modules, nil)
+	if modules.Len() > 0 {
+		d.addFile(ModulesFile, heading+modules.String(), nil)
 	}
 
 	if kubelet {

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxItems bounds a fragment's files, units and sysctls, and one user's keys. maxEntries bounds every other list.
+	// maxItems bounds a fragment's files, units, sysctls and noProxy, and one user's keys. maxEntries bounds every other list.
 	maxItems   = 256
 	maxEntries = 64
 
@@ -23,6 +23,9 @@ const (
 	// maxNameBytes is what Linux allows a file's name. No longer value is repeated in a message.
 	maxNameBytes = 255
 	maxLineBytes = 4096
+	// maxModuleBytes is what Linux allows a module's name.
+	maxModuleBytes  = 55
+	maxAccountBytes = 64
 )
 
 // Validate returns what is wrong with one fragment, whatever others there are. No fault repeats a file's content or a key.
@@ -155,6 +158,15 @@ func refuseIf(wrong bool, at *field.Path, value, detail string) field.ErrorList 
 	}
 
 	return refuse(at, value, detail)
+}
+
+// tooLong is nil for a value within the limit.
+func tooLong(at *field.Path, value string, limit int) field.ErrorList {
+	if len(value) <= limit {
+		return nil
+	}
+
+	return withhold(at, fmt.Sprintf("is too long: it may have %d bytes", limit))
 }
 
 // withhold refuses a value without repeating it.

@@ -16,7 +16,7 @@ import (
 
 var (
 	octalMode   = regexp.MustCompile(`^[0-7]{3,4}$`)
-	accountName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]{0,63}\$?$`)
+	accountName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.@-]*\$?$`)
 )
 
 func validateFile(file v1alpha1.File, keys []v1alpha1.AuthorizedKeys, at *field.Path) field.ErrorList {
@@ -98,8 +98,13 @@ func validateOwner(owner *v1alpha1.Scalar, at *field.Path) field.ErrorList {
 
 	user, group, hasGroup := strings.Cut(owner.Text, ":")
 
-	return refuseIf(!isAccount(user) || hasGroup && !isAccount(group), at, owner.Text,
-		"must be USER or USER:GROUP, by name or number, such as root:adm or 1000")
+	return slices.Concat(accountTooLong(at, user), accountTooLong(at, group),
+		refuseIf(!isAccount(user) || hasGroup && !isAccount(group), at, owner.Text,
+			"must be USER or USER:GROUP, by name or number, such as root:adm or 1000"))
+}
+
+func accountTooLong(at *field.Path, name string) field.ErrorList {
+	return tooLong(at, strings.TrimSuffix(name, "$"), maxAccountBytes)
 }
 
 func isAccount(text string) bool {

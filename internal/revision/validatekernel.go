@@ -16,7 +16,7 @@ import (
 
 var (
 	sysctlPath   = regexp.MustCompile(`^\w[\w-]*(/\w[\w.@:+-]*)+$`)
-	moduleName   = regexp.MustCompile(`^\w[\w-]{0,54}$`)
+	moduleName   = regexp.MustCompile(`^\w[\w-]*$`)
 	moduleOption = regexp.MustCompile(`^\w[\w.-]*(=([^\s"\\[:cntrl:]]+|"[^"\\[:cntrl:]]*"))?$`)
 )
 
@@ -79,11 +79,15 @@ func validateSysctlValue(path string, value v1alpha1.Scalar, at *field.Path) fie
 
 func validateModule(module v1alpha1.KernelModule, at *field.Path) field.ErrorList {
 	return slices.Concat(
+		tooLong(at.Child("name"), module.Name, maxModuleBytes),
 		refuseIf(!moduleName.MatchString(module.Name), at.Child("name"), module.Name,
 			"is not the name of a module, such as nf_conntrack: it has no path and no .ko, and parameters go in options"),
 		each(module.Options, maxEntries, at.Child("options"), func(option string, at *field.Path) field.ErrorList {
-			return refuseIf(len(option) > maxLineBytes || !moduleOption.MatchString(option), at, option,
-				"must be one KEY=VALUE, such as hashsize=65536; give each an entry of its own")
+			if faults := tooLong(at, option, maxLineBytes); faults != nil {
+				return faults
+			}
+
+			return refuseIf(!moduleOption.MatchString(option), at, option, "must be one KEY=VALUE, such as hashsize=65536; give each an entry of its own")
 		}),
 	)
 }

@@ -71,6 +71,7 @@ func validateKubelet(settings *runtime.RawExtension, at *field.Path) (faults fie
 
 func validateKeys(keys v1alpha1.AuthorizedKeys, at *field.Path) field.ErrorList {
 	return slices.Concat(
+		accountTooLong(at.Child("user"), keys.User),
 		refuseIf(!accountName.MatchString(keys.User), at.Child("user"), keys.User, "must be the name of a user on the host, such as root"),
 		each(keys.Keys, maxItems, at.Child("keys"), validateKey),
 	)
@@ -118,7 +119,9 @@ func validateEndpoint(endpoint string, at *field.Path) field.ErrorList {
 	switch parsed, err := url.Parse(endpoint); {
 	case err == nil && parsed.User != nil:
 		return withhold(at, "must hold no credentials, which anybody on the node could read; put them in "+kubeletCredentials+", from a Secret")
-	case err != nil || len(endpoint) > maxPathBytes || parsed.Scheme != "https" && parsed.Scheme != "http" ||
+	case len(endpoint) > maxPathBytes:
+		return tooLong(at, endpoint, maxPathBytes)
+	case err != nil || parsed.Scheme != "https" && parsed.Scheme != "http" ||
 		!isHostPort(strings.ToLower(parsed.Host)) || strings.ContainsAny(endpoint, "?# "):
 		return withhold(at, "must be a URL with http or https and no query, such as https://mirror.example.com:5000")
 	default:

@@ -75,8 +75,12 @@ func unitNameFault(name string) string {
 func instanceOf(template string) string { return strings.Replace(template, "@.", "@NAME.", 1) }
 
 func validateDropIn(unit string, dropIn v1alpha1.DropIn, at *field.Path) field.ErrorList {
+	if faults := tooLong(at.Child("name"), dropIn.Name, maxNameBytes); faults != nil {
+		return faults
+	}
+
 	fault := "must be a file's name that ends in .conf, such as 50-limits.conf"
-	if dropInName.MatchString(dropIn.Name) && len(dropIn.Name) <= maxNameBytes {
+	if dropInName.MatchString(dropIn.Name) {
 		fault = ownershipFault(UnitFolder+"/"+unit+".d/"+dropIn.Name, nil)
 	}
 
