@@ -13,11 +13,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 	"time"
 
 	"filippo.io/age"
+
+	"hostler.dev/hostler/internal/bounded"
 )
 
 // Format is the one that this build writes, and the latest that it reads.
@@ -27,6 +30,10 @@ const (
 	magic      = "hostler-backup "
 	ageMagic   = "age-encryption.org/"
 	bufferSize = 64 << 10
+
+	// Both of these are held in memory before anything vouches for them. Real ones have a few KiB.
+	maxManifestBytes  = 1 << 20
+	maxAgeHeaderBytes = 1 << 20
 )
 
 // Manifest is all that a backup holds beside etcd's snapshot.
@@ -44,6 +51,10 @@ type Manifest struct {
 func Write(to io.Writer, manifest Manifest, snapshot io.Reader, recipients []age.Recipient) error {
 	if len(recipients) == 0 {
 		return writePlain(to, manifest, snapshot)
+	}
+
+	if err := checkRecipients(recipients); err != nil {
+		return err
 	}
 
 	sealed, err := age.Encrypt(to, recipients...)
@@ -66,9 +77,14 @@ func writePlain(to io.Writer, manifest Manifest, snapshot io.Reader) error {
 		return err
 	}
 
-	packed := gzip.NewWriter(hashed)
-	if err := json.NewEncoder(packed).Encode(manifest); err != nil {
+	line, err := json.Marshal(manifest)
+	if err != nil {
 		return err
+	}
+
+	packed := gzip.NewWriter(hashed)
+	if _, err := io.Copy(packed, &bounded.Reader{Source: bytes.NewReader(append(line, '\n')), Limit: maxManifestBytes}); err != nil {
+		return fmt.Errorf("the backup's manifest: %w", err)
 	}
 
 	if _, err := io.Copy(io.Discard, newChecked(io.TeeReader(snapshot, packed), "etcd's snapshot")); err != nil {
@@ -83,7 +99,7 @@ func writePlain(to io.Writer, manifest Manifest, snapshot io.Reader) error {
 		return err
 	}
 
-	_, err := to.Write(hash.Sum(nil))
+	_, err = to.Write(hash.Sum(nil))
 
 	return err
 }
@@ -110,10 +126,15 @@ func Read(from io.Reader, identities []age.Identity, snapshot io.Writer) (Manife
 
 	var manifest Manifest
 
-	content := bufio.NewReader(blaming{unpacked})
+	limited := &bounded.Reader{Source: blaming{unpacked}, Limit: maxManifestBytes}
+	content := bufio.NewReader(limited)
 
 	line, err := content.ReadBytes('\n')
-	if err == nil {
+	if errors.Is(err, bounded.Error(maxManifestBytes)) {
+		return Manifest{}, damaged(fmt.Errorf("its manifest: %w", err))
+	}
+
+	if limited.Limit = math.MaxInt64; err == nil {
 		_, err = io.Copy(snapshot, content)
 	}
 
@@ -138,12 +159,16 @@ func decrypt(from *bufio.Reader, identities []age.Identity) (*bufio.Reader, erro
 		return nil, errors.New("it is encrypted; name the file with its secret key in --key")
 	}
 
-	plain, err := age.Decrypt(from, identities...)
+	limited := &bounded.Reader{Source: from, Limit: maxAgeHeaderBytes}
+
+	plain, err := age.Decrypt(limited, identities...)
 	if _, wrong := errors.AsType[*age.NoIdentityMatchError](err); wrong {
 		return nil, errors.New("it was encrypted for another key than the one given")
 	} else if err != nil {
 		return nil, damaged(err)
 	}
+
+	limited.Limit = math.MaxInt64
 
 	return bufio.NewReader(plain), nil
 }

@@ -2,6 +2,7 @@ package backup_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -109,6 +110,27 @@ func TestARefusalNamesItsCause(t *testing.T) {
 	assert.ErrorContains(t, refusal(nil), "cut short")
 	assert.ErrorContains(t, refusal(make([]byte, 1<<20)), "not a backup of a Hostler server")
 	assert.ErrorContains(t, refusal([]byte("hostler-backup 2\nanything")), "format 2, and this build reads up to 1; use a newer hostler")
+}
+
+func TestWhatIsReadBeforeTheHashHasALimitThatNoBackupPasses(t *testing.T) {
+	bomb := bytes.NewBufferString("hostler-backup 1\n")
+	packed := gzip.NewWriter(bomb)
+
+	_, err := packed.Write(make([]byte, 2<<20))
+	require.NoError(t, err)
+	require.NoError(t, packed.Close())
+
+	assert.ErrorContains(t, refusal(append(bomb.Bytes(), make([]byte, 64)...)), "its manifest: it is larger than the limit of 1 MiB")
+	assert.ErrorContains(t, refusal(append([]byte("age-encryption.org/v1\n"), make([]byte, 2<<20)...), newKey(t)), "limit of 1 MiB")
+
+	large := backup.Manifest{Files: map[string][]byte{"a": make([]byte, 1<<20)}}
+	assert.ErrorContains(t, backup.Write(io.Discard, large, bytes.NewReader(snapshot(16)), nil), "limit of 1 MiB")
+
+	key, err := age.GenerateHybridIdentity()
+	require.NoError(t, err)
+
+	crowd := slices.Repeat([]age.Recipient{key.Recipient()}, 700)
+	assert.ErrorContains(t, backup.Write(io.Discard, manifest, bytes.NewReader(snapshot(16)), crowd), "700 keys take more than the limit")
 }
 
 func sourceOf(content []byte) backup.Source {

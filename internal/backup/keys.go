@@ -1,15 +1,16 @@
 package backup
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"filippo.io/age"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"hostler.dev/hostler/internal/bounded"
 )
 
 const (
@@ -50,13 +51,12 @@ func ReadKeys(arguments ...string) (keys Keys, _ error) {
 
 // readText goes by a byte-order mark, since a redirection in PowerShell writes UTF-16.
 func readText(path string) (string, error) {
-	file, err := os.Open(path)
+	saved, err := bounded.ReadFile(path, maxKeyFile)
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = file.Close() }()
 
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxKeyFile), unicode.BOMOverride(transform.Nop)))
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
 
 	return string(text), err
 }
@@ -109,8 +109,17 @@ func Recipients(public []string) ([]age.Recipient, error) {
 		return nil, err
 	}
 
-	// Only this shows whether age takes the keys together.
-	_, err = age.Encrypt(io.Discard, recipients...)
+	return recipients, checkRecipients(recipients)
+}
 
-	return recipients, err
+// checkRecipients makes a header. Only that shows whether age takes the keys together, and whether Read would.
+func checkRecipients(recipients []age.Recipient) error {
+	var header bytes.Buffer
+
+	_, err := age.Encrypt(&header, recipients...)
+	if header.Len() > maxAgeHeaderBytes {
+		return fmt.Errorf("%d keys take more than the limit of %d MiB in a backup; give fewer", len(recipients), maxAgeHeaderBytes>>20)
+	}
+
+	return err
 }

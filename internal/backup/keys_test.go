@@ -55,6 +55,7 @@ func TestABadKeyIsRefusedAndNotRepeated(t *testing.T) {
 		keyFile(t, "ssh-ed25519 AAAA a@b"):     "SSH keys",
 		keyFile(t, "# nothing\n"):              "holds no key",
 		filepath.Join(t.TempDir(), "age1.key"): "no such file",
+		"/dev/zero":                            "larger than the limit of 1 MiB",
 		"age1short":                            "not a whole key",
 	} {
 		_, err := backup.ReadKeys(argument)
