@@ -4,61 +4,135 @@ import (
 	"archive/tar"
 	"bytes"
 	"encoding/json"
-	"strings"
+	"io"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"hostler.dev/hostler/internal/bundle"
+	"hostler.dev/hostler/test/garble"
+	"hostler.dev/hostler/test/standin"
 )
 
-// withoutPrograms is a bundle file that is whole, but for having text in the place of every program.
-func withoutPrograms(f *testing.F) []byte {
-	store, err := bundle.Open(f.TempDir())
-	require.NoError(f, err)
+func storeIn(t testing.TB) *bundle.Store {
+	t.Helper()
 
-	blob, err := store.WriteBlob(strings.NewReader("text"))
-	require.NoError(f, err)
+	store, err := bundle.Open(t.TempDir())
+	require.NoError(t, err)
 
-	manifest := bundle.Manifest{FormatVersion: bundle.FormatVersion, Version: "v1.36.3", Arch: bundle.ArchAMD64, Source: bundle.SourceDirectory}
+	return store
+}
 
-	for _, part := range bundle.Parts() {
-		if bundle.IsComponent(part) {
-			image := bundle.Image{Component: part, Ref: "registry.k8s.io/" + part + ":v1.36.3", Digest: blob.Digest, Size: blob.Size}
-			manifest.Images = append(manifest.Images, image)
-		} else {
-			manifest.Files = append(manifest.Files, bundle.File{Name: part, Kind: bundle.KindOf(part), Digest: blob.Digest, Size: blob.Size})
+func bytesOf(t testing.TB, content standin.Content) []byte {
+	t.Helper()
+
+	data, err := io.ReadAll(content.Open())
+	require.NoError(t, err)
+
+	return data
+}
+
+// requireCanonical holds for any input: a manifest that is taken reads back the same.
+func requireCanonical(t *testing.T, content []byte) (taken bool) {
+	t.Helper()
+
+	manifest, err := readManifest(tar.NewReader(bytes.NewReader(content)))
+	if err != nil {
+		return false
+	}
+
+	encoded, err := json.Marshal(manifest)
+	require.NoError(t, err)
+
+	again, err := bundle.ParseManifest(encoded)
+	require.NoError(t, err)
+	require.Equal(t, manifest, again)
+	require.Positive(t, manifest.Size())
+
+	return true
+}
+
+// requireWhole holds for any input: a bundle that is taken has every blob as its manifest gives it.
+func requireWhole(t *testing.T, content []byte, staging *bundle.Store) (manifest bundle.Manifest, taken bool) {
+	t.Helper()
+
+	manifest, err := Read(t.Context(), bytes.NewReader(content), staging)
+	if err != nil {
+		return manifest, false
+	}
+
+	require.NoError(t, manifest.Validate())
+
+	for _, blob := range manifest.Blobs() {
+		file, err := staging.OpenBlob(blob.Digest)
+		require.NoError(t, err)
+
+		data, err := io.ReadAll(file)
+		require.NoError(t, err)
+		require.NoError(t, file.Close())
+		require.Equal(t, blob, bundle.Blob{Digest: standin.Of(data).Digest(), Size: int64(len(data))})
+	}
+
+	return manifest, true
+}
+
+func TestAGeneratedBundleReadsBackAndAGarbledOneIsRefusedOrTheSame(t *testing.T) {
+	manifests, refused := map[bool]int{}, 0
+
+	for seed := range 3 {
+		random, made, store := garble.Seeded(seed), standin.NewBundle(), storeIn(t)
+
+		for range random.IntN(5) {
+			made.PutFile("plugin"+garble.Text(random, "abc019._-", 0, 58), standin.Program(random.Int64N(5000)))
+		}
+
+		plain, path := bytesOf(t, made.File()), filepath.Join(t.TempDir(), "bundle")
+
+		_, err := Read(t.Context(), bytes.NewReader(plain), store)
+		require.NoError(t, err)
+		require.NoError(t, WriteFile(t.Context(), path, made.Manifest, store))
+
+		packed, err := os.ReadFile(path)
+		require.NoError(t, err)
+
+		read, taken := requireWhole(t, packed, storeIn(t))
+		require.True(t, taken)
+		require.Equal(t, made.Manifest, read)
+
+		for range 10 {
+			for _, file := range [][]byte{plain, packed} {
+				if read, taken := requireWhole(t, garble.Bytes(random, file), store); taken {
+					require.Equal(t, made.Manifest.Blobs(), read.Blobs())
+				} else {
+					refused++
+				}
+			}
+		}
+
+		encoded, err := json.Marshal(made.Manifest)
+		require.NoError(t, err)
+
+		for range 500 {
+			manifests[requireCanonical(t, bytesOf(t, standin.Tar(standin.Entry{Name: manifestName, Content: standin.Of(garble.Bytes(random, encoded))})))]++
 		}
 	}
 
-	var packed bytes.Buffer
-
-	require.NoError(f, write(f.Context(), tar.NewWriter(&packed), manifest, store))
-
-	return packed.Bytes()
+	require.Positive(t, refused)
+	require.Len(t, manifests, 2, "some changes leave a manifest, and some do not")
 }
 
-func FuzzNoFileWithoutProgramsPassesForABundle(f *testing.F) {
-	whole := withoutPrograms(f)
-	for _, content := range [][]byte{whole, whole[:len(whole)/2], []byte(manifestName), {0x28, 0xb5, 0x2f, 0xfd}, nil} {
+func FuzzABundleThatIsTakenIsWhole(f *testing.F) {
+	whole := bytesOf(f, standin.NewBundle().File())
+	for _, content := range [][]byte{whole, whole[:5000], []byte(manifestName), {0x28, 0xb5, 0x2f, 0xfd}, nil} {
 		f.Add(content)
 	}
 
-	staging, err := bundle.Open(f.TempDir())
-	require.NoError(f, err)
+	staging := storeIn(f)
 
 	f.Fuzz(func(t *testing.T, content []byte) {
-		_, err := Read(t.Context(), bytes.NewReader(content), staging)
-		require.Error(t, err)
-
-		if manifest, err := readManifest(tar.NewReader(bytes.NewReader(content))); err == nil {
-			encoded, err := json.Marshal(manifest)
-			require.NoError(t, err)
-
-			again, err := bundle.ParseManifest(encoded)
-			require.NoError(t, err)
-			require.True(t, again.SameContent(manifest))
-			require.GreaterOrEqual(t, manifest.Size(), int64(0))
-		}
+		requireCanonical(t, content)
+		requireWhole(t, content, staging)
 	})
 }

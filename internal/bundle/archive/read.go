@@ -13,6 +13,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"hostler.dev/hostler/internal/bounded"
 	"hostler.dev/hostler/internal/bundle"
 	"hostler.dev/hostler/internal/bundle/draft"
 )
@@ -47,11 +48,11 @@ func Read(ctx context.Context, file io.Reader, staging *bundle.Store) (bundle.Ma
 	}
 
 	// The checksum of the compressed stream comes last.
-	switch padding, err := io.Copy(io.Discard, io.LimitReader(decompressor, maxPadding)); {
+	switch _, err := io.Copy(io.Discard, &bounded.Reader{Source: decompressor, Limit: maxPadding}); {
+	case errors.Is(err, bounded.Error(maxPadding)):
+		return bundle.Manifest{}, fmt.Errorf("it goes on after the end of the bundle, for more than %d MiB", maxPadding>>20)
 	case err != nil:
 		return bundle.Manifest{}, damaged(err)
-	case padding == maxPadding:
-		return bundle.Manifest{}, errors.New("it goes on after the end of the bundle")
 	}
 
 	return manifest, draft.Verify(staging, manifest)
@@ -80,14 +81,12 @@ func readManifest(reader *tar.Reader) (bundle.Manifest, error) {
 	header, err := reader.Next()
 
 	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF):
+	case errors.Is(err, io.ErrUnexpectedEOF), pastWindow(err):
 		return bundle.Manifest{}, damaged(err)
-	case errors.Is(err, zstd.ErrWindowSizeExceeded):
-		return bundle.Manifest{}, fmt.Errorf("it is compressed with a window larger than the limit of %d MiB", maxWindow>>20)
 	case err != nil:
 		return bundle.Manifest{}, fmt.Errorf("it is not a bundle file (%w); %s", err, advice)
 	case header.Name != manifestName:
-		return bundle.Manifest{}, fmt.Errorf("it is not a bundle file, as it starts with %q; %s", header.Name, advice)
+		return bundle.Manifest{}, fmt.Errorf("it is not a bundle file, as it starts with %.255q; %s", header.Name, advice)
 	case header.Size > maxManifestSize:
 		return bundle.Manifest{}, fmt.Errorf("its manifest is larger than the limit of %d MiB", maxManifestSize>>20)
 	}
@@ -132,7 +131,7 @@ func readBlobs(ctx context.Context, reader *tar.Reader, manifest bundle.Manifest
 
 		blob, listed := awaited[header.Name]
 		if !listed || header.Typeflag != tar.TypeReg {
-			return fmt.Errorf("it has an unexpected entry %q", header.Name)
+			return fmt.Errorf("it has an unexpected entry %.255q", header.Name)
 		}
 
 		if err := readBlob(reader, header, blob, staging); err != nil {
@@ -187,6 +186,15 @@ func (s streamReader) Read(buffer []byte) (int, error) {
 	return count, err
 }
 
+// pastWindow knows the error for a frame with a window, and that for one whose window is its whole content.
+func pastWindow(err error) bool {
+	return errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded)
+}
+
 func damaged(cause error) error {
+	if pastWindow(cause) {
+		return fmt.Errorf("it is compressed with a window larger than the limit of %d MiB", maxWindow>>20)
+	}
+
 	return fmt.Errorf("the file is cut short or damaged (%w); copy it again", cause)
 }

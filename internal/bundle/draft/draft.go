@@ -3,7 +3,6 @@
 package draft
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +11,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
+	"hostler.dev/hostler/internal/bounded"
 	"hostler.dev/hostler/internal/bundle"
 	"hostler.dev/hostler/internal/bundle/images"
 )
@@ -81,13 +81,19 @@ func (d *Draft) AddImage(component, version string, content v1.Image) error {
 
 // AddProgram adds the executable at path: as a file, or inside a new image when partName is a component.
 func (d *Draft) AddProgram(partName, version, path string, system images.System) error {
-	content, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
+	defer func() { _ = file.Close() }()
 
 	if !bundle.IsComponent(partName) {
-		return d.AddFile(partName, version, bytes.NewReader(content))
+		return d.AddFile(partName, version, file)
+	}
+
+	content, err := bounded.ReadAll(file, images.MaxProgramSize)
+	if err != nil {
+		return err
 	}
 
 	image, err := images.Assemble(partName, content, system)

@@ -23,7 +23,7 @@ func (e *Executable) buildInfo() (*debug.BuildInfo, error) {
 		return nil, errors.New("not a Go program")
 	}
 
-	data, err := section.Data()
+	data, err := contentOf(section)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,14 @@ import (
 	"io"
 	"strings"
 
+	"hostler.dev/hostler/internal/bounded"
 	"hostler.dev/hostler/internal/bundle"
+)
+
+const (
+	// maxSectionSize bounds what is read into memory at once.
+	maxSectionSize = 128 << 20
+	maxPathSize    = 4 << 10
 )
 
 // Executable is a parsed ELF file.
@@ -50,7 +57,7 @@ func Parse(content io.ReaderAt, arch string) (*Executable, error) {
 func (e *Executable) Interpreter() (string, error) {
 	for _, segment := range e.file.Progs {
 		if segment.Type == elf.PT_INTERP {
-			path, err := io.ReadAll(segment.Open())
+			path, err := bounded.ReadAll(segment.Open(), maxPathSize)
 
 			return strings.TrimRight(string(path), "\x00"), err
 		}
@@ -62,6 +69,15 @@ func (e *Executable) Interpreter() (string, error) {
 // Libraries returns the names of the shared libraries that the file needs directly.
 func (e *Executable) Libraries() ([]string, error) {
 	return e.file.ImportedLibraries()
+}
+
+// contentOf goes by a section's size once it is unpacked.
+func contentOf(section *elf.Section) ([]byte, error) {
+	if section.Size > maxSectionSize {
+		return nil, fmt.Errorf("its section %.64q: %w", section.Name, bounded.Error(maxSectionSize))
+	}
+
+	return section.Data()
 }
 
 func archOf(file *elf.File) string {

@@ -33,7 +33,7 @@ func (e *Executable) variables() ([]variable, error) {
 		return nil, nil
 	}
 
-	data, err := section.Data()
+	data, err := contentOf(section)
 	if err != nil {
 		return nil, fmt.Errorf("reading its data section: %w", err)
 	}
@@ -65,7 +65,7 @@ func (e *Executable) relocate(start uint64, data []byte) error {
 			continue
 		}
 
-		table, err := section.Data()
+		table, err := contentOf(section)
 		if err != nil {
 			return fmt.Errorf("reading its relocations: %w", err)
 		}
@@ -102,5 +102,5 @@ func (e *Executable) constants() ([]byte, error) {
 		return nil, nil
 	}
 
-	return section.Data()
+	return contentOf(section)
 }

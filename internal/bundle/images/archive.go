@@ -2,6 +2,7 @@ package images
 
 import (
 	"archive/tar"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,11 +12,12 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
+	"hostler.dev/hostler/internal/bounded"
 	"hostler.dev/hostler/internal/bundle"
 )
 
-// maxProgramSize bounds what is read into memory. The largest program, kube-apiserver, has about 100 MB.
-const maxProgramSize = 512 << 20
+// MaxProgramSize bounds what is read into memory. The largest program, kube-apiserver, has about 100 MB.
+const MaxProgramSize = 512 << 20
 
 // Archive is one image in the format of `docker save`.
 type Archive struct {
@@ -23,18 +25,27 @@ type Archive struct {
 	// Refs are the names that the archive gives to the image.
 	Refs []string
 
-	open tarball.Opener
+	indexes int
 }
 
 // OpenArchive reads the index of an archive. Each call of open must start at its beginning.
 func OpenArchive(open tarball.Opener) (*Archive, error) {
+	found, err := survey(open)
+	if err = cmp.Or(err, found.checkSize(indexName, "index", maxDescriptionSize)); err != nil {
+		return nil, err
+	}
+
 	manifest, err := tarball.LoadManifest(open)
 	if err != nil {
-		return nil, fmt.Errorf("it is not an image archive in the format of `docker save`: %w", err)
+		return nil, notAnArchive(err)
 	}
 
 	if len(manifest) != 1 {
 		return nil, fmt.Errorf("it holds %d images instead of one", len(manifest))
+	}
+
+	if err := found.checkParts(manifest[0]); err != nil {
+		return nil, err
 	}
 
 	image, err := tarball.Image(open, nil)
@@ -51,7 +62,7 @@ func OpenArchive(open tarball.Opener) (*Archive, error) {
 		return nil, fmt.Errorf("it has %d layers, but its configuration names %d", listed, configured)
 	}
 
-	return &Archive{Image: image, Refs: manifest[0].RepoTags, open: open}, nil
+	return &Archive{Image: image, Refs: manifest[0].RepoTags, indexes: found.indexes}, nil
 }
 
 // Check refuses an archive that containerd would not run on arch under the name ref.
@@ -69,8 +80,9 @@ func (a *Archive) Check(ref, arch string) error {
 		return fmt.Errorf("it is built for %s/%s, not linux/%s", config.OS, config.Architecture, arch)
 	}
 
-	if err := a.checkSingleIndex(); err != nil {
-		return err
+	// containerd would follow a second index, and not the one examined here.
+	if a.indexes > 1 {
+		return errors.New("its archive has more than one index")
 	}
 
 	layers, err := a.Image.Layers()
@@ -78,8 +90,13 @@ func (a *Archive) Check(ref, arch string) error {
 		return err
 	}
 
+	unpacked := &bounded.Reader{Limit: bundle.MaxBlobSize}
+
 	for index, layer := range layers {
-		if err := checkLayer(layer, config.RootFS.DiffIDs[index]); err != nil {
+		switch err := checkLayer(layer, config.RootFS.DiffIDs[index], unpacked); {
+		case errors.Is(err, bounded.Error(bundle.MaxBlobSize)):
+			return fmt.Errorf("once unpacked, %w", err)
+		case err != nil:
 			return fmt.Errorf("its layer %d is damaged: %w", index+1, err)
 		}
 	}
@@ -104,8 +121,8 @@ func (a *Archive) Program(component string) ([]byte, error) {
 			return nil, fmt.Errorf("reading its layers: %w", err)
 		case path.Join("/", header.Name) != wanted:
 			continue
-		case header.Typeflag != tar.TypeReg || header.Size > maxProgramSize:
-			return nil, fmt.Errorf("its %s is not a plain file of at most %d MiB", wanted, maxProgramSize>>20)
+		case header.Typeflag != tar.TypeReg || header.Size > MaxProgramSize:
+			return nil, fmt.Errorf("its %s is not a plain file of at most %d MiB", wanted, MaxProgramSize>>20)
 		}
 
 		content := make([]byte, header.Size)
@@ -115,44 +132,17 @@ func (a *Archive) Program(component string) ([]byte, error) {
 	}
 }
 
-// checkSingleIndex refuses an archive with a second index: containerd would follow that, not the one examined here.
-func (a *Archive) checkSingleIndex() error {
-	file, err := a.open()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-
-	indexes := 0
-
-	for reader := tar.NewReader(file); ; {
-		header, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-
-		if err != nil {
-			return err
-		}
-
-		if name := path.Clean(header.Name); name == "manifest.json" || name == "oci-layout" {
-			indexes++
-		}
-
-		if indexes > 1 {
-			return errors.New("its archive has more than one index")
-		}
-	}
-}
-
-func checkLayer(layer v1.Layer, want v1.Hash) error {
+// checkLayer reads through a reader that counts all layers together.
+func checkLayer(layer v1.Layer, want v1.Hash, through *bounded.Reader) error {
 	content, err := layer.Uncompressed()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = content.Close() }()
 
-	got, _, err := v1.SHA256(io.LimitReader(content, bundle.MaxBlobSize))
+	through.Source = content
+
+	got, _, err := v1.SHA256(through)
 	if err != nil || got == want {
 		return err
 	}

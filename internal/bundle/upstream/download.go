@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"hostler.dev/hostler/internal/bounded"
 	"hostler.dev/hostler/internal/bundle"
 )
 
@@ -53,7 +54,7 @@ func publishedDigest(ctx context.Context, release release) (string, error) {
 	}
 	defer func() { _ = body.Close() }()
 
-	text, err := io.ReadAll(io.LimitReader(body, maxChecksumsSize))
+	text, err := bounded.ReadAll(body, maxChecksumsSize)
 	if err != nil {
 		return "", err
 	}
