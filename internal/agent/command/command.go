@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -24,12 +23,16 @@ import (
 	"hostler.dev/hostler/internal/agent/state"
 	"hostler.dev/hostler/internal/agent/system"
 	"hostler.dev/hostler/internal/agent/update"
+	"hostler.dev/hostler/internal/bounded"
 	"hostler.dev/hostler/internal/version"
 	"hostler.dev/hostler/internal/wire"
 )
 
 // memoryLimit makes the collector work harder before the agent outgrows its share of a small host.
 const memoryLimit = 16 << 20
+
+// maxFileBytes bounds each file that enrol is given.
+const maxFileBytes = 1 << 20
 
 // Main runs the command line and returns the exit status.
 func Main() int {
@@ -72,14 +75,14 @@ func enrolCommand() *cobra.Command {
 				return errors.New("--server and --ca-file are required: run the line that `hostler token create` prints")
 			}
 
-			token, err := io.ReadAll(io.LimitReader(command.InOrStdin(), wire.MaxTextBytes))
+			token, err := bounded.ReadAll(command.InOrStdin(), wire.MaxTextBytes)
 			if err != nil {
 				return fmt.Errorf("read the token: %w", err)
 			}
 
 			enrolment.Token = strings.TrimSpace(string(token))
 
-			if enrolment.CA, err = os.ReadFile(caFile); err != nil {
+			if enrolment.CA, err = bounded.ReadFile(caFile, maxFileBytes); err != nil {
 				return fmt.Errorf("read the CA: %w", err)
 			}
 
@@ -122,9 +125,12 @@ func readOptional(path string) (string, error) {
 		return "", nil
 	}
 
-	content, err := os.ReadFile(path)
+	content, err := bounded.ReadFile(path, maxFileBytes)
+	if err != nil {
+		return "", fmt.Errorf("read %s: %w", path, err)
+	}
 
-	return strings.TrimSpace(string(content)), err
+	return strings.TrimSpace(string(content)), nil
 }
 
 func uninstallCommand() *cobra.Command {

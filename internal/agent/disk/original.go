@@ -119,7 +119,8 @@ func (d Disk) Survey(name string) (Folder, error) {
 			return err
 		}
 
-		if folder.Entries = append(folder.Entries, storable(d.name(path))); len(folder.Entries) > maxEntries {
+		// The first entry is the folder itself.
+		if folder.Entries = append(folder.Entries, storable(d.name(path))); len(folder.Entries)-1 > maxEntries {
 			return fmt.Errorf("%s already holds more than %d files: move them elsewhere", name, maxEntries)
 		}
 

@@ -48,6 +48,11 @@ func Open(storage Storage, changed func()) (*Store, error) {
 		return nil, err
 	}
 
+	// Go reads some times that it refuses to write, which would fail every change.
+	if _, err := encode(journal); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", FileName, err)
+	}
+
 	return &Store{storage: storage, changed: changed, journal: journal, encoded: content}, nil
 }
 

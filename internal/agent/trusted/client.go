@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"hostler.dev/hostler/internal/agent/disk"
+	"hostler.dev/hostler/internal/bounded"
 )
 
 const (
@@ -61,9 +62,13 @@ func (c *Client) Call(ctx context.Context, method, url string, request, reply an
 	}
 	defer func() { _ = answer.Close() }()
 
-	body, err := io.ReadAll(io.LimitReader(answer, maxReplyBytes))
-	if err != nil || reply == nil {
-		return err
+	body, err := bounded.ReadAll(answer, maxReplyBytes)
+	if err != nil {
+		return fmt.Errorf("read the reply: %w", err)
+	}
+
+	if reply == nil {
+		return nil
 	}
 
 	return json.Unmarshal(body, reply)
