@@ -110,7 +110,8 @@ func (g *Gateway) admit(ctx context.Context, applicant applicant) (*v1alpha1.Hos
 	if host == nil {
 		if begun < 0 {
 			if len(record.Uses) >= record.MaxUses {
-				return nil, refuse(connect.CodePermissionDenied, "the token is spent; make another with `hostler token create --uses N`")
+				return nil, refuse(connect.CodePermissionDenied,
+					"the token is spent, at its limit of uses (%d); make another with `hostler token create --uses N`", record.MaxUses)
 			}
 
 			begun = len(record.Uses)

@@ -40,6 +40,7 @@ func cloudConfigLimits() []limit {
 		{
 			name: "cloud-config", size: size, refusal: "larger than 768 KiB",
 			input: filled("write_files:\n", "- {path: /etc/n%d, content: '{{ v1.local_hostname }} "+letters(100)+"'}\n", ""),
+			far:   func() trial { return filled("", " ", "")(32 * mebibyte) },
 			shapes: []shape{
 				{"short commands", filled("runcmd: [", "a,", "]")},
 				{"unknown keys", filled("", "n%d: 1\n", "")},

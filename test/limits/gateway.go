@@ -54,7 +54,7 @@ func gatewayLimits(at site) []limit {
 		field("any other text", 512, func(report *wire.Report, size int) { report.Facts.Os = letters(size) }),
 		field("a list", 32, problems),
 		{
-			name: "gateway: hosts of one token", size: 2000, refusal: "2000 hosts", served: true, input: at.enrolling,
+			name: "gateway: hosts of one token", size: 2000, refusal: "limit of uses (2000)", served: true, input: at.enrolling,
 			// A refused host leaves no trace, so each later one meets the same token.
 			far: func() trial { return at.enrolling(2001) },
 		},
