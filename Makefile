@@ -28,7 +28,7 @@ LONG_TESTS := LiveHostsAreConfigured|PoolGrowsFromZero|InRealRacks|OnEmulatedEC2
 
 tool = $(shell go -C tools/$(1) tool -n $(2))
 
-.PHONY: help build native install release provider image demo moto chromium test fuzz soak mutants e2e e2e-full chaos bench lint generate check-generated lab-packages clean
+.PHONY: help build native install release provider image demo moto chromium test fuzz limits soak mutants e2e e2e-full chaos bench lint generate check-generated lab-packages clean
 
 help: ## List the targets
 	@awk -F ':.*## ' 'NF == 2 { printf "make %-17s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -88,6 +88,9 @@ test: chromium native moto ## Run the unit and integration tests
 fuzz: ## Fuzz each of Hostler's own parsers for FUZZTIME
 	@set -e; for file in $$(grep -rl '^func Fuzz' internal); do \
 		go test -vet=off -run '^$$' -fuzz . -fuzztime $(or $(FUZZTIME),1m) ./$$(dirname $$file); done
+
+limits: native ## Try each limit in docs/limits.md from both sides, under a cap on memory; ONLY and SKIP pick by name
+	go run -ldflags '-s -w' ./test/limits -only '$(ONLY)' -skip '$(SKIP)'
 
 soak: ## Run SEEDS seeds of the simulator, starting at FROM; or replay one with SEED=n
 	go test -C test/sim -ldflags '-s -w' -timeout 0 -run '^TestSeeds$$' -v -progress \

@@ -22,6 +22,9 @@ import (
 	"hostler.dev/hostler/internal/reconcile"
 )
 
+// maxFaults bounds a refusal, whose cost in Kubernetes grows with the square of what it lists.
+const maxFaults = 20
+
 // Hook is one webhook.
 type Hook struct {
 	Resource schema.GroupVersionResource
@@ -139,11 +142,12 @@ func alone[T any, P reconcile.Object[T]](faults func(P) field.ErrorList) check[P
 			return found
 		}
 
-		known := faults(before)
+		known := map[string]bool{}
+		for _, fault := range faults(before) {
+			known[fault.Error()] = true
+		}
 
-		return slices.DeleteFunc(found, func(fault *field.Error) bool {
-			return slices.ContainsFunc(known, func(other *field.Error) bool { return other.Error() == fault.Error() })
-		})
+		return slices.DeleteFunc(found, func(fault *field.Error) bool { return known[fault.Error()] })
 	}
 }
 
@@ -159,7 +163,7 @@ func (c check[P]) ValidateCreate(ctx context.Context, object P) (admission.Warni
 
 func (c check[P]) ValidateUpdate(ctx context.Context, before, after P) (admission.Warnings, error) {
 	if faults := c(ctx, before, after); len(faults) > 0 {
-		return nil, apierrors.NewInvalid(after.GetObjectKind().GroupVersionKind().GroupKind(), after.GetName(), faults)
+		return nil, apierrors.NewInvalid(after.GetObjectKind().GroupVersionKind().GroupKind(), after.GetName(), faults[:min(len(faults), maxFaults)])
 	}
 
 	return nil, nil

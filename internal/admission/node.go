@@ -16,6 +16,7 @@ import (
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/nodeshape"
+	"hostler.dev/hostler/internal/yamlalias"
 )
 
 // reservedArguments are those of the kubelet by which a Node is tied to its Machine.
@@ -110,6 +111,10 @@ func kubeletArguments(arguments v1alpha1.Args, path *field.Path) field.ErrorList
 }
 
 func parsePatch(patch v1alpha1.Patch) error {
+	if err := yamlalias.Check([]byte(patch.Patch)); err != nil {
+		return err
+	}
+
 	encoded, err := yaml.YAMLToJSONStrict([]byte(patch.Patch))
 
 	switch {

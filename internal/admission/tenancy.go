@@ -7,12 +7,18 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/secret"
+
+	"hostler.dev/hostler/internal/yamlalias"
 )
 
 var namesKubeconfig = admissionv1.MatchCondition{Name: "names-kubeconfig", Expression: "object.metadata.name.endsWith('-kubeconfig')"}
 
 // kubeconfig refuses one that names files. Cluster API would read them as the server, and send them to whichever address it gives.
 func kubeconfig(stored *corev1.Secret) field.ErrorList {
+	if err := yamlalias.Check(stored.Data[secret.KubeconfigDataName]); err != nil {
+		return field.ErrorList{field.Forbidden(field.NewPath("data", secret.KubeconfigDataName), err.Error())}
+	}
+
 	// What is no kubeconfig leads nowhere.
 	file, _ := clientcmd.Load(stored.Data[secret.KubeconfigDataName])
 	if file == nil {

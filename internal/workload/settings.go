@@ -6,6 +6,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"hostler.dev/hostler/internal/yamlalias"
 )
 
 // EditSettings changes the ClusterConfiguration that kubeadm keeps in a cluster, and reads for a join or an upgrade.
@@ -13,7 +15,7 @@ func EditSettings(ctx context.Context, cluster kubernetes.Interface, edit func(s
 	return EditConfigMap(ctx, cluster, metav1.NamespaceSystem, "kubeadm-config", "ClusterConfiguration", edit)
 }
 
-// EditConfigMap changes one value of a ConfigMap that exists. It writes nothing if nothing changed.
+// EditConfigMap changes one value, which is YAML, of a ConfigMap that exists. It writes nothing if nothing changed.
 func EditConfigMap(ctx context.Context, cluster kubernetes.Interface, namespace, name, key string, edit func(string) (string, error)) error {
 	configMaps := cluster.CoreV1().ConfigMaps(namespace)
 
@@ -22,7 +24,11 @@ func EditConfigMap(ctx context.Context, cluster kubernetes.Interface, namespace,
 		return err
 	}
 
-	value, err := edit(stored.Data[key])
+	value, err := "", yamlalias.Check([]byte(stored.Data[key]))
+	if err == nil {
+		value, err = edit(stored.Data[key])
+	}
+
 	if err != nil {
 		return fmt.Errorf("reading the ConfigMap %s/%s: %w", namespace, name, err)
 	}

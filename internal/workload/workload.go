@@ -12,6 +12,8 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/cluster-api/util/secret"
+
+	"hostler.dev/hostler/internal/yamlalias"
 )
 
 // requestTimeout keeps a cluster that does not answer from holding up the others.
@@ -29,6 +31,10 @@ func KubeconfigName(cluster string) string { return secret.Name(cluster, secret.
 // Parse reads a kubeconfig Secret. It keeps only the current context, and only what stands in the Secret
 // itself: whoever can write one must not be able to make its reader open files or run a program.
 func Parse(stored *corev1.Secret) (*clientcmdapi.Config, error) {
+	if err := yamlalias.Check(stored.Data[secret.KubeconfigDataName]); err != nil {
+		return nil, fmt.Errorf("the Secret %s: %w", stored.Name, err)
+	}
+
 	file, err := clientcmd.Load(stored.Data[secret.KubeconfigDataName])
 	if err != nil {
 		return nil, fmt.Errorf("the Secret %s is not a kubeconfig", stored.Name)

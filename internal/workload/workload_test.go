@@ -1,12 +1,14 @@
 package workload_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/fake"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -75,4 +77,18 @@ func TestABrokenKubeconfigIsNamedAndNotQuoted(t *testing.T) {
 		require.ErrorContains(t, err, "demo-kubeconfig", content)
 		assert.NotContains(t, err.Error(), "hush")
 	}
+}
+
+func TestYAMLThatAliasesWouldInflateIsNotDecoded(t *testing.T) {
+	text := "a: [&a " + strings.Repeat("x", 1000) + strings.Repeat(", *a", 20) + "]"
+
+	_, err := workload.Config(stored(text))
+	require.ErrorContains(t, err, "aliases add more than 16 KiB")
+
+	cluster := fake.NewClientset(&corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kubeadm-config"}, Data: map[string]string{"ClusterConfiguration": text},
+	})
+
+	err = workload.EditSettings(t.Context(), cluster, func(string) (string, error) { return "", nil })
+	assert.ErrorContains(t, err, "aliases add more than 16 KiB")
 }

@@ -2,6 +2,7 @@ package yamlalias_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,4 +30,11 @@ func TestGrowthIsWhatAliasesWouldAdd(t *testing.T) {
 		require.NoError(t, yaml.Unmarshal([]byte(text), &document))
 		assert.Equal(t, want, yamlalias.Growth(&document), text)
 	}
+}
+
+func TestAliasesMayAddUpToTheAllowance(t *testing.T) {
+	check := func(added int) error { return yamlalias.Check([]byte("[&a " + strings.Repeat("x", added-1) + ", *a]")) }
+
+	require.NoError(t, check(16<<10))
+	assert.ErrorContains(t, check(16<<10+1), "more than 16 KiB")
 }

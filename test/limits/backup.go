@@ -95,12 +95,12 @@ func (b ballast) Wrap([]byte) ([]*age.Stanza, error) {
 
 // sealedWith returns an encrypted backup in which the content begins after the size.
 func sealedWith(size int, recipient age.Recipient) []byte {
-	var probe, file bytes.Buffer
+	var sample, file bytes.Buffer
 
 	recipients := append(slices.Repeat([]age.Recipient{ballast(90)}, size/100), recipient)
-	must(age.Encrypt(&probe, recipients...))
+	must(age.Encrypt(&sample, recipients...))
 
-	recipients[0] = ballast(90 + size - probe.Len())
+	recipients[0] = ballast(90 + size - sample.Len())
 	sealed := must(age.Encrypt(&file, recipients...))
 
 	if file.Len() != size {

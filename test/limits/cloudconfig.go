@@ -38,9 +38,9 @@ func cloudConfigLimits() []limit {
 
 	return []limit{
 		{
-			name: "cloud-config", size: size, refusal: "larger than 768 KiB",
+			name: "cloud-config", size: size, refusal: "larger than 768 KiB", memory: 384 * mebibyte,
 			input: filled("write_files:\n", "- {path: /etc/n%d, content: '{{ v1.local_hostname }} "+letters(100)+"'}\n", ""),
-			far:   func() trial { return filled("", " ", "")(32 * mebibyte) },
+			far:   func() trial { return filled("", " ", "")(16 * mebibyte) },
 			shapes: []shape{
 				{"short commands", filled("runcmd: [", "a,", "]")},
 				{"unknown keys", filled("", "n%d: 1\n", "")},

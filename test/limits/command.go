@@ -19,11 +19,14 @@ func (s site) running(text string, arguments ...string) trial {
 		command := s.Hostler.Command(context.Background(), arguments...)
 		command.Stdin, command.Stderr = strings.NewReader(text), &complaints
 
-		if err := command.Run(); err != nil {
-			return errors.New(complaints.String() + err.Error())
+		switch err := command.Run(); {
+		case err == nil:
+			return nil
+		case command.ProcessState.ExitCode() == 1:
+			return errors.New(complaints.String())
+		default:
+			panic(fmt.Sprintf("hostler crashed: %v: %.300s", err, &complaints))
 		}
-
-		return nil
 	}
 }
 

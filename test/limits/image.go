@@ -31,6 +31,9 @@ func imageLimits(at site) []limit {
 	sized := func(prepare input, size int) func() trial { return func() trial { return prepare(size) } }
 	index := changed(func(image *standin.Image, size int) { image.IndexSize = int64(size) })
 	config := changed(func(image *standin.Image, size int) { image.ConfigSize = int64(size) })
+	entries := changed(func(image *standin.Image, count int) {
+		image.Extra = many(count-3, func(name string) standin.Entry { return standin.Entry{Name: name, Content: standin.Of(nil)} })
+	})
 
 	return []limit{
 		{name: "image: index", size: mebibyte, refusal: "1 MiB", input: index},
@@ -46,12 +49,7 @@ func imageLimits(at site) []limit {
 				image.Layers = append(image.Layers, many(count, func(name string) standin.Content { return standin.Of([]byte(name)) })...)
 			}), 1000),
 		},
-		{
-			name: "image: entries of its archive", size: 1024, refusal: "1024 entries",
-			input: changed(func(image *standin.Image, count int) {
-				image.Extra = many(count-3, func(name string) standin.Entry { return standin.Entry{Name: name, Content: standin.Of(nil)} })
-			}),
-		},
+		{name: "image: entries of its archive", size: 1024, refusal: "1024 entries", input: entries, far: sized(entries, 20000)},
 		{
 			name: "image, large: a section of its program", size: 128 * mebibyte, refusal: "128 MiB", memory: gibibyte,
 			input: constants, far: sized(constants, 400*mebibyte),

@@ -35,14 +35,14 @@ func (r *row) missf(format string, arguments ...any) {
 }
 
 func (j *judge) try(ctx context.Context, tried limit) {
-	var main row
+	var line row
 
-	whole := j.grow(ctx, tried, "", &main)
+	whole := j.grow(ctx, tried, "", &line)
 	allowed := 2*whole + quickly
 
-	j.refuse(ctx, tried, order{Size: tried.size + 1}, tried.refusal, allowed, &main)
-	j.refuse(ctx, tried, order{Size: 100 * tried.size, Far: true}, tried.refusal, allowed, &main)
-	j.print(tried.name, amount(tried.size), tried.memoryCap(), main)
+	j.refuse(ctx, tried, order{Size: tried.size + 1}, tried.refusal, allowed, &line)
+	j.refuse(ctx, tried, order{Size: 100 * tried.size, Far: true}, tried.refusal, allowed, &line)
+	j.print(tried.name, amount(tried.size), tried.memoryCap(), line)
 
 	for _, each := range tried.shapes {
 		var line row

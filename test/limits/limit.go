@@ -69,6 +69,7 @@ func letters(size int) string { return strings.Repeat("x", size) }
 func fill(size int, head, item, tail string) string {
 	var text strings.Builder
 
+	text.Grow(size)
 	text.WriteString(head)
 
 	for number, next, numbered := 0, item, strings.Contains(item, "%d"); ; number++ {
@@ -77,7 +78,9 @@ func fill(size int, head, item, tail string) string {
 		}
 
 		if room := size - text.Len() - len(tail); room < len(next) {
-			return text.String() + strings.Repeat(" ", room) + tail
+			text.WriteString(strings.Repeat(" ", room) + tail)
+
+			return text.String()
 		}
 
 		text.WriteString(next)

@@ -31,7 +31,7 @@ func manifestLimits() []limit {
 
 	return []limit{
 		{
-			name: "manifests", size: size, refusal: "more than 4 MiB", memory: gibibyte,
+			name: "manifests", size: size, refusal: "more than 4 MiB", memory: 1536 * mebibyte,
 			input: filled("", head+"metadata: {name: n%d}\nspec: {files: [{path: /a, content: "+letters(200)+"}]}\n---\n", ""),
 			far: func() trial {
 				return func() error { return (&manifest.Reader{Stdin: endless("", "a: 1\n")}).Read("-") }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"google.golang.org/protobuf/proto"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"hostler.dev/hostler/api/v1alpha1"
 	"hostler.dev/hostler/internal/revision"
@@ -88,6 +89,9 @@ func fragmentSizes() []limit {
 		fragmentLimit("a file", 256*kibibyte, "256 KiB", func(spec *fragment, size int) { spec.Files = file("/a", letters(size)) }),
 		fragmentLimit("a unit", 256*kibibyte, "256 KiB", func(spec *fragment, size int) {
 			spec.Units = []v1alpha1.Unit{{Name: "a.service", Content: fill(size, "", "#\n", "[Service]")}}
+		}),
+		fragmentLimit("kubelet settings", 256*kibibyte, "256 KiB", func(spec *fragment, size int) {
+			spec.Kubelet = &runtime.RawExtension{Raw: []byte(fill(size, `{"clusterDNS": ["a"`, `, "n%d"`, "]}"))}
 		}),
 		fragmentLimit("a path", 1024, "1024 bytes", func(spec *fragment, size int) {
 			spec.Files = file(spelt(size, strings.Repeat("/folder", size/7-1)+"/", ""), "")

@@ -67,7 +67,10 @@ func probe(encoded string) error {
 		best.CPU, best.Allocated = min(best.CPU, next.CPU), min(best.Allocated, next.Allocated)
 	}
 
-	best.Peak = must(peakOf(os.Getpid()))
+	var children unix.Rusage
+
+	check(unix.Getrusage(unix.RUSAGE_CHILDREN, &children))
+	best.Peak = max(must(peakOf(os.Getpid())), int(children.Maxrss)*kibibyte)
 
 	return json.NewEncoder(os.Stdout).Encode(best)
 }

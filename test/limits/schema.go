@@ -2,13 +2,13 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,7 +30,14 @@ type bound struct {
 	spec func(size int) string
 }
 
+func (b bound) namedIn(refusal *metav1.Status) bool {
+	return refusal != nil && refusal.Details != nil && slices.ContainsFunc(refusal.Details.Causes, func(cause metav1.StatusCause) bool {
+		return cause.Field == b.path && strings.Contains(cause.Message, fmt.Sprintf(b.refusal, b.size))
+	})
+}
+
 // trySchemas asks the API about each bounded field of each spec. The filler may break other rules, so only an objection to its size counts.
+// Far past is only ten times the limit, since Kubernetes takes quadratic time over the faults of the items.
 func (j *judge) trySchemas(ctx context.Context) {
 	post := j.site.poster()
 
@@ -38,6 +45,7 @@ func (j *judge) trySchemas(ctx context.Context) {
 		var (
 			definition apiextensionsv1.CustomResourceDefinition
 			line       row
+			longest    time.Duration
 		)
 
 		check(yaml.Unmarshal(must(config.Manifests.ReadFile(path)), &definition))
@@ -47,24 +55,29 @@ func (j *judge) trySchemas(ctx context.Context) {
 
 		for _, each := range bounds {
 			objects := func(size int) bool {
-				var status metav1.Status
-
 				body := fmt.Sprintf(`{"apiVersion": %q, "kind": %q, "metadata": {"name": "a"}, "spec": %s}`, v1alpha1.GroupVersion, names.Kind, each.spec(size))
-				if refusal := must(post(ctx, names.Plural, strings.NewReader(body))); refusal != nil {
-					check(json.Unmarshal(refusal, &status))
+
+				refusal, err := post(ctx, names.Plural, strings.NewReader(body))
+				if err != nil {
+					line.missf("%s at %d: %v", each.path, size, err)
 				}
 
-				return status.Details != nil && slices.ContainsFunc(status.Details.Causes, func(cause metav1.StatusCause) bool {
-					return cause.Field == each.path && strings.Contains(cause.Message, fmt.Sprintf(each.refusal, each.size))
-				})
+				return each.namedIn(refusal)
+			}
+			began := j.site.cpu()
+
+			if at, past, far := objects(each.size), objects(each.size+1), objects(10*each.size); at || !past || !far {
+				line.missf("%s: the limit of %d is named at it: %t; one past it: %t; far past it: %t", each.path, each.size, at, past, far)
 			}
 
-			if at, past, far := objects(each.size), objects(each.size+1), objects(100*each.size); at || !past || !far {
-				line.missf("%s: the limit of %d is named at it: %t; one past it: %t; far past it: %t", each.path, each.size, at, past, far)
+			took := j.site.cpu() - began
+			if longest = max(longest, took); took > quickly {
+				line.missf("%s: it took %s", each.path, milliseconds(took))
 			}
 		}
 
 		if len(bounds) > 0 {
+			line.far = milliseconds(longest)
 			line.peak, _ = peakOf(j.site.ServerPID) // checkServer reports one that has ended.
 			j.print(fmt.Sprintf("%s: %s, %d fields", schemaName, names.Kind, len(bounds)), "", serverMemory, line)
 		}
@@ -104,10 +117,25 @@ func boundsIn(schema apiextensionsv1.JSONSchemaProps, path string, wrap func(val
 	return bounds
 }
 
+// filler returns an item that has what its schema requires.
 func filler(schema apiextensionsv1.JSONSchemaProps, name string) string {
-	if schema.Type == "string" {
+	switch {
+	case len(schema.Enum) > 0:
+		return string(schema.Enum[0].Raw)
+	case schema.Format == "date-time":
+		return `"2000-01-01T00:00:00Z"`
+	case schema.Type == "string":
 		return strconv.Quote(name)
+	case schema.Type == "integer":
+		return "1"
+	case schema.Type == "array":
+		return "[" + filler(*schema.Items.Schema, name) + "]"
 	}
 
-	return "{}"
+	var fields []string
+	for _, required := range schema.Required {
+		fields = append(fields, strconv.Quote(required)+": "+filler(schema.Properties[required], name))
+	}
+
+	return "{" + strings.Join(fields, ",") + "}"
 }

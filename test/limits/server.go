@@ -26,6 +26,7 @@ import (
 
 const (
 	serverMemory = gibibyte
+	serverLog    = "server.log"
 	namespace    = "default"
 )
 
@@ -48,7 +49,7 @@ func (s *site) startServer(ctx context.Context) (stop func(), err error) {
 	store := must(bundle.Open(s.Hostler.Home.Bundles()))
 	must(store.Add(must(archive.Read(ctx, standin.NewBundle().File().Open(), store)), store, false))
 
-	output := must(os.Create(filepath.Join(s.Scratch, "server.log")))
+	output := must(os.Create(filepath.Join(s.Scratch, serverLog)))
 	server := capped(ctx, serverMemory, time.Hour, s.Hostler.Binary, "server", "--listen", "127.0.0.1:0", "--api-listen", "127.0.0.1:0")
 	server.Env = append(server.Env, home.Variable+"="+string(s.Hostler.Home), "HOSTLER_KUBECONFIG=", "AWS_EC2_METADATA_DISABLED=true")
 	server.Stdout, server.Stderr = output, output
@@ -98,7 +99,8 @@ func (j *judge) checkServer() {
 
 	peak, err := peakOf(j.site.ServerPID)
 	if line.peak = peak; err != nil {
-		line.missf("it has ended: %v", err)
+		said := string(must(os.ReadFile(filepath.Join(j.site.Scratch, serverLog))))
+		line.missf("it has ended: %.4000s", said[max(strings.Index(said, "fatal error"), 0):])
 	} else if peak > serverMemory {
 		line.missf("it passed its cap")
 	}

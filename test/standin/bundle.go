@@ -62,7 +62,9 @@ func (b *Bundle) File() Content {
 	entries := []Entry{{Name: "manifest.json", Content: Of(manifest).Padded(b.ManifestSize, ' ')}}
 
 	for _, blob := range b.Manifest.Blobs() {
-		entries = append(entries, Entry{Name: "blobs/" + strings.Replace(blob.Digest, ":", "/", 1), Content: b.blobs[blob.Digest]})
+		if content, kept := b.blobs[blob.Digest]; kept {
+			entries = append(entries, Entry{Name: "blobs/" + strings.Replace(blob.Digest, ":", "/", 1), Content: content})
+		}
 	}
 
 	return Tar(entries...)
