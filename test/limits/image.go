@@ -51,7 +51,7 @@ func imageLimits(at site) []limit {
 		},
 		{name: "image: entries of its archive", size: 1024, refusal: "1024 entries", input: entries, far: sized(entries, 20000)},
 		{
-			name: "image, large: a section of its program", size: 128 * mebibyte, refusal: "128 MiB", memory: gibibyte,
+			name: "image, large: a section of its program", size: 128 * mebibyte, refusal: "128 MiB", memory: 768 * mebibyte,
 			input: constants, far: sized(constants, 400*mebibyte),
 		},
 		{

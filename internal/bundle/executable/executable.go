@@ -77,7 +77,10 @@ func contentOf(section *elf.Section) ([]byte, error) {
 		return nil, fmt.Errorf("its section %.64q: %w", section.Name, bounded.Error(maxSectionSize))
 	}
 
-	return section.Data()
+	content := make([]byte, section.Size)
+	_, err := io.ReadFull(section.Open(), content)
+
+	return content, err
 }
 
 func archOf(file *elf.File) string {
