@@ -84,10 +84,11 @@ chromium: ## Install Chromium, in which the dashboard is tested, unless it is on
 test: chromium native moto ## Run the unit and integration tests
 	$(TEST) -timeout 20m ./...
 	cd tools/release && $(TEST) .
+	cd tools/generate && $(TEST) ./reference
 
 fuzz: ## Fuzz each of Hostler's own parsers for FUZZTIME
 	@set -e; for file in $$(grep -rl '^func Fuzz' internal); do \
-		go test -vet=off -run '^$$' -fuzz . -fuzztime $(or $(FUZZTIME),1m) ./$$(dirname $$file); done
+		go test -vet=off -run '^$$' -fuzz . -fuzzminimizetime 100x -fuzztime $(or $(FUZZTIME),1m) ./$$(dirname $$file); done
 
 limits: native ## Try each limit in docs/limits.md from both sides, under a cap on memory; ONLY and SKIP pick by name
 	go run -ldflags '-s -w' ./test/limits -only '$(ONLY)' -skip '$(SKIP)'
@@ -113,9 +114,7 @@ chaos: lab-packages native ## Break a real cluster for the time FOR, from SEED, 
 	go run -ldflags '-s -w' ./test/chaos -for $(or $(FOR),30m) -seed $(or $(SEED),1)
 
 bench: lab-packages chromium native moto ## Measure against the targets in docs/performance.md (as root)
-	go run ./test/bench $(if $(BENCH),-only $(BENCH))
-	$(TEST) -run '^$$' -bench . -benchtime 1x ./test/aws
-	$(TEST) -run '^$$' -bench . -benchtime 10x ./internal/dashboard
+	go run -ldflags '-s -w' ./test/bench $(if $(BENCH),-only $(BENCH))
 
 lint: ## Run go vet and golangci-lint
 	go vet -tags e2e ./...

@@ -13,6 +13,7 @@ import (
 	"hostler.dev/hostler/internal/backup"
 	"hostler.dev/hostler/internal/backup/schedule"
 	"hostler.dev/hostler/internal/cli/console"
+	"hostler.dev/hostler/internal/cli/destination"
 	"hostler.dev/hostler/internal/cli/session"
 	"hostler.dev/hostler/internal/installation"
 	"hostler.dev/hostler/internal/server"
@@ -39,6 +40,10 @@ func newBackup() *cobra.Command {
 }
 
 func takeBackup(ctx context.Context, api *session.Session, keys, arguments []string) error {
+	if err := refuseGuest(ctx, api, backUpTheCluster); err != nil {
+		return err
+	}
+
 	if api.Remote {
 		return errors.New("a backup needs the server's own folder; run this on the server's machine, as its user, and without --kubeconfig")
 	}
@@ -82,7 +87,7 @@ func store(ctx context.Context, api *session.Session, source backup.Source, sett
 	path := arguments[0]
 
 	switch existing, err := os.Stat(path); {
-	case strings.HasPrefix(path, bucketScheme):
+	case strings.HasPrefix(path, destination.Scheme):
 		return "", errors.New("name a bucket with `hostler server schedule --to`, and leave the file out here")
 	case err != nil:
 	case !existing.Mode().IsRegular():

@@ -71,7 +71,7 @@ func Decide(s *Snapshot) Decision {
 	case own.Spec.Launch != nil && own.Spec.InstanceID == "":
 		return settleLaunch(s)
 	case s.Machine == nil || s.Cluster == nil:
-		return waitFor("WaitingForMachine", "No Machine of an existing Cluster refers to this EC2Machine yet.")
+		return Decision{Wait: reconcile.NoMachine(v1alpha1.EC2MachineKind)}
 	case own.Spec.InstanceID != "":
 		return decideInstance(s)
 	case reconcile.Deleting(s.Machine) || reconcile.Deleting(s.Cluster):
@@ -112,7 +112,8 @@ func decideInstance(s *Snapshot) Decision {
 	case !s.enrolled():
 		return awaitEnrolment(s)
 	case s.Host == nil || s.Host.Spec.Claim.Release || s.Host.Spec.Claim.Quarantine:
-		return waitFor("HostGone", "The Host of %s was removed or released. Delete the Machine, which terminates the instance.", s.Own.Spec.InstanceID)
+		return waitFor(v1alpha1.HostGoneReason,
+			"The Host of %s was removed or released. Delete the Machine, which terminates the instance.", s.Own.Spec.InstanceID)
 	}
 
 	lost := meta.FindStatusCondition(s.Host.Status.Conditions, v1alpha1.ConnectedCondition)
