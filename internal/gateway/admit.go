@@ -183,7 +183,8 @@ func (g *Gateway) begin(ctx context.Context, a *application, record *token.Recor
 
 	if a.use < 0 {
 		if len(record.Uses) >= record.MaxUses {
-			return refuse(connect.CodePermissionDenied, "the token is spent; make another with `hostler token create --uses N`")
+			return refuse(connect.CodePermissionDenied,
+				"the token is spent, at its limit of uses (%d); make another with `hostler token create --uses N`", record.MaxUses)
 		}
 
 		a.use = len(record.Uses)
