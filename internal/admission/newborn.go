@@ -37,7 +37,9 @@ func newbornHooks(scheme *runtime.Scheme) []Hook {
 type untracked struct{}
 
 func (untracked) Default(_ context.Context, host *v1alpha1.Host) error {
-	applied := func(entry metav1.ManagedFieldsEntry) bool { return entry.Operation == metav1.ManagedFieldsOperationApply }
+	applied := func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Operation == metav1.ManagedFieldsOperationApply
+	}
 	if !slices.ContainsFunc(host.ManagedFields, applied) {
 		host.ManagedFields = nil
 	}

@@ -192,7 +192,8 @@ func (f fleet) reconnect(ctx context.Context, taken *figures) error {
 			return host.Status.Connection == nil || host.Status.Connection.Gateway != gateway
 		}
 
-		return pause(ctx, time.Second) == nil && api.List(ctx, &hosts) == nil && len(hosts.Items) == f.size+1 && !slices.ContainsFunc(hosts.Items, elsewhere)
+		return pause(ctx, time.Second) == nil && api.List(ctx, &hosts) == nil &&
+			len(hosts.Items) == f.size+1 && !slices.ContainsFunc(hosts.Items, elsewhere)
 	})
 	taken.reconnect.add(time.Since(began).Seconds())
 

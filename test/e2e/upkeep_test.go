@@ -117,7 +117,7 @@ func (s *upkeep) schedule(t *testing.T, lab lab) {
 
 	lab.must("etcd", "schedule", ha, "--every", "10s", "--keep", "2")
 
-	lab.eventually(tick, func(t *assert.CollectT, lab tryLab) {
+	lab.eventually(tick, func(t *assert.CollectT, _ tryLab) {
 		files, err := filepath.Glob(filepath.Join(folder, "*.db"))
 		require.NoError(t, err)
 

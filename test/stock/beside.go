@@ -54,7 +54,8 @@ func (r *Repository) issueServing() ([]byte, error) {
 		return nil, err
 	}
 
-	certificate, key, err := authority.Issue(pki.Leaf{Subject: pkix.Name{CommonName: "stock"}, Hosts: []string{"127.0.0.1"}, Lifetime: pki.Year}, time.Now())
+	leaf := pki.Leaf{Subject: pkix.Name{CommonName: "stock"}, Hosts: []string{"127.0.0.1"}, Lifetime: pki.Year}
+	certificate, key, err := authority.Issue(leaf, time.Now())
 
 	return authority.PEM(), errors.Join(err, os.MkdirAll(r.folder, 0o700),
 		os.WriteFile(filepath.Join(r.folder, "tls.crt"), certificate, 0o600), os.WriteFile(filepath.Join(r.folder, "tls.key"), key, 0o600))
