@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -131,7 +132,7 @@ func (a Agent) assemble(folder state.Folder, keeper *identity.Keeper, changed fu
 	parts := logic.New(logic.Config{
 		HostID: enrolled.HostID, NodeName: enrolled.Name, BootID: bootID, Journal: store, Host: host, Mechanic: host,
 		Etcd: member, API: api, Network: lan.Linux{}, Log: log, Now: time.Now, Changed: changed,
-		Managed: configured, Shelf: managed.Shelf{Folder: folder.Path("revisions")}, ReachServer: keeper.Reach,
+		Managed: configured, Shelf: managed.Shelf{Folder: folder.Path("revisions")}, ReachServer: keeper.Reach, AfterWork: debug.FreeOSMemory,
 	})
 	chores := upkeep.New(upkeep.Config{
 		Journal: store, Assignment: parts.Worker.Assignment, Disk: a.Disk, Programs: a.System, Etcd: member, MayStop: parts.Keeper.MayStop,

@@ -38,6 +38,8 @@ type Config struct {
 	Now func() time.Time
 	// Changed is called when the report may differ for a reason other than a write to Journal or Log. It must not block.
 	Changed func()
+	// AfterWork is the Worker's.
+	AfterWork func()
 }
 
 // Logic is three parts that run side by side, each through a Step that never sleeps.
@@ -67,7 +69,7 @@ func New(config Config) *Logic {
 	})
 	l.Worker = work.New(work.Config{
 		HostID: config.HostID, BootID: config.BootID, Journal: config.Journal, Host: config.Host, Configurer: l.configurer,
-		Log: config.Log, Now: config.Now, Retire: l.retire, Mechanic: config.Mechanic, StandAside: l.standAside,
+		Log: config.Log, Now: config.Now, Retire: l.retire, Mechanic: config.Mechanic, StandAside: l.standAside, AfterWork: config.AfterWork,
 	})
 	l.Keeper = member.New(member.Config{
 		Journal: config.Journal, Assignment: l.Worker.Assignment, Etcd: config.Etcd, APIReady: config.API.Ready,

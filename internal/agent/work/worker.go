@@ -6,7 +6,6 @@ package work
 
 import (
 	"context"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -57,6 +56,8 @@ type Config struct {
 	Retire func(ctx context.Context, claim *journal.Claim) error
 	// StandAside comes before an upgrade begins, in the same way.
 	StandAside func(ctx context.Context, claim *journal.Claim) error
+	// AfterWork, if set, is called when a run of actions gives way to a wait.
+	AfterWork func()
 }
 
 // Worker is the only one to change the host.
@@ -144,8 +145,8 @@ func (w *Worker) Run(ctx context.Context) {
 			continue
 		}
 
-		if worked {
-			debug.FreeOSMemory()
+		if worked && w.config.AfterWork != nil {
+			w.config.AfterWork()
 
 			worked = false
 		}

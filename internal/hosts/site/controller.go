@@ -28,12 +28,35 @@ func (*Controller) Name() string { return "site" }
 func (c *Controller) Watches() []reconcile.Watch {
 	return []reconcile.Watch{
 		reconcile.Itself(&v1alpha1.HostCluster{}),
-		reconcile.OnAny(&v1alpha1.Host{}, c.neighbours),
-		reconcile.OnAny(&v1alpha1.HostMachine{}, c.neighbours),
+		reconcile.OnAny(&v1alpha1.Host{}, c.neighbours, reconcile.ChangesOf(bearingOfHost)),
+		reconcile.OnAny(&v1alpha1.HostMachine{}, c.neighbours, reconcile.ChangesOf(bearingOfMachine)),
 		reconcile.OnAny(&v1alpha1.Bundle{}, c.neighbours),
 		reconcile.OnAny(&coordinationv1.Lease{}, c.neighbours, reconcile.GatewayChanges(c.Clock)),
 		reconcile.OnAny(&clusterv1.Cluster{}, c.neighbours, reconcile.ClusterChanges()),
 	}
+}
+
+// bearing is what a pass depends on: everything of a free host or of a machine that has none, and little of the others.
+type bearing struct {
+	Version                       string
+	Labels                        map[string]string
+	Release, Quarantine, Deleting bool
+}
+
+func bearingOfHost(host *v1alpha1.Host) bearing {
+	if claim := host.Spec.Claim; claim != nil {
+		return bearing{Labels: host.Labels, Release: claim.Release, Quarantine: claim.Quarantine, Deleting: reconcile.Deleting(host)}
+	}
+
+	return bearing{Version: host.ResourceVersion}
+}
+
+func bearingOfMachine(machine *v1alpha1.HostMachine) bearing {
+	if machine.Spec.ProviderID != "" {
+		return bearing{}
+	}
+
+	return bearing{Version: machine.ResourceVersion}
 }
 
 // Reconcile makes one pass.
