@@ -51,6 +51,8 @@ func (w *World) Calm() {
 
 // Heal runs, with the operator's help, until every spec is reached and writes have stopped.
 func (w *World) Heal() {
+	var strandedAt time.Duration
+
 	for began := w.Elapsed(); w.Err() == nil; w.Run(attention, nil) {
 		w.attend(w.Elapsed() - began)
 		w.checkDeadlines()
@@ -62,8 +64,12 @@ func (w *World) Heal() {
 			needed += core.BlindGrace
 		}
 
+		if slices.ContainsFunc(w.Fleet.Clusters, (*fleet.Cluster).Stranded) {
+			strandedAt = w.Elapsed()
+		}
+
 		switch unmet, late := w.Unmet(), w.Elapsed()-began > healingLimit; {
-		case unmet == nil && w.Elapsed()-max(w.lastWriteAt, began) >= needed && !w.awaitsOperator():
+		case unmet == nil && w.Elapsed()-max(w.lastWriteAt, began, strandedAt) >= needed && !w.awaitsOperator():
 			return
 		case unmet == nil && late:
 			w.Fail(fmt.Errorf("writes stop: the spec is reached, and %s", w.describeLastWrite()))

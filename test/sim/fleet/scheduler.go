@@ -118,3 +118,10 @@ func (c *Cluster) WaitedSince(since time.Duration) int {
 
 	return count
 }
+
+// Stranded reports whether a pod is yet to be given up, which no controller is told of beforehand.
+func (c *Cluster) Stranded() bool {
+	return slices.ContainsFunc(c.Pods, func(pod *Pod) bool {
+		return pod.Node != nil && pod.Node.Ready == corev1.ConditionUnknown && c.fleet.loop.Since(pod.Node.Since) < toleration+reaction
+	})
+}
